@@ -1,0 +1,1 @@
+"""Lua 5.5 and 5.4 in Python: compiler, virtual machine, collector and library."""
