@@ -6,7 +6,53 @@ from typing import NamedTuple
 class Language(NamedTuple):
     # The visible variable of a `for` is an assignable copy of a hidden control variable.
     loop_variable_is_copy: bool
+    # `global x`, `global function f` and `global *`.
+    has_global_declarations: bool
+    # `function f(...rest)`. A function with plain `...` has the register for the table too.
+    has_named_varargs: bool
+    # `local <const> a, b` gives every name the attribute.
+    has_list_attributes: bool
+    # The limit of 200 locals counts names as they are read, folded constants too, not registers.
+    limits_local_names: bool
+    # A stray `break` is reported where it stands, not at the end of its function.
+    checks_break_at_once: bool
+    # A `goto` into a local's scope is reported at its label, not at the end of the block.
+    checks_goto_at_label: bool
+    # `function f() end` checks that f can be assigned before it reads the body, not after.
+    checks_function_name_first: bool
+    # An error without "near" has the line of the last token read, not of the next one.
+    blames_last_token: bool
+    bad_parameter_message: str
+    goto_into_scope_message: str
+    # None when running out of registers is worded like the other limits.
+    register_limit_message: str | None
 
 
-LUA_55 = Language(loop_variable_is_copy=False)
-LUA_54 = Language(loop_variable_is_copy=True)
+LUA_55 = Language(
+    loop_variable_is_copy=False,
+    has_global_declarations=True,
+    has_named_varargs=True,
+    has_list_attributes=True,
+    limits_local_names=False,
+    checks_break_at_once=True,
+    checks_goto_at_label=False,
+    checks_function_name_first=True,
+    blames_last_token=True,
+    bad_parameter_message="<name> or '...' expected",
+    goto_into_scope_message="<goto {label}> at line {line} jumps into the scope of '{name}'",
+    register_limit_message=None,
+)
+LUA_54 = Language(
+    loop_variable_is_copy=True,
+    has_global_declarations=False,
+    has_named_varargs=False,
+    has_list_attributes=False,
+    limits_local_names=True,
+    checks_break_at_once=False,
+    checks_goto_at_label=True,
+    checks_function_name_first=False,
+    blames_last_token=False,
+    bad_parameter_message="<name> or '...' expected",
+    goto_into_scope_message="<goto {label}> at line {line} jumps into the scope of local '{name}'",
+    register_limit_message="function or expression needs too many registers",
+)

@@ -1,0 +1,103 @@
+"""From source to prototype, for a chunk and for a notebook cell."""
+
+from collections.abc import Sequence
+
+from lualens.compiler import functions
+from lualens.compiler.bytecode import CellVariable, Prototype
+from lualens.compiler.progress import Progress
+from lualens.compiler.scopes import Journal
+from lualens.dialect import Dialect
+from lualens.syntax import tree
+from lualens.syntax.errors import LuaSyntaxError
+from lualens.syntax.lexer import Tokens, tokenize
+from lualens.syntax.parser import Parsed, parse
+
+
+def compile_chunk(source: str, chunk_name: str, dialect: Dialect) -> Prototype:
+    """Compile Lua source, given as a Lua string, or raise LuaSyntaxError."""
+    return generate(parse(tokenize(source, chunk_name, dialect), dialect), dialect)
+
+
+def compile_cell(
+    source: str,
+    chunk_name: str,
+    dialect: Dialect,
+    inherited: Sequence[CellVariable],
+    *,
+    expression_only: bool = False,
+) -> Prototype:
+    """Compile a cell that sees the `inherited` locals and returns its final expressions."""
+    tokens = tokenize(source, chunk_name, dialect)
+    parsed = _with_return(tokens, 0, dialect) if expression_only else parse_cell(tokens, dialect)
+    return generate(parsed, dialect, inherited)
+
+
+def generate(
+    parsed: Parsed,
+    dialect: Dialect,
+    inherited: Sequence[CellVariable] | None = None,
+    journal: Journal | None = None,
+) -> Prototype:
+    """Compile a tree, or raise the error that real Lua would meet first."""
+    progress = Progress(parsed.tokens, dialect)
+    try:
+        prototype = functions.main_function(progress, parsed.block, inherited, journal)
+    except RecursionError:
+        progress.refuse("C stack overflow")
+    except LuaSyntaxError:
+        # Real Lua has always read one token ahead, and a malformed one fails as it is read.
+        limit = parsed.bad_token - (parsed.error is parsed.tokens.fault)
+        if parsed.error is None or progress.cursor < limit:
+            raise
+        raise parsed.error from None
+    if parsed.error is not None:
+        raise parsed.error
+    return prototype
+
+
+def parse_cell(tokens: Tokens, dialect: Dialect) -> Parsed:
+    """Parse a cell. A valid chunk keeps its meaning; only an invalid one gains a `return`."""
+    parsed = parse(tokens.copy(), dialect)
+    if parsed.error is None:
+        last = parsed.block[-1] if parsed.block else None
+        if isinstance(last, tree.ExpressionStatement):
+            parsed.block[-1] = tree.Return([last.expression], tree.first_token(last))
+        elif isinstance(last, tree.Empty) and (bare := _bare_expression(parsed.block)) is not None:
+            return _with_return(tokens, bare, dialect)
+        return parsed
+
+    bad = parsed.bad_token
+    starts = [start for start in map(tree.first_token, parsed.block) if start < bad]
+    places = [*starts[-1:], bad]
+    if bad > 0 and tokens.lines[bad] > tokens.lines[bad - 1]:
+        # `print(x)` and then `-1` on a line of its own are more likely two things than one.
+        places.reverse()
+    could_continue = False
+    for place in places:
+        attempt = _with_return(tokens, place, dialect)
+        if any(type(node) is tree.Return and node.token == place for node in attempt.block[-2:]):
+            if attempt.error is None:
+                return attempt
+            could_continue = could_continue or attempt.error.incomplete
+    if could_continue:
+        # The error to report is the one for the cell as typed, but more input could mend it.
+        try:
+            generate(parsed, dialect, ())
+        except LuaSyntaxError as error:
+            error.incomplete = True
+            raise
+    return parsed
+
+
+def _bare_expression(block: tree.Block) -> int | None:
+    """Where the `x` starts, in a cell that ends in `x;`."""
+    last = block[-2] if len(block) > 1 else None
+    if isinstance(last, tree.ExpressionStatement) and not isinstance(last.expression, tree.Call):
+        return tree.first_token(last)
+    return None
+
+
+def _with_return(tokens: Tokens, place: int, dialect: Dialect) -> Parsed:
+    tokens = tokens.copy()
+    tokens.insert(place, "return")
+    return parse(tokens, dialect)
