@@ -99,6 +99,9 @@ class Op(IntEnum):
     KEEP = auto()
 
 
+# NEWTABLE and SETLIST hold a count modulo this; an EXTRAARG holds the rest.
+LIST_COUNT_UNIT = 1024
+
 # The metamethod that operand C of MMBIN, MMBINI and MMBINK selects.
 BINARY_EVENTS = {
     6: "__add",

@@ -15,7 +15,7 @@ from lualens.syntax.parser import Parsed, parse
 
 def compile_chunk(source: str, chunk_name: str, dialect: Dialect) -> Prototype:
     """Compile Lua source, given as a Lua string, or raise LuaSyntaxError."""
-    return generate(parse(tokenize(source, chunk_name, dialect), dialect), dialect)
+    return generate(parse(tokenize(source, chunk_name, dialect)), dialect)
 
 
 def compile_cell(
@@ -28,7 +28,7 @@ def compile_cell(
 ) -> Prototype:
     """Compile a cell that sees the `inherited` locals and returns its final expressions."""
     tokens = tokenize(source, chunk_name, dialect)
-    parsed = _with_return(tokens, 0, dialect) if expression_only else parse_cell(tokens, dialect)
+    parsed = _with_return(tokens, 0) if expression_only else parse_cell(tokens, dialect)
     return generate(parsed, dialect, inherited)
 
 
@@ -57,13 +57,13 @@ def generate(
 
 def parse_cell(tokens: Tokens, dialect: Dialect) -> Parsed:
     """Parse a cell. A valid chunk keeps its meaning; only an invalid one gains a `return`."""
-    parsed = parse(tokens.copy(), dialect)
+    parsed = parse(tokens.copy())
     if parsed.error is None:
         last = parsed.block[-1] if parsed.block else None
         if isinstance(last, tree.ExpressionStatement):
             parsed.block[-1] = tree.Return([last.expression], tree.first_token(last))
         elif isinstance(last, tree.Empty) and (bare := _bare_expression(parsed.block)) is not None:
-            return _with_return(tokens, bare, dialect)
+            return _with_return(tokens, bare)
         return parsed
 
     bad = parsed.bad_token
@@ -74,7 +74,7 @@ def parse_cell(tokens: Tokens, dialect: Dialect) -> Parsed:
         places.reverse()
     could_continue = False
     for place in places:
-        attempt = _with_return(tokens, place, dialect)
+        attempt = _with_return(tokens, place)
         if any(type(node) is tree.Return and node.token == place for node in attempt.block[-2:]):
             if attempt.error is None:
                 return attempt
@@ -97,7 +97,7 @@ def _bare_expression(block: tree.Block) -> int | None:
     return None
 
 
-def _with_return(tokens: Tokens, place: int, dialect: Dialect) -> Parsed:
+def _with_return(tokens: Tokens, place: int) -> Parsed:
     tokens = tokens.copy()
     tokens.insert(place, "return")
-    return parse(tokens, dialect)
+    return parse(tokens)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from lualens.compiler import conditions, functions, operators
-from lualens.compiler.bytecode import Op
+from lualens.compiler.bytecode import LIST_COUNT_UNIT, Op
 from lualens.compiler.emitter import MAX_REGISTERS, MAX_SHORT_STRING, Emitter
 from lualens.compiler.operands import (
     Branching,
@@ -22,9 +22,6 @@ from lualens.scalars import FALSE
 from lualens.syntax import tree
 from lualens.syntax.lexer import NAME
 from lualens.syntax.tree import Expression
-
-# NEWTABLE and SETLIST hold a count modulo this; an EXTRAARG holds the rest.
-LIST_COUNT_UNIT = 1024
 
 
 def expression(scope: FunctionScope, node: Expression, levels: int = 1) -> Operand:

@@ -118,7 +118,7 @@ class Jumps:
             name, token = unresolved[0].name, unresolved[0].token
             line = self._progress.lines[token]
             if name == BREAK:
-                self._progress.fail(f"break outside a loop at line {line}", token)
+                self._progress.fail(f"break outside loop at line {line}", token)
             self._progress.fail(f"no visible label '{name}' for <goto> at line {line}", token)
 
     def _connect(self, block: Block, goto: Place, label: Place) -> None:

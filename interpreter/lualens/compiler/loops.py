@@ -37,7 +37,6 @@ def repeat_loop(scope: FunctionScope, node: tree.Repeat) -> None:
     statements.sequence(scope, node.body)
     progress.cursor += 1
     again = expressions.condition(scope, node.condition)
-    scope.leave_block()
     if iteration.needs_close:
         # The condition sees the body's locals, so going round again needs a CLOSE of its own.
         done = code.jump()
@@ -46,6 +45,7 @@ def repeat_loop(scope: FunctionScope, node: tree.Repeat) -> None:
         again = [code.jump()]
         code.land([done])
     code.land(again, start)
+    scope.leave_block()
     scope.leave_block()
 
 

@@ -10,8 +10,8 @@ from lualens.dialect import Dialect
 from lualens.syntax.errors import LuaSyntaxError
 from lualens.syntax.lexer import Tokens
 
-# Real Lua's parser recurses on the C stack, of which a script's chunk finds this many levels free.
-MAX_NESTING = 198
+# Real Lua's parser recurses on the C stack, of which a script's `load` finds this many levels free.
+MAX_NESTING = 197
 # Of declarations, labels, waiting gotos, and the locals that one function ever has.
 MAX_LIST_LENGTH = 32767
 

@@ -22,10 +22,11 @@ class Language(NamedTuple):
     checks_function_name_first: bool
     # An error without "near" has the line of the last token read, not of the next one.
     blames_last_token: bool
-    bad_parameter_message: str
     goto_into_scope_message: str
     # None when running out of registers is worded like the other limits.
     register_limit_message: str | None
+    # The end of a binary chunk's header: a `struct` layout, a value, and the error if it differs.
+    binary_header: tuple[tuple[str, object, str], ...]
 
 
 LUA_55 = Language(
@@ -38,9 +39,18 @@ LUA_55 = Language(
     checks_goto_at_label=False,
     checks_function_name_first=True,
     blames_last_token=True,
-    bad_parameter_message="<name> or '...' expected",
     goto_into_scope_message="<goto {label}> at line {line} jumps into the scope of '{name}'",
     register_limit_message=None,
+    binary_header=(
+        ("B", 4, "int size mismatch"),
+        ("i", -0x5678, "int format mismatch"),
+        ("B", 4, "instruction size mismatch"),
+        ("I", 0x12345678, "instruction format mismatch"),
+        ("B", 8, "Lua integer size mismatch"),
+        ("q", -0x5678, "Lua integer format mismatch"),
+        ("B", 8, "Lua number size mismatch"),
+        ("d", -370.5, "Lua number format mismatch"),
+    ),
 )
 LUA_54 = Language(
     loop_variable_is_copy=True,
@@ -52,7 +62,14 @@ LUA_54 = Language(
     checks_goto_at_label=True,
     checks_function_name_first=False,
     blames_last_token=False,
-    bad_parameter_message="<name> or '...' expected",
     goto_into_scope_message="<goto {label}> at line {line} jumps into the scope of local '{name}'",
     register_limit_message="function or expression needs too many registers",
+    binary_header=(
+        ("B", 4, "Instruction size mismatch"),
+        ("B", 8, "lua_Integer size mismatch"),
+        ("B", 8, "lua_Number size mismatch"),
+        ("q", 0x5678, "integer format mismatch"),
+        ("d", 370.5, "float format mismatch"),
+        ("7s", b"lualens", "compiled by real Lua 5.4, whose instructions differ; load its source"),
+    ),
 )

@@ -5,7 +5,6 @@ last state would accept then tells which token real Lua insists on, and the stac
 keyword or bracket that token would have closed.
 """
 
-from lualens.dialect import Dialect
 from lualens.syntax.lexer import END, NAME, STRING, Tokens
 from lualens.syntax.tables import State
 
@@ -24,16 +23,14 @@ def required_token(state: State) -> str:
     return next((kind for kind in (*_REQUIRED, "::") if kind in state.moves), END)
 
 
-def complaint(
-    stack: list[tuple[State, object]], tokens: Tokens, token: int, dialect: Dialect
-) -> str:
+def complaint(stack: list[tuple[State, object]], tokens: Tokens, token: int) -> str:
     """Lua's message for meeting `token` with this stack of states and their values."""
     state = stack[-1][0]
     required = required_token(state)
     if "suffixed" in state.moves:
         return "unexpected symbol"
     if "varargs" in state.moves:
-        return dialect.language.bad_parameter_message
+        return "<name> or '...' expected"
     if required == STRING:
         return "function arguments expected"
     if required == "in" and "=" in state.moves:

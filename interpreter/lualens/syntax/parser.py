@@ -12,7 +12,6 @@ error. The compiler then looks for an earlier mistake.
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from lualens.dialect import Dialect
 from lualens.syntax import diagnosis, tables
 from lualens.syntax.builder import Builder
 from lualens.syntax.errors import LuaSyntaxError
@@ -37,7 +36,7 @@ class Parsed(NamedTuple):
     bad_token: int = 0
 
 
-def parse(tokens: Tokens, dialect: Dialect) -> Parsed:
+def parse(tokens: Tokens) -> Parsed:
     states = [0]
     values: list[Any] = [None]
     token = _run(states, values, tokens, 0)
@@ -48,7 +47,7 @@ def parse(tokens: Tokens, dialect: Dialect) -> Parsed:
         error = tokens.fault
     else:
         stack = [(_STATES[state], value) for state, value in zip(states, values, strict=True)]
-        error = tokens.error_near(diagnosis.complaint(stack, tokens, token, dialect), token)
+        error = tokens.error_near(diagnosis.complaint(stack, tokens, token), token)
     bad_token = token
     tokens = tokens.copy()
     tokens.cut(token)

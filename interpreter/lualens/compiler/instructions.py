@@ -1,0 +1,176 @@
+"""Each opcode's operands and meaning, once. Listings, dumps and the verifier all read this table.
+
+A row gives the roles of A, B and C, then the use of the flag k, then a sentence. The roles:
+
+    D  register written     K  any constant        n  plain number       e  metamethod
+    R  register read        S  string constant     s  signed number      P  nested function
+    U  upvalue              N  number constant     f  whether B is a float
+    X  R, or K if k is set  I  integer constant    -  unused
+    J  jump offset          >  forward jump        <  backward jump
+
+`explanations.Explainer` defines the fields of a sentence other than {a}, {b} and {c}.
+"""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from lualens.compiler.bytecode import Instruction, Op
+
+
+class Flag(Enum):
+    """How a listing shows k."""
+
+    UNUSED = auto()
+    SUFFIX = auto()
+    OPERAND = auto()
+
+
+class Form(NamedTuple):
+    roles: str
+    flag: Flag
+    sentence: str
+
+
+def _plain(roles: str, sentence: str) -> Form:
+    return Form(roles, Flag.UNUSED, sentence)
+
+
+def _flagged(roles: str, sentence: str) -> Form:
+    return Form(roles, Flag.SUFFIX, sentence)
+
+
+def _arithmetic(role: str, operator: str) -> Form:
+    return _plain("DR" + role, f"set {{a}} to {{b}} {operator} {{c}}")
+
+
+def _comparison(roles: str, operator: str) -> Form:
+    return Form(roles, Flag.OPERAND, f"take the next jump if {{a}} {operator} {{b}} is {{truth}}")
+
+
+def _fallback(role: str, flag: Flag) -> Form:
+    return Form(f"R{role}e", flag, "only if that needed a metamethod: call {c} with {pair}")
+
+
+FORMS: dict[Op, Form] = {
+    Op.MOVE: _plain("DR-", "copy {b} into {a}"),
+    Op.LOADI: _plain("Ds-", "set {a} to {b}"),
+    Op.LOADF: _plain("Ds-", "set {a} to {b}.0"),
+    Op.LOADK: _plain("DK-", "set {a} to {b}"),
+    Op.LOADKX: _plain("D--", "set {a} to {extra_constant}"),
+    Op.LOADFALSE: _plain("D--", "set {a} to false"),
+    Op.LFALSESKIP: _plain("D--", "set {a} to false and skip the next instruction"),
+    Op.LOADTRUE: _plain("D--", "set {a} to true"),
+    Op.LOADNIL: _plain("Dn-", "set {outputs} to nil"),
+    Op.GETUPVAL: _plain("DU-", "read {b} into {a}"),
+    Op.SETUPVAL: _plain("RU-", "write {a} to {b}"),
+    Op.GETTABUP: _plain("DUS", "read {upvalue_field} into {a}"),
+    Op.GETTABLE: _plain("DRR", "set {a} to {b}[{c}]"),
+    Op.GETI: _plain("DRn", "set {a} to {b}[{c}]"),
+    Op.GETFIELD: _plain("DRS", "set {a} to field {c} of {b}"),
+    Op.SETTABUP: _flagged("USX", "set {upvalue_field} to {c}"),
+    Op.SETTABLE: _flagged("RRX", "set {a}[{b}] to {c}"),
+    Op.SETI: _flagged("RnX", "set {a}[{b}] to {c}"),
+    Op.SETFIELD: _flagged("RSX", "set field {b} of {a} to {c}"),
+    Op.NEWTABLE: _flagged("Dnn", "make a new table in {a}"),
+    Op.SELF: _plain("DRS", "fetch method {c} of {b} into {a}, with the object after it as self"),
+    Op.ADDI: _arithmetic("s", "+"),
+    Op.ADDK: _arithmetic("N", "+"),
+    Op.SUBK: _arithmetic("N", "-"),
+    Op.MULK: _arithmetic("N", "*"),
+    Op.MODK: _arithmetic("N", "%"),
+    Op.POWK: _arithmetic("N", "^"),
+    Op.DIVK: _arithmetic("N", "/"),
+    Op.IDIVK: _arithmetic("N", "//"),
+    Op.BANDK: _arithmetic("I", "&"),
+    Op.BORK: _arithmetic("I", "|"),
+    Op.BXORK: _arithmetic("I", "~"),
+    Op.SHLI: _plain("DRs", "set {a} to {c} << {b}"),
+    Op.SHRI: _arithmetic("s", ">>"),
+    Op.ADD: _arithmetic("R", "+"),
+    Op.SUB: _arithmetic("R", "-"),
+    Op.MUL: _arithmetic("R", "*"),
+    Op.MOD: _arithmetic("R", "%"),
+    Op.POW: _arithmetic("R", "^"),
+    Op.DIV: _arithmetic("R", "/"),
+    Op.IDIV: _arithmetic("R", "//"),
+    Op.BAND: _arithmetic("R", "&"),
+    Op.BOR: _arithmetic("R", "|"),
+    Op.BXOR: _arithmetic("R", "~"),
+    Op.SHL: _arithmetic("R", "<<"),
+    Op.SHR: _arithmetic("R", ">>"),
+    Op.MMBIN: _fallback("R", Flag.UNUSED),
+    Op.MMBINI: _fallback("s", Flag.OPERAND),
+    Op.MMBINK: _fallback("N", Flag.OPERAND),
+    Op.UNM: _plain("DR-", "set {a} to -{b}"),
+    Op.BNOT: _plain("DR-", "set {a} to ~{b}"),
+    Op.NOT: _plain("DR-", "set {a} to not {b}"),
+    Op.LEN: _plain("DR-", "set {a} to the length of {b}"),
+    Op.CONCAT: _plain("Dn-", "join {inputs} into {a}"),
+    Op.CLOSE: _plain("n--", "{closing}"),
+    Op.TBC: _plain("R--", "mark {a} as to be closed when its block ends"),
+    Op.JMP: _plain("-J-", "jump to {b}"),
+    Op.EQ: _comparison("RR-", "=="),
+    Op.LT: _comparison("RR-", "<"),
+    Op.LE: _comparison("RR-", "<="),
+    Op.EQK: _comparison("RK-", "=="),
+    Op.EQI: _comparison("Rsf", "=="),
+    Op.LTI: _comparison("Rsf", "<"),
+    Op.LEI: _comparison("Rsf", "<="),
+    Op.GTI: _comparison("Rsf", ">"),
+    Op.GEI: _comparison("Rsf", ">="),
+    Op.TEST: Form("R--", Flag.OPERAND, "take the next jump if {a} is {truthiness}"),
+    Op.TESTSET: Form(
+        "DR-", Flag.OPERAND, "if {b} is {truthiness}, copy it into {a} and take the next jump"
+    ),
+    Op.CALL: _plain("Dnn", "call {function} with {inputs}; {results}"),
+    Op.TAILCALL: _flagged("Rnn", "{leaving}hand this frame over to a call of {a} with {inputs}"),
+    Op.RETURN: _flagged("nnn", "{leaving}return {inputs}"),
+    Op.RETURN0: _plain("---", "return nothing"),
+    Op.RETURN1: _plain("R--", "return {a}"),
+    Op.FORLOOP: _plain("R<-", "step {loop_variables}, and go back to {b} if it is still in range"),
+    Op.FORPREP: _plain("R>-", "start counting {loop_variables}; if the range is empty, go to {b}"),
+    Op.TFORPREP: _plain("R>-", "mark the loop's closing value as to be closed, and jump to {b}"),
+    Op.TFORCALL: _plain("R-n", "call the iterator in {a}; its results become {loop_variables}"),
+    Op.TFORLOOP: _plain("R<-", "go back to {b} unless {loop_variables} is nil"),
+    Op.SETLIST: _flagged("Rnn", "store {inputs} in the table {a}, from index {first_index}"),
+    Op.CLOSURE: _plain("DP-", "make a closure of {b} in {a}{captures}"),
+    Op.VARARG: _flagged("Dnn", "fetch ...; {results}"),
+    Op.GETVARG: _plain("DRR", "set {a} to {b}[{c}], read from ... without making the table"),
+    Op.ERRNNIL: _plain("Rn-", "raise an error if the global in {a} already has a value"),
+    Op.VARARGPREP: _plain("n--", "set the extra arguments aside as ...{vararg_table}"),
+    Op.EXTRAARG: _plain("-n-", "holds more of the previous instruction's operand"),
+    Op.KEEP: _plain("n--", "notebook only: keep {kept} for later cells"),
+}
+
+# Those that the next instruction, a JMP, belongs to.
+TESTS = frozenset(op for op in Op if Op.EQ <= op <= Op.TESTSET)
+
+
+def jump_target(instruction: Instruction, pc: int) -> int | None:
+    """Where the instruction at `pc` can jump to, if it has a jump operand."""
+    role = FORMS[instruction.op].roles[1]
+    if role == "<":
+        return pc + 1 - instruction.b
+    if role in "J>":
+        # FORPREP's offset leads to the FORLOOP, and it goes one past that.
+        return pc + 1 + instruction.b + (instruction.op is Op.FORPREP)
+    return None
+
+
+def input_run(instruction: Instruction) -> tuple[int, int | None] | None:
+    """The first of a run of registers that it reads, and how many (None: up to the top)."""
+    op, a, b = instruction.op, instruction.a, instruction.b
+    if op in (Op.CALL, Op.TAILCALL, Op.RETURN):
+        return a + (op is not Op.RETURN), b - 1 if b else None
+    if op is Op.SETLIST:
+        return a + 1, b or None
+    return (a, b) if op is Op.CONCAT else None
+
+
+def output_run(instruction: Instruction) -> tuple[int, int | None] | None:
+    """The same for a run that it writes."""
+    op, a, c = instruction.op, instruction.a, instruction.c
+    if op in (Op.CALL, Op.VARARG):
+        return a, c - 1 if c else None
+    counts = {Op.LOADNIL: instruction.b + 1, Op.SELF: 2, Op.TAILCALL: None}
+    return (a, counts[op]) if op in counts else None
