@@ -1,0 +1,63 @@
+"""The atomic phase: the end of marking, done while the program stands still.
+
+The order here is what programs see. Weak values go before finalizers resurrect anything, and weak
+keys after, so a finalizer still finds what was stored under its object.
+"""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING
+
+from lualens.gc.marking import Marker, is_white, roots
+from lualens.vm.objects import WHITE
+from lualens.vm.table import Table
+
+if TYPE_CHECKING:
+    from lualens.gc.heap import Heap
+
+
+def finish_marking(heap: Heap, marker: Marker) -> None:
+    marker.is_atomic = True
+    marker.mark(roots(heap.vm))
+    marker.gray += marker.gray_again
+    marker.gray_again = []
+    # An open upvalue may outlive its coroutine, which wrote to the slot without a barrier.
+    for thread in heap.threads:
+        if thread.color == WHITE:
+            marker.mark(upvalue.value for upvalue in thread.open_upvalues if upvalue.color != WHITE)
+    marker.propagate(sys.maxsize)
+
+    for table in marker.weak_values:
+        _clear_values(heap, marker, table)
+    marker.weak_values = []
+
+    marker.mark(heap.finalizers.queue_unreached())
+    marker.propagate(sys.maxsize)
+
+    for table in marker.weak_keys:
+        _clear_keys(heap, marker, table)
+    for table in marker.weak_values:
+        _clear_values(heap, marker, table)
+    marker.waiting.clear()
+
+
+def _clear_values(heap: Heap, marker: Marker, table: Table) -> None:
+    dead = [(key, value) for key, value in table.items() if is_white(value)]
+    for key, value in dead:
+        table.set(heap, key, None)
+        if heap.journal is not None:
+            heap.journal.record("weak value cleared", table, key, value)
+    marker.mark(value for _, value in table.items() if type(value) is str)
+
+
+def _clear_keys(heap: Heap, marker: Marker, table: Table) -> None:
+    for key, value in table.hash.items():
+        if value is None:
+            continue
+        if is_white(key):
+            table.hash[key] = None
+            if heap.journal is not None:
+                heap.journal.record("weak key cleared", table, key, value)
+        elif type(key) is str:
+            marker.mark((key,))

@@ -1,0 +1,324 @@
+"""The collector's cycle, its pace and its write barriers.
+
+    pause > propagate > atomic > sweep > finalize > pause
+
+In incremental mode the program runs between the steps of a cycle. In generational mode a cycle is
+a *major* collection, and its survivors stay black: they are old. Between cycles, *minor*
+collections mark and sweep only the young.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections import deque
+from operator import attrgetter
+from typing import TYPE_CHECKING, Final, NamedTuple
+
+from lualens.gc import atomic
+from lualens.gc.marking import Marker, is_white, roots
+from lualens.gc.recycling import Recycler
+from lualens.scalars import Value
+from lualens.vm import coroutines
+from lualens.vm.interrupts import raise_if_pending, uninterruptible
+from lualens.vm.objects import BLACK, GRAY, WHITE, Collectable
+from lualens.vm.thread import Thread
+
+if TYPE_CHECKING:
+    from lualens.gc.heap import Heap
+
+PAUSE: Final = "pause"
+PROPAGATE: Final = "propagate"
+ATOMIC: Final = "atomic"
+SWEEP: Final = "sweep"
+FINALIZE: Final = "finalize"
+
+_FINALIZER_COST: Final = 10
+_UNINTERRUPTED_WORK: Final = 50_000
+_IDLE_CREDIT: Final = 20_000
+_size_of: Final = attrgetter("size")
+
+
+class Cycle(NamedTuple):
+    """The heap's size when a collection had marked, and when it had swept."""
+
+    number: int
+    kind: str  # "incremental", "major" or "minor"
+    bytes_before: int
+    bytes_after: int
+
+
+class Collector:
+    def __init__(self, heap: Heap) -> None:
+        self._heap = heap
+        runtime = heap.runtime
+        self.parameters = {
+            "pause": runtime.collector_pause,
+            "stepmul": runtime.collector_step_multiplier,
+            "stepsize": runtime.collector_step_bytes,
+            "minormul": 20,
+            "minormajor": runtime.collector_major_growth,
+            "majorminor": 50,
+        }
+        self.is_running = True
+        self.is_generational = False
+        self.phase: str = PAUSE
+        self.marker = Marker(heap.vm)
+        self.unswept: list[Collectable] = []
+        self.swept_count = 0
+        self.history: deque[Cycle] = deque(maxlen=200)
+        # Old objects that were given young ones since the last minor collection, and before it.
+        self.touched: list[Collectable] = []
+        self.touched_earlier: list[Collectable] = []
+        self._dead_threads: list[Thread] = []
+        self._weighed_old: Marker | None = None
+        self._old_unlisted_bytes = 0
+        self._bytes_when_marked = 0
+        self._bytes_after_major = 0
+        self._stays_major = False
+        self._recycler = Recycler()
+
+    # Write barriers: a black object is about to refer to `value`.
+
+    def back_barrier(self, holder: Collectable, value: Value) -> None:
+        """Turn the holder gray again. For tables, where one write is seldom the last."""
+        is_marking = self.phase is PROPAGATE or self.phase is ATOMIC
+        if type(value) is str:
+            if is_marking or self.is_generational:
+                self.marker.mark((value,))
+        elif (is_marking or self.is_generational) and is_white(value) and holder.color == BLACK:
+            (self.marker.gray_again if is_marking else self.touched).append(holder)
+            holder.color = GRAY
+            if self._heap.journal is not None:
+                self._heap.journal.record("back barrier", holder, value)
+
+    def forward_barrier(self, holder: Collectable, value: Value) -> None:
+        """Turn the value gray. For upvalues and metatables, which hold one value."""
+        if (self.phase is PROPAGATE or self.phase is ATOMIC) and is_white(value):
+            self.marker.mark((value,))
+            if self._heap.journal is not None:
+                self._heap.journal.record("forward barrier", holder, value)
+        else:
+            self.back_barrier(holder, value)
+
+    # What the program asks for.
+
+    def take_turn(self) -> None:
+        """Allocation has run up a debt."""
+        if not self.is_running or self._heap.finalizers.running:
+            self._heap.allow(_IDLE_CREDIT)
+        elif self._heap.stress:
+            self.collect()
+        else:
+            self.step()
+
+    def step(self) -> bool:
+        """One basic step. True if it finished a cycle."""
+        _check_stack_room()
+        heap = self._heap
+        if self.is_generational:
+            return self._step_generations()
+        step_bytes = self.parameters["stepsize"]
+        if heap.runtime.collector_step_pays_debt:
+            budget = (step_bytes + max(heap.debt, 0)) // 16 * max(self.parameters["stepmul"], 1)
+        else:
+            budget = step_bytes // 8 * self.parameters["stepmul"] // 100 or sys.maxsize
+        heap.allow(step_bytes)
+        while budget > 0:
+            allowance = min(budget, _UNINTERRUPTED_WORK)
+            budget -= allowance - self.advance(allowance)
+            if self.phase is PAUSE:
+                return True
+            raise_if_pending(heap.vm)
+        return False
+
+    def collect(self) -> None:
+        """A whole cycle, from the start, with its finalizers."""
+        self._restart()
+        self._run_until(PAUSE)
+
+    def collect_in_emergency(self) -> None:
+        """Memory is short. This may be in the middle of anything, so no finalizer runs."""
+        if not self._heap.finalizers.running:
+            self._restart()
+            self._run_until(FINALIZE)
+            self._heap.allow(0)
+
+    def set_generational(self, is_generational: bool) -> None:
+        if is_generational != self.is_generational:
+            self._abandon_cycle()
+            self.is_generational = is_generational
+            self._weighed_old = None
+            if is_generational:
+                self.collect()
+
+    def _restart(self) -> None:
+        _check_stack_room()
+        self._abandon_cycle()
+        self.advance(1)
+
+    def _abandon_cycle(self) -> None:
+        if self.phase is SWEEP:
+            self._run_until(FINALIZE)
+        if self.is_generational or self.phase is PROPAGATE or self.phase is ATOMIC:
+            self._whiten_all()
+        self.phase = PAUSE
+
+    def _run_until(self, phase: str) -> None:
+        while self.phase is not phase:
+            self.advance(_UNINTERRUPTED_WORK)
+            raise_if_pending(self._heap.vm)
+
+    # The cycle.
+
+    @uninterruptible
+    def advance(self, budget: int) -> int:
+        """Do up to `budget` units of the current phase's work; return what is left."""
+        if self.phase is PAUSE:
+            if self._heap.old or self._heap.promoted:
+                self._whiten_all()
+            self.marker = Marker(self._heap.vm)
+            self.marker.mark(roots(self._heap.vm))
+            self.phase = PROPAGATE
+        elif self.phase is PROPAGATE:
+            budget = self.marker.propagate(budget)
+            if not self.marker.gray:
+                self.phase = ATOMIC
+        elif self.phase is ATOMIC:
+            self._finish_marking(is_minor=False)
+            self._begin_sweep()
+        elif self.phase is SWEEP:
+            budget -= self._sweep(budget)
+        elif self._heap.finalizers.queue and self._heap.vm.thread.nesting_left > 2:
+            self._heap.finalizers.run_next()
+            budget -= _FINALIZER_COST
+        else:
+            self.phase = PAUSE
+            self._set_pause()
+        return budget
+
+    @uninterruptible
+    def _whiten_all(self) -> None:
+        heap = self._heap
+        heap.survivors = [*heap.old, *heap.promoted, *heap.survivors]
+        heap.old, heap.promoted, self.touched, self.touched_earlier = [], [], [], []
+        for one in heap.objects():
+            one.color = WHITE
+        self.marker = Marker(heap.vm)
+        self._weighed_old = None
+        self.phase = PAUSE
+
+    def _finish_marking(self, is_minor: bool) -> None:
+        heap, marker = self._heap, self.marker
+        atomic.finish_marking(heap, marker)
+        heap.finalizers.forget_dead()
+        self._dead_threads = [thread for thread in heap.threads if thread.color == WHITE]
+        self._bytes_when_marked = heap.total_bytes
+        if is_minor:
+            self._old_unlisted_bytes += marker.weigh(self._weighed_old)
+        else:
+            self._old_unlisted_bytes = marker.weigh(None)
+            self._weighed_old = marker if self.is_generational else None
+        heap.debt -= heap.unlisted_bytes - self._old_unlisted_bytes
+        heap.unlisted_bytes = self._old_unlisted_bytes
+        self.marker = Marker(heap.vm)
+
+    def _begin_sweep(self) -> None:
+        """What is made from now on goes on a fresh list, so white means dead only on this one."""
+        heap = self._heap
+        self.unswept = heap.survivors + heap.young
+        heap.survivors, heap.young = [], []
+        self.phase = SWEEP
+
+    def _sweep(self, most: int) -> int:
+        heap = self._heap
+        batch = self.unswept[self.swept_count : self.swept_count + most]
+        self.swept_count += len(batch)
+        alive = self._free_white(batch)
+        if self.is_generational:
+            heap.old += alive
+        else:
+            heap.survivors += alive
+            for one in alive:
+                one.color = WHITE
+        if self.swept_count == len(self.unswept):
+            swept, self.unswept, self.swept_count = self.swept_count, [], 0
+            del batch
+            self._end_sweep("major" if self.is_generational else "incremental", swept)
+        return most if self.phase is SWEEP else len(alive) + 1
+
+    def _free_white(self, batch: list[Collectable]) -> list[Collectable]:
+        alive = [one for one in batch if one.color != WHITE]
+        if len(alive) < len(batch):
+            freed = sum(map(_size_of, batch)) - sum(map(_size_of, alive))
+            self._heap.debt -= freed
+            if (journal := self._heap.journal) is not None:
+                journal.record_freed([one for one in batch if one.color == WHITE], freed)
+        return alive
+
+    def _end_sweep(self, kind: str, swept: int) -> None:
+        heap = self._heap
+        self.phase = FINALIZE
+        if dead := set(self._dead_threads):
+            heap.threads = [thread for thread in heap.threads if thread not in dead]
+            for thread in self._dead_threads:
+                coroutines.discard(heap.vm, thread)
+            self._dead_threads = []
+        number = self.history[-1].number + 1 if self.history else 0
+        cycle = Cycle(number, kind, self._bytes_when_marked, heap.total_bytes)
+        self.history.append(cycle)
+        if kind == "major":
+            # While a program is building its data, minor collections would find nothing to free.
+            grown = cycle.bytes_before - self._bytes_after_major
+            freed = cycle.bytes_before - cycle.bytes_after
+            self._stays_major &= freed * 100 <= grown * self.parameters["majorminor"]
+            self._bytes_after_major = cycle.bytes_after
+        if heap.journal is not None:
+            heap.journal.counts["minor" if kind == "minor" else "cycle"] += 1
+        self._recycler.after_sweep(swept, len(heap.old) + len(heap.survivors))
+        if heap.vm.tracer is not None:
+            heap.vm.tracer.collected(cycle)
+
+    def _set_pause(self) -> None:
+        is_minor_next = self.is_generational and not self._stays_major
+        percent = self.parameters["minormul"] if is_minor_next else self.parameters["pause"] - 100
+        self._heap.allow(self._heap.total_bytes * max(percent, 0) // 100)
+
+    # Generations.
+
+    def _step_generations(self) -> bool:
+        if self.phase is not PAUSE:
+            self._run_until(PAUSE)
+        elif self._stays_major or self._weighed_old is None:
+            self.collect()
+        else:
+            self._collect_young()
+            self._run_until(PAUSE)
+            return False
+        return True
+
+    @uninterruptible
+    def _collect_young(self) -> None:
+        """A minor collection. An object becomes old by surviving two."""
+        heap = self._heap
+        # Only these old objects can refer to young ones.
+        threads = [thread for thread in heap.threads if thread.color != WHITE]
+        suspects = [*heap.promoted, *self.touched_earlier, *self.touched, *threads]
+        self.marker.gray += dict.fromkeys(suspects)
+        self._finish_marking(is_minor=True)
+        self.touched_earlier, self.touched = self.touched, []
+        swept = len(heap.survivors) + len(heap.young)
+        heap.old += heap.promoted
+        heap.promoted = self._free_white(heap.survivors)
+        heap.survivors, heap.young = self._free_white(heap.young), []
+        for one in heap.survivors:
+            one.color = WHITE
+        self._end_sweep("minor", swept)
+        growth = self.parameters["minormajor"]
+        if growth and heap.total_bytes * 100 > self._bytes_after_major * (100 + growth):
+            self._stays_major = True
+
+
+def _check_stack_room(frames: int = 24) -> None:
+    """Overflow the stack now, if at all, and not in the middle of a step."""
+    if frames:
+        _check_stack_room(frames - 1)

@@ -1,0 +1,92 @@
+"""`__gc`. An object is marked for finalization if its metatable has `__gc` when it is set.
+
+When a marked object becomes unreachable it is not freed but queued, which resurrects it and all
+that it refers to. Its finalizer runs once, and its memory comes back a cycle later.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import TYPE_CHECKING
+
+from lualens.scalars import FALSE
+from lualens.vm import frames, protection
+from lualens.vm.objects import WHITE, Collectable
+from lualens.vm.table import Table
+
+if TYPE_CHECKING:
+    from lualens.gc.heap import Heap
+
+
+class Finalizers:
+    def __init__(self, heap: Heap) -> None:
+        self._heap = heap
+        self.marked: dict[Collectable, None] = {}  # in order of marking
+        self.queue: deque[Collectable] = deque()
+        self.finalized: set[Collectable] = set()  # and not yet found dead again
+        self.running = False
+        self._closing = False
+
+    def notice(self, subject: Collectable, meta: Table) -> None:
+        """`subject` gets a metatable that concerns the collector."""
+        journal = self._heap.journal
+        if journal is not None and meta.hash.get("__mode") is not None:
+            journal.counts["weak table"] += 1
+        if meta.hash.get("__gc") is None or self._closing:
+            return
+        self.marked.setdefault(subject)
+        self.finalized.discard(subject)
+        if journal is not None:
+            journal.counts["marked for finalization"] += 1
+
+    def queue_unreached(self) -> list[Collectable]:
+        """Queue the marked objects that are still white, the last marked first."""
+        unreached = [subject for subject in reversed(self.marked) if subject.color == WHITE]
+        for subject in unreached:
+            del self.marked[subject]
+            if self._heap.journal is not None:
+                self._heap.journal.record("queued", subject)
+        self.queue += unreached
+        return unreached
+
+    def forget_dead(self) -> None:
+        self.finalized = {subject for subject in self.finalized if subject.color != WHITE}
+
+    @frames.role(frames.CALLS_FINALIZER)
+    def run_next(self) -> None:
+        vm = self._heap.vm
+        subject = self.queue.popleft()
+        # Marking it again while it waited has no effect, as in real Lua.
+        self.marked.pop(subject, None)
+        self.finalized.add(subject)
+        finalizer = vm.metafield(subject, "__gc")
+        if finalizer is None:
+            return
+        if self._heap.journal is not None:
+            self._heap.journal.record("finalized", subject)
+        if vm.tracer is not None:
+            vm.tracer.finalizing(subject)
+        thread = vm.thread
+        was_in_hook, thread.in_hook = thread.in_hook, True
+        self.running = True
+        vm.refresh_watching()
+        try:
+            with vm.boundary():
+                outcome = protection.protected_call(vm, finalizer, (subject,))
+        finally:
+            self.running = False
+            thread.in_hook = was_in_hook
+            vm.refresh_watching()
+        if outcome[0] is FALSE:
+            message = outcome[1] if type(outcome[1]) is str else "error object is not a string"
+            if self._heap.journal is not None:
+                self._heap.journal.record("finalizer failed", subject, message)
+            vm.warn(f"error in __gc ({message})")
+
+    def run_all(self) -> None:
+        """The state is closing: finalize every marked object, reachable or not."""
+        self._closing = True
+        self.queue += reversed(self.marked)
+        self.marked.clear()
+        while self.queue:
+            self.run_next()

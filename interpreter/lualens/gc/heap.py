@@ -1,0 +1,254 @@
+"""The heap: makes every collectable object, lists it, and counts its bytes.
+
+Allocation adds to `debt`; when that is above zero, the next allocation first lets the collector
+work. Strings and prototypes are not listed, since nothing can observe when they are freed, but
+their bytes count: they are charged when made, and weighed again in each cycle.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, count, islice
+from typing import TYPE_CHECKING, Final
+
+from lualens.gc.collector import Collector
+from lualens.gc.finalizers import Finalizers
+from lualens.gc.marking import STRING_BYTES
+from lualens.scalars import Value
+from lualens.vm.errors import OutOfMemoryError
+from lualens.vm.functions import NATIVE_CODE, Closure, Code, LightNative, NativeClosure
+from lualens.vm.objects import WHITE, Collectable, Site, Userdata
+from lualens.vm.table import NO_ARRAY, Table, room_for, table_bytes
+from lualens.vm.thread import Thread
+from lualens.vm.upvalues import Upvalue
+
+if TYPE_CHECKING:
+    from lualens.gc.journal import Journal
+    from lualens.vm.execution.routine import Routine
+    from lualens.vm.machine import Machine
+
+DEFAULT_LIMIT: Final = 512 * 1024 * 1024
+_UPVALUE_BYTES: Final = 40
+_USERDATA_BYTES: Final = 48
+_NATIVE_CLOSURE_BYTES: Final = 32
+_VALUE_BYTES: Final = 16
+# What real Lua spends on its global state and string table before a program starts.
+_STATE_BYTES: Final = 10_000
+
+
+class Heap:
+    def __init__(self, vm: Machine) -> None:
+        self.vm = vm
+        self.runtime = vm.dialect.runtime
+        # Every object is in one of these lists, or in the collector's unswept one. The
+        # incremental mode uses only the last two.
+        self.old: list[Collectable] = []
+        self.promoted: list[Collectable] = []  # became old in the last minor collection
+        self.survivors: list[Collectable] = []
+        self.young: list[Collectable] = []
+        self.threads: list[Thread] = []
+
+        self.debt = -(2**62)  # nothing is collected before `start`
+        self._threshold = _STATE_BYTES - self.debt
+        self.unlisted_bytes = 0  # of strings and prototypes
+        self._limit = DEFAULT_LIMIT
+        self._stress = False
+        self._ids = self._library_ids = count(0, -1)
+        self.journal: Journal | None = None
+        self.finalizers = Finalizers(self)
+        self.collector = Collector(self)
+        self.back_barrier = self.collector.back_barrier
+        self.forward_barrier = self.collector.forward_barrier
+
+    def start(self) -> None:
+        """The library is in place: what is made from now on is the user's."""
+        self._ids = count(1)
+        self.collector.collect()
+
+    def objects(self) -> Iterator[Collectable]:
+        """Every object that has not been swept, oldest first."""
+        unswept = islice(self.collector.unswept, self.collector.swept_count, None)
+        return chain(self.old, self.promoted, self.survivors, unswept, self.young)
+
+    def newest_first(self) -> Iterator[Collectable]:
+        unswept = self.collector.unswept
+        return chain(
+            reversed(self.young),
+            islice(reversed(unswept), len(unswept) - self.collector.swept_count),
+            *map(reversed, (self.survivors, self.promoted, self.old)),
+        )
+
+    # Accounting.
+
+    @property
+    def total_bytes(self) -> int:
+        return self._threshold + self.debt
+
+    @property
+    def limit(self) -> int:
+        """Past this many bytes, allocation fails with "not enough memory"."""
+        return self._limit
+
+    @limit.setter
+    def limit(self, limit: int) -> None:
+        self._limit = limit
+        self.allow(-self.debt)
+
+    @property
+    def stress(self) -> bool:
+        """Collect at every opportunity, to show up a missing root or barrier."""
+        return self._stress
+
+    @stress.setter
+    def stress(self, stress: bool) -> None:
+        self._stress = stress
+        self.allow(0)
+
+    def allow(self, credit: int) -> None:
+        """Let the program allocate `credit` bytes before the collector's next turn."""
+        total = self.total_bytes
+        self.debt = 1 if self._stress else -min(credit, self._limit - total)
+        self._threshold = total - self.debt
+
+    def reserve(self, size: int) -> None:
+        """Fail now if `size` more bytes would pass the limit even after a collection."""
+        if self._threshold + self.debt + size > self._limit:
+            if size <= self._limit:
+                self.collector.collect_in_emergency()
+            if self.total_bytes + size > self._limit:
+                raise OutOfMemoryError
+
+    def charge(self, size: int) -> None:
+        """Count the bytes of something that is not on the list."""
+        if self.debt + size > 0:
+            self._pay(size)
+        self.debt += size
+        self.unlisted_bytes += size
+
+    def grow(self, table: Table, size: int) -> None:
+        if self.debt + size > 0:
+            self.reserve(size)
+        self.debt += size
+        table.size += size
+
+    def _pay(self, size: int) -> None:
+        self.collector.take_turn()
+        self.reserve(size)
+
+    # Allocation. These are the hottest functions in the machine, so each stands alone.
+
+    def new_string(self, string: str) -> str:
+        size = len(string) + STRING_BYTES
+        if self.debt + size > 0:
+            self._pay(size)
+        self.debt += size
+        self.unlisted_bytes += size
+        return string
+
+    def make_table(
+        self, site: Site | None, size: int, array: list[Value], array_size: int, room: int
+    ) -> Table:
+        if self.debt > 0:
+            self._pay(size)
+        self.debt += size
+        table = Table()
+        table.color = WHITE
+        table.id = next(self._ids)
+        table.site = site
+        table.size = size
+        table.array = array
+        table.array_size = array_size
+        table.hint = array_size >> 1 if self.runtime.border_from_middle else array_size
+        table.hash = {}
+        table.room = room
+        table.meta = table.order = None
+        self.young.append(table)
+        return table
+
+    def new_table(self, array_size: int = 0, hash_size: int = 0) -> Table:
+        room = room_for(hash_size)
+        size = table_bytes(self.runtime, array_size, room)
+        self.reserve(size)
+        array = [None] * (array_size + 1) if array_size else NO_ARRAY
+        return self.make_table(None, size, array, array_size, room)
+
+    def new_sequence(self, values: Sequence[Value], hash_size: int = 0) -> Table:
+        table = self.new_table(len(values), hash_size)
+        if values:
+            table.array[1:] = values
+        return table
+
+    def new_closure(self, routine: Routine, upvalues: list[Upvalue]) -> Closure:
+        size = routine.closure_bytes
+        if self.debt > 0:
+            self._pay(size)
+        self.debt += size
+        closure = Closure()
+        closure.color = WHITE
+        closure.id = next(self._ids)
+        closure.site = routine.site
+        closure.size = size
+        closure.routine = routine
+        closure.code = routine.code
+        closure.upvalues = upvalues
+        self.young.append(closure)
+        return closure
+
+    def new_upvalue(self, store: list[Value], position: int, site: Site) -> Upvalue:
+        """The collector does not run here: the closure that wants this upvalue gives it a turn."""
+        self.debt += _UPVALUE_BYTES
+        upvalue = Upvalue()
+        upvalue.color = WHITE
+        upvalue.id = next(self._ids)
+        upvalue.site = site
+        upvalue.size = _UPVALUE_BYTES
+        upvalue.store = store
+        upvalue.position = position
+        upvalue.closed_by = None
+        self.young.append(upvalue)
+        return upvalue
+
+    def new_thread(self, body: Value) -> Thread:
+        thread = Thread(body)
+        self._enlist(thread, self.runtime.thread_bytes)
+        self.threads.append(thread)
+        return thread
+
+    def new_userdata(self, payload: Value, meta: Table | None) -> Userdata:
+        userdata = Userdata()
+        userdata.payload = payload
+        userdata.meta = None
+        self._enlist(userdata, _USERDATA_BYTES)
+        self.vm.set_metatable(userdata, meta)
+        return userdata
+
+    def new_native(self, name: str, code: Code) -> LightNative:
+        native = LightNative()
+        native.id = next(self._library_ids)
+        self._equip(native, name, code, [])
+        return native
+
+    def new_native_closure(self, name: str, code: Code, upvalues: list[Value]) -> NativeClosure:
+        native = NativeClosure()
+        self._equip(native, name, code, upvalues)
+        self._enlist(native, _NATIVE_CLOSURE_BYTES + _VALUE_BYTES * len(upvalues))
+        return native
+
+    def _equip(
+        self, native: LightNative | NativeClosure, name: str, code: Code, upvalues: list[Value]
+    ) -> None:
+        NATIVE_CODE.setdefault(id(code.__code__), True)
+        native.vm = self.vm
+        native.name = name
+        native.code = code
+        native.upvalues = upvalues
+
+    def _enlist(self, new: Collectable, size: int) -> None:
+        if self.debt > 0:
+            self._pay(size)
+        self.debt += size
+        new.color = WHITE
+        new.id = next(self._ids)
+        new.site = None
+        new.size = size
+        self.young.append(new)

@@ -1,0 +1,198 @@
+"""Marking: take an object off the gray list, turn it black, and turn what it refers to gray.
+
+The invariant: no black object refers to a white one. Threads and weak tables change without a
+barrier, so they stay gray until the atomic phase, when the program is not running.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import TYPE_CHECKING, Final
+
+from lualens.scalars import Value
+from lualens.vm import frames
+from lualens.vm.functions import Closure, NativeClosure
+from lualens.vm.objects import BLACK, GRAY, WHITE, Collectable
+from lualens.vm.table import Table
+from lualens.vm.thread import Thread
+from lualens.vm.upvalues import Upvalue
+from lualens.vm.values import OBJECT_TYPES
+
+if TYPE_CHECKING:
+    from lualens.vm.execution.routine import Routine
+    from lualens.vm.machine import Machine
+
+STRING_BYTES: Final = 25
+_LONGEST_SHARED_STRING: Final = 40  # real Lua keeps one copy of each string up to this length
+_FRAME_BYTES: Final = 112
+_FRAMES_IN_BASIC_STACK: Final = 40
+_MARKABLE: Final = OBJECT_TYPES | {Upvalue}
+_PLAIN: Final = frozenset({int, float, type(None)})
+
+
+def weakness(table: Table) -> tuple[bool, bool]:
+    """Whether the keys are weak, and whether the values are."""
+    mode = None if table.meta is None else table.meta.hash.get("__mode")
+    return ("k" in mode, "v" in mode) if type(mode) is str else (False, False)
+
+
+def is_white(value: Value) -> bool:
+    return type(value) in _MARKABLE and value.color == WHITE
+
+
+def roots(vm: Machine) -> Iterator[Value]:
+    yield from (vm.registry, vm.loaded, vm.globals, *vm.type_metatables.values())
+    yield from vm.heap.finalizers.queue
+    thread: Thread | None = vm.thread
+    while thread is not None:  # ends with the main thread
+        yield thread
+        thread = thread.resumer
+
+
+class Marker:
+    """The state of one marking."""
+
+    def __init__(self, vm: Machine) -> None:
+        self.vm = vm
+        self.gray: list[Collectable] = []
+        self.gray_again: list[Collectable] = []  # to look at once more in the atomic phase
+        self.is_atomic = False
+        self.weak_values: list[Table] = []
+        self.weak_keys: list[Table] = []
+        # The values of ephemeron entries, by the white key on which each one waits.
+        self.waiting: dict[Collectable, list[Value]] = {}
+        self.short_strings: set[str] = set()
+        self.long_strings: dict[int, str] = {}
+        self.routines: set[Routine] = set()
+
+    def mark(self, values: Iterable[Value]) -> None:
+        for value in values:
+            if value is None:
+                continue
+            if type(value) is str:
+                if len(value) > _LONGEST_SHARED_STRING:
+                    self.long_strings[id(value)] = value
+                else:
+                    self.short_strings.add(value)
+            elif type(value) in _MARKABLE and value.color == WHITE:
+                value.color = GRAY
+                self.gray.append(value)
+
+    def propagate(self, budget: int) -> int:
+        """Blacken gray objects until `budget` slots have been visited; return what is left."""
+        gray, waiting, mark = self.gray, self.waiting, self.mark
+        while gray and budget > 0:
+            current: Value = gray.pop()
+            current.color = BLACK
+            kind = type(current)
+            if kind is Table:
+                if (meta := current.meta) is not None:
+                    if meta.color == WHITE:
+                        meta.color = GRAY
+                        gray.append(meta)
+                    if "__mode" in meta.hash and self._visit_if_weak(current):
+                        kind = None
+                if kind is not None:
+                    self._visit_strong(current)
+                budget -= 1 + current.array_size + 2 * current.room
+            elif kind is Closure:
+                self.routines.add(current.routine)
+                mark(current.upvalues)
+                budget -= 2
+            elif kind is Upvalue:
+                mark((current.store[current.position],))
+                budget -= 1
+            elif kind is Thread:
+                budget -= self._visit_thread(current)
+            else:
+                mark(current.upvalues if kind is NativeClosure else (current.meta,))
+                budget -= 1
+            if waiting and current in waiting:
+                mark(waiting.pop(current))
+        return budget
+
+    def _visit_strong(self, table: Table) -> None:
+        size = table.array_size
+        if size and (size < 16 or not _PLAIN.issuperset(map(type, table.array))):
+            self.mark(table.array)
+        elif table.array[0] is not None:
+            self.mark(table.array[:1])
+        if entries := table.hash:
+            gray, strings = self.gray, self.short_strings
+            for key, value in entries.items():
+                if value is None:
+                    continue  # a removed key keeps nothing alive
+                if type(key) is str:
+                    strings.add(key)
+                elif type(key) is not int:
+                    self.mark((key,))
+                if type(value) in _MARKABLE:
+                    if value.color == WHITE:
+                        value.color = GRAY
+                        gray.append(value)
+                elif type(value) is str:
+                    self.mark((value,))
+
+    def _visit_if_weak(self, table: Table) -> bool:
+        weak_keys, weak_values = weakness(table)
+        if not weak_keys and not weak_values:
+            return False
+        if not self.is_atomic:
+            table.color = GRAY
+            self.gray_again.append(table)
+        else:
+            if weak_keys:
+                self.weak_keys.append(table)
+            if weak_values:
+                self.weak_values.append(table)
+        if not weak_keys:
+            self.mark(key for key, value in table.hash.items() if value is not None)
+        elif not weak_values:
+            self._visit_ephemeron(table)
+        return True
+
+    def _visit_ephemeron(self, table: Table) -> None:
+        """A value is reachable only once its key is."""
+        self.mark(table.array)
+        for key, value in table.hash.items():
+            if not is_white(key):
+                self.mark((value,))
+            elif self.is_atomic and value is not None:
+                self.waiting.setdefault(key, []).append(value)
+
+    def _visit_thread(self, thread: Thread) -> int:
+        if not self.is_atomic:
+            thread.color = GRAY
+            self.gray_again.append(thread)
+        depth = 0
+        for frame in frames.of_thread(self.vm, thread):
+            self.mark(frame.live_values())
+            depth += 1
+        self.mark(frames.values_outside_frames(self.vm, thread))
+        self.mark(thread.open_upvalues)
+        # A deep stack is memory too, and counting it keeps the cycles that scan it rare.
+        heap = self.vm.heap
+        size = heap.runtime.thread_bytes + max(0, depth - _FRAMES_IN_BASIC_STACK) * _FRAME_BYTES
+        heap.debt += size - thread.size
+        thread.size = size
+        return 1 + 4 * depth
+
+    def weigh(self, known: Marker | None) -> int:
+        """The bytes of the strings and prototypes found, leaving out and adding to `known`."""
+        pending = list(self.routines)
+        while pending:
+            for child in pending.pop().children:
+                if child not in self.routines:
+                    self.routines.add(child)
+                    pending.append(child)
+        routines, short, long = self.routines, self.short_strings, self.long_strings
+        if known is not None:
+            routines, short = routines - known.routines, short - known.short_strings
+            long = {key: string for key, string in long.items() if key not in known.long_strings}
+            known.routines |= routines
+            known.short_strings |= short
+            known.long_strings |= long
+        string_bytes = sum(map(len, chain(short, long.values())))
+        string_bytes += STRING_BYTES * (len(short) + len(long))
+        return string_bytes + sum(routine.own_bytes for routine in routines)

@@ -1,0 +1,29 @@
+"""Getting swept objects' memory back from Python. No Lua program can see any of this.
+
+Sweeping drops the list's reference, which frees an object at once unless it is part of a cycle.
+Python's own cycle collector would crawl the whole Lua heap again and again, so it is off while Lua
+runs, and is called here, after a sweep, when there can be something for it to find.
+"""
+
+import gc
+from typing import Final
+
+_BATCH: Final = 20_000
+
+
+class Recycler:
+    def __init__(self) -> None:
+        self._unexamined = 0
+        self._aged = 0
+
+    def after_sweep(self, swept: int, alive: int) -> None:
+        self._unexamined += swept
+        if self._unexamined < _BATCH:
+            return
+        self._aged += alive + self._unexamined // 8
+        self._unexamined = 0
+        if self._aged > 4 * alive + 50 * _BATCH:
+            self._aged = 0
+            gc.collect()
+        else:
+            gc.collect(0)

@@ -1,0 +1,230 @@
+"""The basic functions. Those that load code are in `loading`, `collectgarbage` is in `garbage`."""
+
+import re
+
+from lualens.numbers import parse_number, wrap
+from lualens.scalars import FALSE, Value, boolean, to_bytes
+from lualens.stdlib import garbage
+from lualens.vm import calls, frames, protection
+from lualens.vm.errors import LuaError
+from lualens.vm.functions import hands_values_on
+from lualens.vm.machine import Machine
+from lualens.vm.native import (
+    ABSENT,
+    Library,
+    Native,
+    argument_error,
+    check_any,
+    check_function,
+    check_integer,
+    check_string,
+    check_table,
+    library_error,
+    optional_integer,
+    type_error,
+)
+from lualens.vm.table import InvalidKeyError, Table
+from lualens.vm.values import TYPE_NAMES
+
+library = Library()
+
+_DIGITS = re.compile(r"\s*([-+]?)([0-9A-Za-z]+)\s*", re.ASCII)
+
+
+def open_library(vm: Machine) -> Table:
+    table = library.open(vm, vm.globals)
+    garbage.library.open(vm, table)
+    table.set(vm.heap, "_G", table)
+    table.set(vm.heap, "_VERSION", f"Lua {vm.dialect.version}")
+    vm.next_function = table.get("next")
+    vm.ipairs_step = vm.heap.new_native("ipairs step", ipairs_step)
+    return table
+
+
+@library.function("print")
+def print_(fn: Native, *values: Value) -> Value:
+    vm = fn.vm
+    line = ""
+    for place, value in enumerate(values):
+        if type(value) is not str:
+            if line and type(value) is not int and type(value) is not float:
+                # Its `__tostring` may print, or fail.
+                vm.host.stdout.write(to_bytes(line))
+                line = ""
+            value = vm.tostring(value)  # noqa: PLW2901
+        line += f"\t{value}" if place else value
+    vm.host.stdout.write(to_bytes(line + "\n"))
+    vm.host.stdout.flush()
+    return ()
+
+
+@library.function("warn")
+def warn(fn: Native, first: Value = ABSENT, *others: Value) -> Value:
+    message = "".join(check_string(one, place) for place, one in enumerate((first, *others), 1))
+    if others or not message.startswith("@"):
+        fn.vm.warn(message)
+    elif message in ("@on", "@off"):
+        fn.vm.warnings_on = message == "@on"
+    return ()
+
+
+@library.function("type")
+def type_(fn: Native, value: Value = ABSENT, *_: Value) -> Value:
+    return TYPE_NAMES.get(type(value)) or check_any(value, 1)
+
+
+@library.function("tostring")
+def tostring(fn: Native, value: Value = ABSENT, *_: Value) -> Value:
+    vm = fn.vm
+    if type(value) is int and "number" not in vm.type_metatables:
+        return vm.heap.new_string(str(value))
+    string = vm.tostring(check_any(value, 1))
+    return string if string is value else vm.heap.new_string(string)
+
+
+@library.function("tonumber")
+def tonumber(fn: Native, value: Value = ABSENT, base: Value = None, *_: Value) -> Value:
+    if base is None:
+        if type(value) is str:
+            return parse_number(value)
+        return value if type(check_any(value, 1)) in (int, float) else None
+    base = check_integer(base, 2)
+    if type(value) is not str:
+        raise type_error(value, 1, "string")
+    if not 2 <= base <= 36:
+        raise argument_error(2, "base out of range")
+    if (match := _DIGITS.fullmatch(value)) is None:
+        return None
+    number = 0
+    for character in match[2]:
+        if (digit := int(character, 36)) >= base:
+            return None
+        number = wrap(number * base + digit)
+    return wrap(-number) if match[1] == "-" else number
+
+
+@library.function("error")
+def error(fn: Native, value: Value = None, level: Value = None, *_: Value) -> Value:
+    level = optional_integer(level, 2, 1)
+    if type(value) is str and level > 0:
+        value = frames.position_at_level(level) + value
+    raise LuaError(value)
+
+
+@library.function("assert")
+def assert_(fn: Native, value: Value = ABSENT, *others: Value) -> Value:
+    if value is None or value is FALSE:
+        message = others[0] if others else "assertion failed!"
+        return error(fn, message)
+    if value is ABSENT:
+        check_any(value, 1)
+    return (value, *others) if others else value
+
+
+@library.function("pcall")
+@hands_values_on
+def pcall(fn: Native, function: Value = ABSENT, *arguments: Value) -> Value:
+    if function is ABSENT:
+        check_any(function, 1)
+    return protection.protected_call(fn.vm, function, arguments)
+
+
+@library.function("xpcall")
+@hands_values_on
+def xpcall(fn: Native, function: Value = None, handler: Value = ABSENT, *arguments: Value) -> Value:
+    held = fn.vm.thread.held
+    held.append(check_function(handler, 2))
+    outcome = protection.protected_call(fn.vm, function, arguments, handler)
+    held.pop()
+    return outcome
+
+
+@library.function("select")
+def select(fn: Native, which: Value = ABSENT, *values: Value) -> Value:
+    if type(which) is not int:
+        if type(which) is str and which[:1] == "#":
+            return len(values)
+        which = check_integer(which, 1)
+    if which > 0:
+        return values[which - 1 :]
+    if which == 0 or -which > len(values):
+        raise argument_error(1, "index out of range")
+    return values[which:]
+
+
+@library.function("getmetatable")
+def getmetatable(fn: Native, value: Value = ABSENT, *_: Value) -> Value:
+    meta = value.meta if type(value) is Table else fn.vm.metatable(check_any(value, 1))
+    shield = None if meta is None else meta.hash.get("__metatable")
+    return meta if shield is None else shield
+
+
+@library.function("setmetatable")
+def setmetatable(fn: Native, table: Value = ABSENT, meta: Value = ABSENT, *_: Value) -> Value:
+    if type(table) is not Table:
+        raise type_error(table, 1, "table")
+    if type(meta) is not Table and meta is not None:
+        raise type_error(meta, 2, "nil or table")
+    if table.meta is not None and table.meta.hash.get("__metatable") is not None:
+        raise library_error("cannot change a protected metatable")
+    fn.vm.set_metatable(table, meta)
+    return table
+
+
+@library.function("rawequal")
+def rawequal(fn: Native, a: Value = ABSENT, b: Value = ABSENT, *_: Value) -> Value:
+    return boolean(check_any(a, 1) == check_any(b, 2))
+
+
+@library.function("rawlen")
+def rawlen(fn: Native, value: Value = ABSENT, *_: Value) -> Value:
+    if type(value) is Table:
+        return fn.vm.border(value)
+    if type(value) is str:
+        return len(value)
+    raise type_error(value, 1, "table or string")
+
+
+@library.function("rawget")
+def rawget(fn: Native, table: Value = ABSENT, key: Value = ABSENT, *_: Value) -> Value:
+    return check_table(table, 1).get(check_any(key, 2))
+
+
+@library.function("rawset")
+def rawset(
+    fn: Native, table: Value = ABSENT, key: Value = ABSENT, value: Value = ABSENT, *_: Value
+) -> Value:
+    try:
+        check_table(table, 1).set(fn.vm.heap, check_any(key, 2), check_any(value, 3))
+    except InvalidKeyError as problem:
+        raise LuaError(str(problem)) from None
+    return table
+
+
+@library.function("next")
+def next_(fn: Native, table: Value = ABSENT, key: Value = None, *_: Value) -> Value:
+    try:
+        return check_table(table, 1).next(key)
+    except InvalidKeyError as problem:
+        raise LuaError(str(problem)) from None
+
+
+@library.function("pairs")
+def pairs(fn: Native, value: Value = ABSENT, *_: Value) -> Value:
+    vm = fn.vm
+    count = vm.dialect.runtime.pairs_results
+    if type(value) is not Table or value.meta is not None:
+        if (handler := vm.metafield(check_any(value, 1), "__pairs")) is not None:
+            return calls.adjusted(vm, calls.call_nested(vm, handler, (value,)), count)
+    return (vm.next_function, value, None, None)[:count]
+
+
+@library.function("ipairs")
+def ipairs(fn: Native, value: Value = ABSENT, *_: Value) -> Value:
+    return fn.vm.ipairs_step, check_any(value, 1), 0
+
+
+def ipairs_step(fn: Native, sequence: Value = None, position: Value = ABSENT, *_: Value) -> Value:
+    position = wrap(check_integer(position, 2) + 1)
+    value = fn.vm.index(sequence, position)
+    return None if value is None else (position, value)

@@ -1,0 +1,1 @@
+"""The machine: values, tables, threads, upvalues, calls and execution."""

@@ -1,0 +1,168 @@
+"""Calling a Lua value.
+
+Two facts about CPython shape this module.
+
+- `f(a, b)` between Python functions takes no C stack, but in 3.11 `f(*arguments)` does, and deep
+  recursion through it would crash. `call_code` writes the call out instead.
+- Python has no tail calls. A Lua tail call nests like any call, unseen by `frames`, until the
+  machine's credit for that runs out. Then it returns TAIL_CALL, which falls through all the nested
+  tail calls to the last ordinary caller, who makes the call. So space stays constant.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Final
+
+from lualens.scalars import Value
+from lualens.vm import frames, names
+from lualens.vm.functions import FUNCTION_TYPES, Closure, Code
+
+if TYPE_CHECKING:
+    from lualens.vm.machine import Machine
+    from lualens.vm.thread import Thread
+
+Values = tuple[Value, ...]
+
+TAIL_CALL: Final[Values] = (object(),)  # the call to make is in `vm.tail_call`
+TAIL_CREDIT: Final = 100
+STACK_SLOTS: Final = 1_000_000
+_LONGEST_WRITTEN_OUT: Final = 250
+
+
+def call(vm: Machine, function: Value, arguments: Values) -> Values:
+    result = start_call(vm, function, arguments)
+    if type(result) is not tuple:
+        return (result,)
+    return finish_tail_calls(vm) if result is TAIL_CALL else result
+
+
+def call_nested(vm: Machine, function: Value, arguments: Values) -> Values:
+    """A call by the machine or the library. Real Lua makes these on the C stack, and few fit."""
+    thread = nest(vm)
+    results = call(vm, function, arguments)
+    thread.nesting_left += 1
+    return results
+
+
+def call_metamethod(vm: Machine, handler: Value, a: Value, b: Value) -> Value:
+    """The first result of `handler(a, b)`."""
+    thread = vm.thread
+    if type(handler) is not Closure or vm.watching or thread.nesting_left <= 1:
+        return first_result(vm, call_nested(vm, handler, (a, b)))
+    thread.nesting_left -= 1
+    result = handler.code(handler, a, b)
+    if type(result) is tuple:
+        result = first_result(vm, result)
+    thread.nesting_left += 1
+    return result
+
+
+def nest(vm: Machine) -> Thread:
+    """Take one level of nesting. The caller gives it back; after an error, `pcall` does."""
+    thread = vm.thread
+    if thread.nesting_left <= 1:
+        raise names.runtime_error("C stack overflow")
+    thread.nesting_left -= 1
+    return thread
+
+
+def start_call(vm: Machine, function: Value, arguments: Values) -> Value:
+    """Call, and return as `function.code` does: a value, a tuple or TAIL_CALL."""
+    if type(function) not in FUNCTION_TYPES:
+        return call_object(vm, function, arguments)
+    if vm.watching:
+        return vm.call_watched(function, arguments, False)
+    return call_code(vm, function, arguments)
+
+
+def call_code(vm: Machine, function: Value, arguments: Values) -> Value:
+    code = function.code
+    count = len(arguments)
+    if count == 1:
+        return code(function, arguments[0])
+    if count == 0:
+        return code(function)
+    if count == 2:
+        return code(function, arguments[0], arguments[1])
+    if count == 3:
+        return code(function, arguments[0], arguments[1], arguments[2])
+    thread = vm.thread
+    if thread.spread_slots + count > STACK_SLOTS:
+        raise RecursionError
+    thread.spread_slots += count
+    try:
+        if count > _LONGEST_WRITTEN_OUT:
+            return code(function, *arguments)
+        return _spreader(count)(code, function, arguments)
+    finally:
+        thread.spread_slots -= count
+
+
+@functools.cache
+def _spreader(count: int) -> Callable[[Code, Value, Values], Value]:
+    written_out = "".join(f", arguments[{place}]" for place in range(count))
+    return eval(f"lambda code, function, arguments: code(function{written_out})")  # type: ignore[no-any-return]
+
+
+def resolve(vm: Machine, function: Value, arguments: Values) -> tuple[Value, Values, int]:
+    """Follow `__call` to a function. Each object passed becomes an extra first argument."""
+    objects: list[Value] = []
+    limit = vm.dialect.runtime.call_chain_limit or STACK_SLOTS
+    while type(function) not in FUNCTION_TYPES:
+        handler = vm.metafield(function, "__call")
+        if handler is None:
+            raise names.call_error(function)
+        if len(objects) == limit:
+            raise names.runtime_error("'__call' chain too long")
+        objects.append(function)
+        function = handler
+    return function, (*reversed(objects), *arguments), len(objects)
+
+
+@frames.role(frames.CALLS_OBJECT)
+def call_object(vm: Machine, function: Value, arguments: Values) -> Value:
+    function, arguments, extra = resolve(vm, function, arguments)  # noqa: RUF059
+    return start_call(vm, function, arguments)
+
+
+def tail_call(vm: Machine, function: Value, arguments: Values) -> Value:
+    """A tail call that gives up the caller's frame. A native, as in real Lua, runs on top of it."""
+    if type(function) is not Closure:
+        target, all_arguments, _ = resolve(vm, function, arguments)
+        if type(target) is not Closure:
+            return start_call(vm, function, arguments)
+        function, arguments = target, all_arguments
+    vm.tail_credit = TAIL_CREDIT
+    vm.tail_call = function, arguments
+    return TAIL_CALL
+
+
+@frames.role(frames.RUNS_TAIL_CALLS)
+def finish_tail_calls(vm: Machine) -> Values:
+    while True:
+        assert vm.tail_call is not None
+        function, arguments = vm.tail_call
+        vm.tail_call = None
+        if vm.watching:
+            result = vm.call_watched(function, arguments, True)
+        else:
+            result = start_call(vm, function, arguments)
+        if result is not TAIL_CALL:
+            return result if type(result) is tuple else (result,)
+
+
+def first_result(vm: Machine, results: Values) -> Value:
+    if results is TAIL_CALL:
+        results = finish_tail_calls(vm)
+    return results[0] if results else None
+
+
+def adjusted(vm: Machine, result: Value, count: int) -> Values:
+    """What `code` returned, as exactly `count` values."""
+    if type(result) is not tuple:
+        result = (result,)
+    elif result is TAIL_CALL:
+        result = finish_tail_calls(vm)
+    return result[:count] + (None,) * (count - len(result))  # type: ignore[no-any-return]

@@ -1,0 +1,30 @@
+"""To-be-closed variables. They have a list of their own: they are not upvalues."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from lualens.scalars import Value
+from lualens.vm import calls, frames, names
+
+if TYPE_CHECKING:
+    from lualens.vm.machine import Machine
+
+
+def mark_to_close(vm: Machine, value: Value, register: int) -> None:
+    """Never called for nil and false, which need no closing."""
+    if vm.metafield(value, "__close") is None:
+        frame = frames.innermost()
+        name = frame.prototype and names.local_name(frame.prototype, frame.pc, register)
+        raise names.runtime_error(f"variable '{name or '?'}' got a non-closable value")
+    vm.thread.to_close.append(value)
+
+
+def close_last(vm: Machine, error: tuple[Value, ...] = ()) -> None:
+    """Close the newest pending variable. `error` has the error's value, when there is one."""
+    value = vm.thread.to_close.pop()
+    if vm.tracer is not None:
+        vm.tracer.closing_variable(value, error)
+    if not error and vm.dialect.runtime.close_gets_nil:
+        error = (None,)
+    calls.call_nested(vm, vm.metafield(value, "__close"), (value, *error))

@@ -1,0 +1,136 @@
+"""Coroutines. Each runs in a greenlet, so it can yield from any depth of calls."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from greenlet import GreenletExit, getcurrent, greenlet
+
+from lualens.scalars import FALSE, TRUE, Value
+from lualens.vm import calls, protection, upvalues
+from lualens.vm.errors import LuaError
+from lualens.vm.interrupts import interruptible, uninterruptible
+from lualens.vm.thread import Thread
+
+if TYPE_CHECKING:
+    from lualens.vm.machine import Machine
+
+Values = tuple[Value, ...]
+
+
+class _ClosedItself(BaseException):
+    """Leaves a coroutine that has closed itself, past any `pcall`."""
+
+
+@uninterruptible
+def resume(vm: Machine, thread: Thread, arguments: Values) -> Values:
+    """Run until it yields or ends. Returns as `coroutine.resume` does."""
+    resumer = vm.thread
+    if thread.status != "suspended":
+        state = "dead" if thread.status == "dead" else "non-suspended"
+        return FALSE, f"cannot resume {state} coroutine"
+    if resumer.nesting_left <= 2:
+        return FALSE, "C stack overflow"
+    if thread.runner is None:
+        thread.runner = greenlet(_run)
+        message: Value = vm, thread, arguments
+    else:
+        message = arguments
+    thread.nesting_left = resumer.nesting_left - 1
+    thread.resumer = resumer
+    resumer.status, thread.status = "normal", "running"
+    vm.thread = thread
+    if thread.hook is not None or vm.watching:
+        vm.refresh_watching()
+        if vm.tracer is not None:
+            vm.tracer.resumed(thread, arguments)
+    outcome: Values = ()
+    try:
+        outcome = thread.runner.switch(message)
+        return outcome
+    finally:
+        vm.thread = resumer
+        resumer.status = "running"
+        thread.resumer = None
+        if thread.status == "running":
+            thread.status, thread.runner = "dead", None
+        if resumer.hook is not None or vm.watching:
+            vm.refresh_watching()
+            if vm.tracer is not None:
+                vm.tracer.left(thread, outcome)
+
+
+@uninterruptible
+def suspend(vm: Machine, values: Values) -> Values:
+    """Yield. Returns the arguments of the next resume."""
+    thread = vm.thread
+    if thread.resumer is None:
+        raise LuaError("attempt to yield from outside a coroutine")
+    if thread.boundaries:
+        raise LuaError("attempt to yield across a C-call boundary")
+    thread.status = "suspended"
+    return thread.resumer.runner.switch((TRUE, *values))  # type: ignore[union-attr,no-any-return]
+
+
+@uninterruptible
+def _run(message: tuple[Machine, Thread, Values]) -> Values:
+    vm, thread, arguments = message
+    body, thread.body = thread.body, None
+    try:
+        if body is None:
+            return _close_variables(vm, arguments)
+        return (TRUE, *_call_body(vm, body, arguments))
+    except Exception as error:
+        # Nothing is closed: the stack stays as it is, for tracebacks and `coroutine.close`.
+        thread.failure = protection.as_lua_error(vm, error)
+        return FALSE, protection.thrown_value(vm, thread.failure)
+    except _ClosedItself as closed:
+        return closed.args
+    except GreenletExit:
+        return ()
+    except BaseException as stop:
+        protection.abandon(vm, protection.Level(), stop)
+        raise
+    finally:
+        if thread is vm.thread:  # a greenlet ends by returning to its parent
+            thread.runner.parent = thread.resumer.runner  # type: ignore[union-attr,assignment]
+
+
+@interruptible
+def _call_body(vm: Machine, body: Value, arguments: Values) -> Values:
+    return calls.call(vm, body, arguments)
+
+
+def _close_variables(vm: Machine, error: Values) -> Values:
+    with vm.boundary():
+        error = protection.unwind(vm, protection.Level(), error, upvalues.COROUTINE_CLOSED)
+    return (FALSE, *error) if error else (TRUE,)
+
+
+@uninterruptible
+def close(vm: Machine, thread: Thread) -> Values:
+    """Close a suspended or dead coroutine. Returns as `coroutine.close` does."""
+    error = () if thread.failure is None else (protection.thrown_value(vm, thread.failure),)
+    if thread.to_close and vm.thread.nesting_left <= 2:
+        return FALSE, "C stack overflow"
+    discard(vm, thread, upvalues.COROUTINE_CLOSED)
+    if not thread.to_close:
+        return (FALSE, *error) if error else (TRUE,)
+    thread.status = "suspended"  # with no body, it only closes its variables
+    return resume(vm, thread, error)
+
+
+def close_running(vm: Machine) -> None:
+    raise _ClosedItself(*_close_variables(vm, ()))
+
+
+def discard(vm: Machine, thread: Thread, reason: str = upvalues.COROUTINE_COLLECTED) -> None:
+    """Drop a coroutine's stack. Its upvalues close; no `__close` runs."""
+    while thread.open_upvalues:
+        upvalues.close(vm, thread.open_upvalues.pop(), reason)
+    runner = thread.runner
+    thread.status = "dead"
+    thread.runner = thread.failure = thread.body = None
+    if runner is not None:
+        runner.parent = getcurrent()
+        runner.throw()

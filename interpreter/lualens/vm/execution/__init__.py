@@ -1,0 +1,11 @@
+"""Running bytecode, by turning it into Python.
+
+Each instruction is defined once, as the Python that it stands for (`instructions`, `arithmetic`,
+`tables`, `control`). Those definitions are put together in two ways:
+
+- `stepping` makes each instruction a function of its own and calls them one by one. It starts at
+  once and can be watched, so it runs code that is cold, hooked or traced.
+- `translation` joins them into one Python function, with real loops and branches.
+
+`routine` chooses between the two.
+"""

@@ -1,0 +1,280 @@
+"""The instructions for arithmetic, bitwise operators, `..` and comparisons.
+
+Python's operators mostly agree with Lua's on numbers and raise on everything else, so a fast path
+simply tries one. An exception sends the operands to `operators`, which has the whole meaning.
+"""
+
+from collections.abc import Callable
+from typing import Final, NamedTuple
+
+from lualens.compiler.bytecode import BINARY_EVENTS, Instruction, Op
+from lualens.numbers import ARITHMETIC, MAX_INTEGER, MIN_INTEGER, UNSIGNED_MASK
+from lualens.scalars import FALSE, TRUE
+from lualens.vm.execution.emitter import Emitter, Operand, defines, truthy
+from lualens.vm.execution.knowledge import ANY, FLOAT, INTEGER, NUMBER, STRING, Known, integers
+
+
+class FastPath(NamedTuple):
+    expression: str
+    result: Known  # if the operands are numbers
+    bounds: tuple[int, int] = (0, 0)  # of an integer result before it is wrapped
+    guard: str = ""  # when the expression is right
+    may_raise: bool = False  # even on numbers
+
+
+def _bounds(operand: Operand) -> tuple[int, int]:
+    known = operand.known if operand.known.is_integer else INTEGER
+    return known.low, known.high
+
+
+def _is_constant(operand: Operand) -> bool:
+    return operand.known.is_integer and operand.known.low == operand.known.high
+
+
+def _are_integers(*operands: Operand) -> list[str]:
+    return [f"{one}.__class__ is int" for one in operands if not one.known.is_integer]
+
+
+def _result(a: Operand, b: Operand, of_integers: Known) -> Known:
+    if FLOAT in (a.known, b.known):
+        return FLOAT
+    return of_integers if a.known.is_integer and b.known.is_integer else NUMBER
+
+
+def _ring(expression: str, a: Operand, b: Operand, extremes: list[int]) -> FastPath:
+    bounds = min(extremes), max(extremes)
+    result = _result(a, b, integers(*bounds))
+    return FastPath(expression, result, (0, 0) if result is FLOAT else bounds)
+
+
+def _add(a: Operand, b: Operand) -> FastPath:
+    return _ring(f"{a} + {b}", a, b, [x + y for x in _bounds(a) for y in _bounds(b)])
+
+
+def _subtract(a: Operand, b: Operand) -> FastPath:
+    return _ring(f"{a} - {b}", a, b, [x - y for x in _bounds(a) for y in _bounds(b)])
+
+
+def _multiply(a: Operand, b: Operand) -> FastPath:
+    # Python would repeat a string. A plus sign makes it refuse.
+    has_float = FLOAT in (a.known, b.known)
+    left, right = (f"{x}" if x.known.is_number or has_float else f"+{x}" for x in (a, b))
+    return _ring(f"{left} * {right}", a, b, [x * y for x in _bounds(a) for y in _bounds(b)])
+
+
+def _negate(a: Operand, _: Operand) -> FastPath:
+    return _ring(f"-{a}", a, a, [-x for x in _bounds(a)])
+
+
+def _divide(a: Operand, b: Operand) -> FastPath:
+    divisor = b if FLOAT in (a.known, b.known) else f"({b} * 1.0)"
+    return FastPath(f"{a} / {divisor}", FLOAT, may_raise=True)
+
+
+def _power(a: Operand, b: Operand) -> FastPath:
+    if _is_constant(b) and b.known.low == 2:
+        return FastPath(f"(v := {a} * 1.0) * v", FLOAT)
+    return FastPath(f"power({a}, {b})", FLOAT, may_raise=True)
+
+
+def _by_positive(symbol: str, a: Operand, b: Operand, of_integers: Known) -> FastPath:
+    is_positive = b.known.is_integer and b.known.low > 0
+    guard = " and ".join(_are_integers(a, b) + ([] if is_positive else [f"{b} > 0"]))
+    result = _result(a, b, of_integers if is_positive else INTEGER)
+    return FastPath(f"{a} {symbol} {b}", result, guard=guard)
+
+
+def _modulo(a: Operand, b: Operand) -> FastPath:
+    return _by_positive("%", a, b, integers(0, _bounds(b)[1] - 1))
+
+
+def _floor_divide(a: Operand, b: Operand) -> FastPath:
+    low, high = _bounds(a)
+    divisor = max(_bounds(b)[0], 1)
+    return _by_positive("//", a, b, integers(min(low // divisor, 0), max(high // divisor, 0)))
+
+
+def _logical(symbol: str) -> Callable[[Operand, Operand], FastPath]:
+    def fast_path(a: Operand, b: Operand) -> FastPath:
+        limits = [high for low, high in (_bounds(a), _bounds(b)) if low >= 0]
+        result = INTEGER
+        if symbol == "&" and limits:
+            result = integers(0, min(limits))
+        elif len(limits) == 2:
+            result = integers(0, (1 << max(limits).bit_length()) - 1)
+        return FastPath(f"{a} {symbol} {b}", result, may_raise=bool(_are_integers(a, b)))
+
+    return fast_path
+
+
+def _complement(a: Operand, _: Operand) -> FastPath:
+    return FastPath(f"~{a}", INTEGER, may_raise=not a.known.is_integer)
+
+
+def _shift_left(a: Operand, b: Operand) -> FastPath:
+    (low, high), (least, most) = _bounds(a), _bounds(b)
+    if least < 0 or most > 63:
+        return FastPath(f"shift_left({a}, {b})", INTEGER, guard=" and ".join(_are_integers(a, b)))
+    bounds = min(low << most, low), max(high << most, high)
+    return FastPath(f"{a} << {b}", integers(*bounds), bounds, may_raise=not a.known.is_integer)
+
+
+def _shift_right(a: Operand, b: Operand) -> FastPath:
+    (low, high), (least, most) = _bounds(a), _bounds(b)
+    if least < 1 or most > 63:
+        return FastPath(f"shift_left({a}, -{b})", INTEGER, guard=" and ".join(_are_integers(a, b)))
+    unsigned = f"{a}" if low >= 0 else f"({a} if {a} >= 0 else {a} & {UNSIGNED_MASK})"
+    result = integers(0, (high if low >= 0 else UNSIGNED_MASK) >> least)
+    return FastPath(f"{unsigned} >> {b}", result, may_raise=not a.known.is_integer)
+
+
+_FAST_PATHS: Final = {
+    "__add": _add,
+    "__sub": _subtract,
+    "__mul": _multiply,
+    "__div": _divide,
+    "__mod": _modulo,
+    "__idiv": _floor_divide,
+    "__pow": _power,
+    "__unm": _negate,
+    "__band": _logical("&"),
+    "__bor": _logical("|"),
+    "__bxor": _logical("^"),
+    "__shl": _shift_left,
+    "__shr": _shift_right,
+    "__bnot": _complement,
+}
+
+
+def _overflow_check(fast: FastPath, likely_integer: bool) -> str:
+    low, high = fast.bounds
+    sides = [f"v > {MAX_INTEGER}"] * (high > MAX_INTEGER) + [f"v < {MIN_INTEGER}"] * (
+        low < MIN_INTEGER
+    )
+    if not sides:
+        return ""
+    checks = [f"({' or '.join(sides)})"]
+    if not fast.result.is_integer:
+        checks.insert(int(likely_integer), "v.__class__ is not float")
+    return f"if {' and '.join(checks)}: v = wrap(v)"
+
+
+def _operate(out: Emitter, target: int, event: str, a: Operand, b: Operand) -> None:
+    slow = f"{'arithmetic' if event in ARITHMETIC else 'bitwise'}(vm, '{event}', {a}, {b})"
+    on_numbers = a.known.is_number and b.known.is_number
+    if not out.is_hot and not on_numbers:
+        out.write(target, slow)
+        return
+    fast = _FAST_PATHS[event](a, b)
+    result = fast.result if on_numbers else ANY
+    if fast.guard:
+        out.write(target, f"{fast.expression} if {fast.guard} else {slow}", result)
+        return
+    likely_integer = event != "__mul" and (a.known.is_integer or b.known.is_integer)
+    check = _overflow_check(fast, likely_integer)
+    holder = "v" if check else out.place(target)
+    if on_numbers and not fast.may_raise:
+        out.line(f"{holder} = {fast.expression}\n{check}")
+    else:
+        out.line(f"try:\n {holder} = {fast.expression}\n {check}")
+        out.line(f"except Exception: {holder} = {slow}")
+    if check:
+        out.write(target, "v")
+    out.learn(target, result)
+
+
+@defines(*(Op(number) for number in range(Op.ADDI, Op.SHR + 1)))
+def binary(out: Emitter, i: Instruction) -> None:
+    """The MMBIN that follows spells the operation as the source had it."""
+    fallback = out.take_next()
+    a = out.read_often(fallback.a, "x")
+    if fallback.op is Op.MMBIN:
+        b = out.read_often(fallback.b, "y")
+    else:
+        is_immediate = fallback.op is Op.MMBINI
+        b = out.literal(fallback.b if is_immediate else out.prototype.constants[fallback.b])
+        if fallback.k:
+            a, b = b, a
+    _operate(out, i.a, BINARY_EVENTS[fallback.c], a, b)
+
+
+@defines(Op.UNM, Op.BNOT)
+def unary(out: Emitter, i: Instruction) -> None:
+    operand = out.read_often(i.b, "x")
+    _operate(out, i.a, "__unm" if i.op is Op.UNM else "__bnot", operand, operand)
+
+
+@defines(Op.CONCAT)
+def concatenate(out: Emitter, i: Instruction) -> None:
+    parts = [out.read(register) for register in range(i.a, i.a + i.b)]
+    slow = f"concatenate(vm, [{', '.join(part.text for part in parts)}])"
+    unsure = [part for part in parts if part.known != STRING and not part.known.is_integer]
+    fast = "new_string(f'" + "".join(f"{{{part}}}" for part in parts) + "')"
+    if not out.is_hot or len(parts) > 8:
+        out.write(i.a, slow)
+    elif unsure:
+        guards = (f"({part}.__class__ is str or {part}.__class__ is int)" for part in unsure)
+        out.write(i.a, f"{fast} if {' and '.join(guards)} else {slow}")
+    else:
+        out.write(i.a, fast, STRING)
+
+
+def _jump_if(out: Emitter, condition: str, expected: int) -> None:
+    """A test and the JMP that follows it."""
+    target = out.pc + 2 + out.take_next().b
+    out.branch(condition if expected else f"not ({condition})", target)
+
+
+def _immediate(out: Emitter, i: Instruction) -> Operand:
+    return out.literal(float(i.b) if i.c else i.b)
+
+
+@defines(Op.LT, Op.LE, Op.LTI, Op.LEI, Op.GTI, Op.GEI)
+def order(out: Emitter, i: Instruction) -> None:
+    a = out.read(i.a)
+    b = out.read(i.b) if i.op in (Op.LT, Op.LE) else _immediate(out, i)
+    if i.op in (Op.GTI, Op.GEI):
+        a, b = b, a
+    is_strict = i.op in (Op.LT, Op.LTI, Op.GTI)
+    fast = f"{a} {'<' if is_strict else '<='} {b}"
+    slow = f"{'less_than' if is_strict else 'less_or_equal'}(vm, {a}, {b})"
+    if a.known.is_number and b.known.is_number:
+        _jump_if(out, fast, i.k)
+    elif out.is_hot:
+        # CPython specializes only a comparison that a jump follows.
+        out.line(f"try: c = True if {fast} else False\nexcept TypeError: c = {slow}")
+        _jump_if(out, "c", i.k)
+    else:
+        _jump_if(out, slow, i.k)
+
+
+@defines(Op.EQ)
+def equal(out: Emitter, i: Instruction) -> None:
+    a, b = out.read(i.a), out.read(i.b)
+    condition = f"equals(vm, {a}, {b})"
+    if any(one.known.is_number or one.known == STRING for one in (a, b)):
+        condition = f"{a} == {b}"
+    elif out.is_hot:
+        may_ask = f"{a}.__class__ in WITH_METATABLE and {a}.__class__ is {b}.__class__"
+        condition = f"{a} == {b} or {may_ask} and ({a}.meta or {b}.meta) and {condition}"
+    _jump_if(out, condition, i.k)
+
+
+@defines(Op.EQK, Op.EQI)
+def equal_to_constant(out: Emitter, i: Instruction) -> None:
+    value = out.prototype.constants[i.b] if i.op is Op.EQK else float(i.b) if i.c else i.b
+    operator = "is" if value is None or value is TRUE or value is FALSE else "=="
+    _jump_if(out, f"{out.read(i.a)} {operator} {out.constant(value)}", i.k)
+
+
+@defines(Op.TEST)
+def test(out: Emitter, i: Instruction) -> None:
+    _jump_if(out, truthy(out.read(i.a)), i.k)
+
+
+@defines(Op.TESTSET)
+def test_and_set(out: Emitter, i: Instruction) -> None:
+    value = out.read(i.b)
+    out.line(f"if (c := {'' if i.k else 'not'} ({truthy(value)})): {out.place(i.a)} = {value}")
+    out.learn(i.a, ANY)
+    _jump_if(out, "c", True)

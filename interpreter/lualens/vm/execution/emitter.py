@@ -1,0 +1,140 @@
+"""What an instruction's definition writes its Python with.
+
+The Python may use the names in `runtime.namespace`, and `closure`, `up` (its upvalues), `slots` and
+a few one-letter temporaries. Nothing from the Lua source is ever spliced into it: strings and all
+other constants go through `constant`, which gives a name.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from lualens.compiler.bytecode import Instruction, Op
+from lualens.scalars import Value
+from lualens.vm.execution.knowledge import ANY, Known, of_constant
+
+if TYPE_CHECKING:
+    from lualens.vm.execution.routine import Routine
+
+
+class Operand(NamedTuple):
+    text: str
+    known: Known
+
+    def __format__(self, _specification: str) -> str:
+        return self.text
+
+
+class Emitter(ABC):
+    # Worth a fast path. Without one, the Python is shorter and compiles sooner.
+    is_hot = False
+    # A `for` is a Python iterator, not a pair of jumps.
+    loops_iterate = False
+    rest: str  # all results of the last open call, as `code` returns them
+    varargs: str
+
+    def __init__(self, routine: Routine) -> None:
+        self.routine = routine
+        self.prototype = routine.prototype
+        self.code = routine.prototype.code
+        self.pc = 0
+        self.next_pc = 0
+
+    def emit(self, pc: int) -> None:
+        self.pc, self.next_pc = pc, pc + 1
+        instruction = self.code[pc]
+        DEFINITIONS[instruction.op](self, instruction)
+
+    def take_next(self) -> Instruction:
+        """The instruction after this one belongs to it."""
+        self.next_pc += 1
+        return self.code[self.pc + 1]
+
+    def known(self, register: int) -> Known:
+        return ANY
+
+    def learn(self, register: int, known: Known) -> None:  # noqa: B027
+        """Nothing to do where nothing is remembered."""
+
+    def read(self, register: int) -> Operand:
+        return Operand(self.place(register), self.known(register))
+
+    def read_often(self, register: int, temporary: str) -> Operand:
+        """Like `read`, for a value that the Python mentions more than once."""
+        return self.read(register)
+
+    def read_all(self, first: int, count: int) -> list[str]:
+        return [self.read(register).text for register in range(first, first + count)]
+
+    def literal(self, value: Value) -> Operand:
+        return Operand(self.constant(value), of_constant(value))
+
+    def write(self, register: int, expression: str, known: Known = ANY) -> None:
+        self.line(f"{self.place(register)} = {expression}")
+        self.learn(register, known)
+
+    def write_all(self, first: int, count: int, expression: str) -> None:
+        registers = range(first, first + count)
+        self.line(f"{', '.join(map(self.place, registers))}, = {expression}")
+        for register in registers:
+            self.learn(register, ANY)
+
+    def share(self, register: int, has_value: bool = True) -> None:  # noqa: B027
+        """From here on the register must be in `slots`, where an upvalue can point at it."""
+
+    def after_call(self) -> None:  # noqa: B027
+        """The function that has just returned may have set a hook."""
+
+    def iterate(self, first: int, count: int, iterator: str, body: int, then: str = "") -> None:
+        """Put the iterator's next values into registers, run `then` and go to `body`."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def place(self, register: int) -> str: ...
+
+    @abstractmethod
+    def constant(self, value: Value) -> str: ...
+
+    @abstractmethod
+    def line(self, text: str) -> None: ...
+
+    @abstractmethod
+    def branch(self, condition: str, target: int) -> None: ...
+
+    @abstractmethod
+    def finish(self, result: str) -> None:
+        """Return from the Lua function."""
+
+    @abstractmethod
+    def mark_to_close(self, register: int) -> None: ...
+
+    @abstractmethod
+    def close(self, register: int, reason: str, is_return: bool = False) -> None:
+        """Close the upvalues and variables from this register up."""
+
+    def close_upvalues(self, register: int, reason: str, is_return: bool) -> None:
+        keeps_top_level = is_return and self.prototype.cell is not None
+        first = "vm.notebook.top" if keeps_top_level else register
+        self.line(f"close_from(vm, slots, {first}, {self.constant(reason)})")
+
+
+Definition = Callable[[Emitter, Instruction], None]
+DEFINITIONS: dict[Op, Definition] = {}
+
+
+def defines(*ops: Op) -> Callable[[Definition], Definition]:
+    def register(definition: Definition) -> Definition:
+        DEFINITIONS.update(dict.fromkeys(ops, definition))
+        return definition
+
+    return register
+
+
+def truthy(value: Operand | str) -> str:
+    return f"{value} is not None and {value} is not FALSE"
+
+
+def as_tuple(items: list[str]) -> str:
+    return f"({''.join(f'{item}, ' for item in items)})"

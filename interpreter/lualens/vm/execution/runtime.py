@@ -1,0 +1,93 @@
+"""The names that generated Python can use, and the few helpers that only it needs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Final
+
+from lualens import numbers
+from lualens.scalars import FALSE, TRUE, Value
+from lualens.vm import calls, closing, indexing, loops, names, operators, upvalues
+from lualens.vm.execution import arithmetic, control, stepping, tables, variables
+from lualens.vm.functions import as_values
+from lualens.vm.objects import BLACK, Userdata
+from lualens.vm.table import NO_ARRAY, Table
+from lualens.vm.values import OBJECT_TYPES
+
+if TYPE_CHECKING:
+    from lualens.vm.machine import Machine
+
+# Importing these defines the instructions.
+INSTRUCTION_MODULES: Final = (arithmetic, control, tables, variables)
+_MOST_VARARGS: Final = 2**30 - 1
+
+
+def pack(vm: Machine, values: Sequence[Value]) -> Table:
+    table = vm.heap.new_sequence(values, 1)
+    table.hash["n"] = len(values)
+    return table
+
+
+def unpack_varargs(table: Table) -> tuple[Value, ...]:
+    count = table.get("n")
+    if type(count) is not int or not 0 <= count <= _MOST_VARARGS:
+        raise names.runtime_error("vararg table has no proper 'n'")
+    if count > calls.STACK_SLOTS:
+        raise names.runtime_error("stack overflow")
+    return tuple(map(table.get, range(1, count + 1)))
+
+
+def vararg_at(values: tuple[Value, ...], key: Value) -> Value:
+    if type(key) is float:
+        key = numbers.exact_integer(key)
+    if type(key) is int and 0 < key <= len(values):
+        return values[key - 1]
+    return len(values) if key == "n" else None
+
+
+def set_list(vm: Machine, table: Table, offset: int, values: tuple[Value, ...]) -> None:
+    last = offset + len(values)
+    if last > table.array_size:
+        table.resize(vm.heap, last, table.room)
+    if values:
+        table.array[offset + 1 : last + 1] = values
+    if table.color == BLACK:
+        for value in values:
+            vm.heap.back_barrier(table, value)
+
+
+def namespace(vm: Machine) -> dict[str, Any]:
+    def call_object(function: Value, *arguments: Value) -> Value:
+        return calls.call_object(vm, function, arguments)
+
+    by_own_name: tuple[Any, ...] = (
+        *(any, float, int, iter, len, range, str, tuple),
+        *(AttributeError, Exception, TypeError, Table),
+        *(numbers.wrap, numbers.shift_left, names.runtime_error),
+        *(operators.arithmetic, operators.bitwise, operators.concatenate, operators.length),
+        *(operators.equals, operators.less_than, operators.less_or_equal),
+        *(indexing.index, indexing.inherited, indexing.assign),
+        *(loops.prepare_numeric, loops.numeric_values, loops.generic_values),
+        *(calls.start_call, calls.call_nested, calls.tail_call, calls.finish_tail_calls),
+        *(calls.first_result, calls.adjusted, as_values, call_object),
+        *(upvalues.capture, upvalues.close_from, closing.mark_to_close, closing.close_last),
+        *(vm.heap.make_table, vm.heap.new_closure, vm.heap.new_string),
+        *(pack, unpack_varargs, vararg_at, set_list, stepping.take_over),
+    )
+    return {
+        **{one.__name__: one for one in by_own_name},
+        "vm": vm,
+        "watching": False,
+        "TRUE": TRUE,
+        "FALSE": FALSE,
+        "NO_ARRAY": NO_ARRAY,
+        "TAIL_CALL": calls.TAIL_CALL,
+        "WEIGHTY": OBJECT_TYPES | {str},  # what the collector must hear of
+        "WITH_METATABLE": frozenset({Table, Userdata}),
+        "back": vm.heap.back_barrier,
+        "forward": vm.heap.forward_barrier,
+        "set_upvalue": upvalues.set_value,
+        "border": vm.border,
+        "power": math.pow,
+    }

@@ -1,0 +1,230 @@
+"""Running a function one instruction at a time, with all its registers in a list.
+
+Each instruction becomes a small Python function. Constants are passed in, so the same few hundred
+functions serve every program and seldom need compiling.
+"""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+from types import CodeType, FunctionType
+from typing import TYPE_CHECKING, Final, NamedTuple
+
+from lualens.compiler.bytecode import Op
+from lualens.scalars import Value, is_truthy
+from lualens.vm import calls, frames, hooks
+from lualens.vm.execution.emitter import Emitter, truthy
+from lualens.vm.functions import Closure, as_values
+from lualens.vm.interrupts import interruptible
+
+if TYPE_CHECKING:
+    from lualens.vm.execution.routine import Routine
+    from lualens.vm.machine import Machine
+
+_FINISHED: Final = -1
+
+
+class Activation:
+    """One call of a function that is being stepped, or of a native that is being watched."""
+
+    __slots__ = (
+        "function",
+        "is_paused",
+        "loop_start",
+        "pc",
+        "rest",
+        "result",
+        "slots",
+        "to_close",
+        "transfer",
+        "varargs",
+    )
+
+    def __init__(self, function: Value, slots: list[Value], pc: int) -> None:
+        self.function = function
+        self.slots = slots
+        self.pc = pc
+        self.varargs: tuple[Value, ...] = ()
+        self.rest: Value = ()
+        self.result: Value = ()
+        self.to_close: list[int] = []  # the registers of the pending `<close>` variables
+        self.is_paused = False  # between instructions, for a hook
+        self.transfer = (0, 0)
+        self.loop_start = pc  # of a generic `for` in its first call; else of the last instruction
+
+
+class Step(NamedTuple):
+    run: Callable[..., int | None]  # returns the pc to jump to, if any
+    constants: tuple[Value, ...]
+    next_pc: int
+
+
+class _StepEmitter(Emitter):
+    rest = "activation.rest"
+    varargs = "activation.varargs"
+
+    def __init__(self, routine: Routine) -> None:
+        super().__init__(routine)
+        self.lines: list[str] = []
+        self.constants: list[Value] = []
+
+    def place(self, register: int) -> str:
+        return f"slots[{register if register < 64 else self.constant(register)}]"
+
+    def constant(self, value: Value) -> str:
+        self.constants.append(value)
+        return f"K[{len(self.constants) - 1}]"
+
+    def line(self, text: str) -> None:
+        self.lines.append(text)
+
+    def branch(self, condition: str, target: int) -> None:
+        self.line(f"if {condition}: return {self.constant(target)}")
+
+    def finish(self, result: str) -> None:
+        self.line(f"activation.result = {result}")
+        self.next_pc = _FINISHED
+
+    def mark_to_close(self, register: int) -> None:
+        value = self.place(register)
+        self.line(f"if {truthy(value)}:\n mark_to_close(vm, {value}, {register})")
+        self.line(f" activation.to_close.append({register})")
+
+    def close(self, register: int, reason: str, is_return: bool = False) -> None:
+        self.close_upvalues(register, reason, is_return)
+        self.line(f"while (v := activation.to_close) and v[-1] >= {register}:")
+        self.line(" v.pop(); close_last(vm)")
+
+
+@functools.lru_cache(maxsize=8192)
+def _compile_step(body: str) -> CodeType:
+    source = "def step(up, slots, activation, K):\n pass\n " + body.replace("\n", "\n ")
+    return next(c for c in compile(source, "<lua>", "exec").co_consts if isinstance(c, CodeType))
+
+
+def _make_step(routine: Routine, pc: int) -> Step:
+    out = _StepEmitter(routine)
+    out.emit(pc)
+    run = FunctionType(_compile_step("\n".join(out.lines)), routine.vm.runtime)
+    return Step(run, tuple(out.constants), out.next_pc)
+
+
+def call(vm: Machine, function: Value, arguments: tuple[Value, ...], is_tail: bool) -> Value:
+    """Call a closure by stepping, or a native under the eyes of hook and tracer."""
+    if type(function) is not Closure:
+        return _watch_native(vm, Activation(function, list(arguments), -1))
+    prototype = function.prototype
+    if prototype.cell is None:
+        slots = list(arguments[: prototype.parameter_count])
+        slots += [None] * (prototype.register_count - len(slots))
+    else:
+        slots = vm.notebook.slots
+    activation = Activation(function, slots, 0)
+    if prototype.is_vararg:
+        activation.varargs = arguments[prototype.parameter_count :]
+    return _run(vm, activation, 0, "tail call" if is_tail else "call")
+
+
+def take_over(pc: int) -> Value:
+    """Go on with the translated function that calls this, from after its call at `pc`."""
+    python = sys._getframe(1)
+    translation = python.f_globals["translations"][python.f_code.co_name]
+    frame = frames.TranslatedFrame(python, translation, pc)
+    slots = frame.slots() or []
+    slots[:] = frame.registers()
+    activation = Activation(frame.function, slots, pc)
+    activation.varargs = frame.varargs()
+    activation.rest = frame.open_results()
+    activation.to_close = [one for one in translation.to_close[pc] if is_truthy(slots[one])]
+    return _run(frame.function.routine.vm, activation, pc + 1, None)
+
+
+@interruptible
+@frames.role(frames.STEPS)
+def _run(vm: Machine, activation: Activation, pc: int, entry: str | None) -> Value:
+    routine = activation.function.routine
+    steps, up, slots = routine.steps, activation.function.upvalues, activation.slots
+    first = int(routine.prototype.is_vararg)  # a call is announced after VARARGPREP
+    while pc != _FINISHED:
+        if vm.watching and pc >= first:
+            _before_instruction(vm, activation, pc, entry)
+        if pc >= first:
+            entry = None
+        activation.pc = pc
+        if (step := steps.get(pc)) is None:
+            step = steps[pc] = _make_step(routine, pc)
+        target = step.run(up, slots, activation, step.constants)
+        pc = step.next_pc if target is None else target
+    if vm.watching and activation.result is not calls.TAIL_CALL:
+        _announce_return(vm, activation)
+    return activation.result
+
+
+@frames.role(frames.STEPS)
+def _watch_native(vm: Machine, activation: Activation) -> Value:
+    native, arguments = activation.function, tuple(activation.slots)
+    _announce_call(vm, activation, "call", len(arguments))
+    activation.result = calls.call_code(vm, native, arguments)
+    if vm.watching:
+        _announce_return(vm, activation)
+    return activation.result
+
+
+def _before_instruction(vm: Machine, activation: Activation, pc: int, entry: str | None) -> None:
+    prototype = activation.function.routine.prototype
+    previous, lines = activation.pc, prototype.lines
+    activation.pc = pc
+    if entry is not None:
+        _announce_call(vm, activation, entry, prototype.parameter_count)
+    op = prototype.code[previous].op
+    if op is Op.TFORPREP and entry is None:
+        starts_line = False  # in real Lua it runs straight into the first call
+    else:
+        # The first call has not been seen, so going on to the body is no jump back.
+        previous = activation.loop_start if op is Op.TFORCALL else previous
+        starts_line = entry is not None or pc <= previous
+        starts_line = starts_line or (bool(lines) and lines[pc] != lines[previous])
+    activation.loop_start = previous if op is Op.TFORPREP else pc
+    if vm.tracer is not None:
+        activation.is_paused = True
+        vm.tracer.before_instruction(activation, starts_line)
+        activation.is_paused = False
+    if (hook := hooks.active_hook(vm)) is not None and hook.count and op is not Op.TFORPREP:
+        hook.count_left -= 1
+        if hook.count_left == 0:
+            hook.count_left = hook.count
+            _call_hook(vm, activation, "count")
+    if starts_line and (hook := hooks.active_hook(vm)) is not None and "l" in hook.mask:
+        _call_hook(vm, activation, "line", lines[pc] if lines else None)
+
+
+def _announce_call(vm: Machine, activation: Activation, event: str, count: int) -> None:
+    if vm.tracer is not None:
+        vm.tracer.called(activation, event != "call")
+    if (hook := hooks.active_hook(vm)) is not None and "c" in hook.mask:
+        activation.transfer = (1, count)
+        _call_hook(vm, activation, event)
+
+
+def _announce_return(vm: Machine, activation: Activation) -> None:
+    results = as_values(activation.result)
+    if vm.tracer is not None:
+        vm.tracer.returning(activation, results)
+    if (hook := hooks.active_hook(vm)) is not None and "r" in hook.mask:
+        # The hook reads the results as locals, so they go on top of the registers.
+        size = len(activation.slots)
+        activation.slots += results
+        activation.transfer = (size + 1, len(results))
+        try:
+            _call_hook(vm, activation, "return")
+        finally:
+            del activation.slots[size:]
+
+
+def _call_hook(vm: Machine, activation: Activation, event: str, line: int | None = None) -> None:
+    activation.is_paused = True
+    hooks.call_hook(vm, event, line)
+    activation.is_paused = False
+    activation.transfer = (0, 0)

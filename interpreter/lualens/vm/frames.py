@@ -1,0 +1,356 @@
+"""Reading a thread's stack.
+
+A running Lua function is a running Python function, and Python's frame is its frame: registers are
+Python locals, except captured ones, which are slots of a list that upvalues can point into. Nothing
+is pushed or saved for a call, which is what makes calls fast. Whoever needs to look (the collector,
+an error, the debug library, a picture) gets `Frame`s from here.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice
+from types import FrameType, TracebackType
+from typing import TYPE_CHECKING, Any, Final, Protocol
+
+from lualens.compiler.bytecode import LocalVariable, Op, Prototype
+from lualens.scalars import Value
+from lualens.syntax.errors import short_source
+from lualens.vm.functions import NATIVE_CODE, Closure, as_values
+
+if TYPE_CHECKING:
+    from lualens.vm.execution.stepping import Activation
+    from lualens.vm.execution.translation import Translation
+    from lualens.vm.interrupts import Function
+    from lualens.vm.machine import Machine
+    from lualens.vm.thread import Thread
+
+# What a function of the machine means to someone reading the stack, and the local that says more.
+STEPS: Final = "steps"  # it runs `activation`
+RUNS_TAIL_CALLS: Final = "tail call"
+CALLS_HOOK: Final = "hook"
+CALLS_FINALIZER: Final = "__gc"
+CALLS_HANDLER: Final = "handler"  # the frames in the traceback of `error` still count as running
+CALLS_OBJECT: Final = "__call"  # and put `extra` arguments first
+_ROLES: dict[int, str] = {}
+
+
+class _Decorator(Protocol):
+    def __call__(self, function: Function, /) -> Function: ...
+
+
+def role(name: str) -> _Decorator:
+    def register(function: Function) -> Function:
+        _ROLES[id(function.__code__)] = name
+        return function
+
+    return register
+
+
+class Frame:
+    """One call in progress. It is true only until the thread runs on."""
+
+    function: Value
+    pc = -1  # of the instruction in progress; -1 in a native
+    caller: Frame | None = None
+    is_tail_call = False
+    called_by_machine: str | None = None  # CALLS_HOOK, CALLS_FINALIZER or CALLS_HANDLER
+    extra_arguments = 0
+    transfer = (0, 0)  # in a call or return hook: the first value moved, and how many
+
+    @property
+    def prototype(self) -> Prototype | None:
+        return self.function.routine.prototype if type(self.function) is Closure else None
+
+    @property
+    def line(self) -> int:
+        prototype = self.prototype
+        return prototype.lines[self.pc] if prototype is not None and prototype.lines else -1
+
+    @property
+    def position(self) -> str:
+        """`chunk:line: ` for a message, if the line is known."""
+        prototype = self.prototype
+        if prototype is None or not prototype.lines:
+            return ""
+        return f"{short_source(prototype.chunk_name)}:{prototype.lines[self.pc]}: "
+
+    def registers(self) -> list[Value]:
+        raise NotImplementedError
+
+    def set_register(self, register: int, value: Value) -> None:
+        raise NotImplementedError
+
+    def slots(self) -> list[Value] | None:
+        """The list that this frame's open upvalues point into."""
+        return None
+
+    def varargs(self) -> tuple[Value, ...]:
+        return ()
+
+    def set_varargs(self, values: tuple[Value, ...]) -> None:
+        raise NotImplementedError
+
+    def open_results(self) -> tuple[Value, ...]:
+        """The values of a call or `...` that the next instruction takes all of."""
+        return ()
+
+    def active_locals(self) -> list[LocalVariable]:
+        prototype, pc = self.prototype, self.pc
+        if prototype is None:
+            return []
+        return [local for local in prototype.locals if local.start_pc <= pc < local.end_pc]
+
+    def top(self) -> int:
+        """How many registers are in use. Above a call or a new object, none is."""
+        prototype = self.prototype
+        if prototype is None:
+            return len(self.registers())
+        instruction = prototype.code[self.pc]
+        op = instruction.op
+        if op is Op.CALL or op is Op.NEWTABLE or op is Op.CLOSURE or op is Op.TAILCALL:
+            return instruction.a
+        if op is Op.TFORCALL:
+            return instruction.a + 4
+        if op is Op.CONCAT:
+            return instruction.a + instruction.b
+        return prototype.parameter_count if op is Op.VARARGPREP else prototype.register_count
+
+    def live_values(self) -> list[Value]:
+        """What this frame keeps alive."""
+        return [self.function, *self.registers()[: self.top()], *self.varargs(), *self._pending()]
+
+    def _pending(self) -> tuple[Value, ...]:
+        prototype = self.prototype
+        if prototype is None:
+            return ()
+        instruction = prototype.code[self.pc]
+        takes_all = instruction.op in (Op.RETURN, Op.SETLIST) and instruction.b == 0
+        return self.open_results() if takes_all else ()
+
+
+class TranslatedFrame(Frame):
+    def __init__(self, python: FrameType, translation: Translation, pc: int) -> None:
+        self._python = python
+        self._locals: Mapping[str, Any] = python.f_locals
+        self._translation = translation
+        self.function = self._locals["closure"]
+        self.pc = pc
+
+    def registers(self) -> list[Value]:
+        values = list(map(self._locals.get, self._translation.register_names))
+        if in_slots := self._translation.in_slots[self.pc]:
+            for register, value in enumerate(self._locals.get("slots", ())):
+                if in_slots >> register & 1:
+                    values[register] = value
+        return values
+
+    def set_register(self, register: int, value: Value) -> None:
+        if self._translation.in_slots[self.pc] >> register & 1:
+            self._locals["slots"][register] = value
+        else:
+            # The translation may rely on the type that this register had.
+            self.function.routine.distrust_types()
+            self._set_local(self._translation.register_names[register], value)
+
+    def slots(self) -> list[Value] | None:
+        return self._locals.get("slots")
+
+    def varargs(self) -> tuple[Value, ...]:
+        return self._locals.get("varargs") or ()
+
+    def set_varargs(self, values: tuple[Value, ...]) -> None:
+        self._set_local("varargs", values)
+
+    def open_results(self) -> tuple[Value, ...]:
+        return as_values(self._locals.get("rest", ()))
+
+    def _set_local(self, name: str, value: Value) -> None:
+        self._python.f_locals[name] = value
+        if sys.version_info < (3, 13):  # where f_locals is only a copy
+            import ctypes
+
+            ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(self._python), ctypes.c_int(0))
+
+
+class SteppedFrame(Frame):
+    def __init__(self, activation: Activation) -> None:
+        self.activation = activation
+        self.function = activation.function
+        self.pc = activation.pc
+        self.transfer = activation.transfer
+
+    def registers(self) -> list[Value]:
+        return self.activation.slots
+
+    def set_register(self, register: int, value: Value) -> None:
+        self.activation.slots[register] = value
+
+    def slots(self) -> list[Value] | None:
+        return self.activation.slots
+
+    def varargs(self) -> tuple[Value, ...]:
+        return self.activation.varargs
+
+    def set_varargs(self, values: tuple[Value, ...]) -> None:
+        self.activation.varargs = values
+
+    def open_results(self) -> tuple[Value, ...]:
+        return as_values(self.activation.rest)
+
+    def top(self) -> int:
+        return len(self.activation.slots) if self.activation.is_paused else super().top()
+
+    def _pending(self) -> tuple[Value, ...]:
+        return self.open_results() if self.activation.is_paused else super()._pending()
+
+
+class NativeFrame(Frame):
+    def __init__(self, python: FrameType) -> None:
+        self._code = python.f_code
+        self._locals: Mapping[str, Any] = python.f_locals
+        self.function = self._locals[self._code.co_varnames[0]]
+
+    def registers(self) -> list[Value]:
+        """The arguments."""
+        from lualens.vm.native import ABSENT
+
+        if not NATIVE_CODE[id(self._code)]:
+            return []
+        names = self._code.co_varnames[1 : self._code.co_argcount + 1]
+        *fixed, others = map(self._locals.get, names)
+        return [*(value for value in fixed if value is not ABSENT), *(others or ())]
+
+    def set_register(self, register: int, value: Value) -> None:
+        """A native has read its arguments already."""
+
+    def live_values(self) -> list[Value]:
+        values = [self.function]
+        if NATIVE_CODE[id(self._code)]:
+            for value in self._locals.values():
+                values += value if type(value) in (list, tuple) else (value,)
+        return values
+
+
+def _outwards(python: FrameType | None) -> Iterator[FrameType]:
+    while python is not None:
+        yield python
+        python = python.f_back
+
+
+def _unwound(traceback: TracebackType | None) -> Iterator[FrameType]:
+    """The frames that an exception has left, innermost first. They keep their locals."""
+    passed = []
+    while traceback is not None:
+        passed.append(traceback.tb_frame)
+        traceback = traceback.tb_next
+    return reversed(passed)
+
+
+def _read(python_frames: Iterator[FrameType]) -> Iterator[Frame]:
+    """Pick out Lua's frames. Each is held back until its caller is known."""
+    callee: Frame | None = None
+    while (python := next(python_frames, None)) is not None:
+        frame: Frame
+        code = python.f_code
+        if (translations := python.f_globals.get("translations")) is not None:
+            translation = translations[code.co_name]
+            pc = translation.pc_of(python)
+            if pc < 0:
+                continue  # it has handed over to a stepped frame
+            frame = TranslatedFrame(python, translation, pc)
+        elif id(code) in NATIVE_CODE:
+            frame = NativeFrame(python)
+        elif (meaning := _ROLES.get(id(code))) is None:
+            continue
+        elif meaning is STEPS:
+            activation = python.f_locals["activation"]
+            if activation.pc < 0 and not activation.is_paused:
+                continue  # a watched native, which has a frame of its own by now
+            frame = SteppedFrame(activation)
+        else:
+            if meaning is CALLS_HANDLER:
+                unwound = _unwound(python.f_locals["error"].__traceback__)
+                python_frames = chain(unwound, python_frames)
+            if callee is None:
+                continue
+            if meaning is RUNS_TAIL_CALLS:
+                callee.is_tail_call = True
+            elif meaning is CALLS_OBJECT:
+                callee.extra_arguments = python.f_locals.get("extra", 0)
+            else:
+                callee.called_by_machine = meaning
+            continue
+        if callee is not None:
+            if callee.pc >= 0 and not callee.called_by_machine and _is_tail_calling(frame):
+                callee.is_tail_call = True
+                continue
+            callee.caller = frame
+            yield callee
+        callee = frame
+    if callee is not None:
+        yield callee
+
+
+def _is_tail_calling(frame: Frame) -> bool:
+    return frame.pc >= 0 and frame.function.routine.prototype.code[frame.pc].op is Op.TAILCALL
+
+
+def running() -> Iterator[Frame]:
+    """The running thread's frames, innermost first."""
+    return _read(_outwards(sys._getframe(1)))
+
+
+def of_error(error: BaseException) -> Iterator[Frame]:
+    """The frames between where `error` was raised and where it was caught."""
+    return _read(_unwound(error.__traceback__))
+
+
+def of_thread(vm: Machine, thread: Thread) -> Iterator[Frame]:
+    """A thread's frames, innermost first."""
+    if thread is vm.thread:
+        return running()
+    if thread.failure is not None:
+        return of_error(thread.failure)
+    return _read(_outwards(None if thread.runner is None else thread.runner.gr_frame))
+
+
+def innermost() -> Frame:
+    return next(running())
+
+
+def position_at_level(level: int) -> str:
+    """Level 0 is the running function, level 1 its caller."""
+    if level == 1:
+        frame = next(running(), None)
+        frame = frame and frame.caller
+    else:
+        frame = next(islice(running(), level, None), None)
+    return "" if frame is None else frame.position
+
+
+def with_bases(vm: Machine, thread: Thread) -> list[tuple[Frame, int]]:
+    """The frames, outermost first, each with the stack slot of its register 0.
+
+    As in real Lua, a called function sits in the caller's first free slot, with its registers
+    above it. A cell's main function shares the notebook's frame, which starts at slot 0.
+    """
+    placed = []
+    free = vm.notebook.top if thread is vm.main_thread else 0
+    for frame in reversed(list(of_thread(vm, thread))):
+        prototype = frame.prototype
+        base = 0 if prototype is not None and prototype.cell is not None else free + 1
+        placed.append((frame, base))
+        free = base + frame.top()
+    return placed
+
+
+def values_outside_frames(vm: Machine, thread: Thread) -> list[Value]:
+    """What a thread keeps alive apart from its frames and open upvalues."""
+    values = [thread.body, *thread.held, *thread.to_close]
+    if thread.failure is not None:
+        values.append(thread.failure.value)
+    if thread is vm.main_thread:
+        values += vm.notebook.slots[: vm.notebook.top]
+    return values

@@ -1,0 +1,74 @@
+"""`t[k]` and `t[k] = v` in full, with `__index` and `__newindex`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final
+
+from lualens.scalars import Value
+from lualens.vm import calls, names
+from lualens.vm.functions import FUNCTION_TYPES
+from lualens.vm.table import InvalidKeyError, Table
+
+if TYPE_CHECKING:
+    from lualens.vm.machine import Machine
+
+_LONGEST_CHAIN: Final = 2000
+
+
+def index(vm: Machine, container: Value, key: Value) -> Value:
+    hops = 0
+    while True:
+        if type(container) is Table:
+            value = container.hash.get(key) if type(key) is str else container.get(key)
+            if value is not None or (meta := container.meta) is None:
+                return value
+            if (handler := meta.hash.get("__index")) is None:
+                return None
+        elif (handler := vm.metafield(container, "__index")) is None:
+            raise names.operand_error("index", container, None if hops else 0)
+        if type(handler) is not Table and type(handler) in FUNCTION_TYPES:
+            return calls.call_metamethod(vm, handler, container, key)
+        container = handler
+        hops += 1
+        if hops > _LONGEST_CHAIN:
+            raise names.runtime_error("'__index' chain too long; possible loop")
+
+
+def inherited(vm: Machine, container: Value, name: str) -> Value:
+    """`container.name`, known not to be its own field. A short cut for methods."""
+    if type(container) is Table:
+        meta = container.meta
+    else:
+        meta = vm.type_metatables.get("string") if type(container) is str else None
+    hops = 8
+    while meta is not None and hops and type(parent := meta.hash.get("__index")) is Table:
+        if (value := parent.hash.get(name)) is not None or (meta := parent.meta) is None:
+            return value
+        hops -= 1
+    return index(vm, container, name)
+
+
+def assign(vm: Machine, container: Value, key: Value, value: Value) -> None:
+    hops = 0
+    while True:
+        if type(container) is Table:
+            meta = container.meta
+            if (
+                meta is None
+                or (handler := meta.hash.get("__newindex")) is None
+                or container.get(key) is not None
+            ):
+                try:
+                    container.set(vm.heap, key, value)
+                except InvalidKeyError as error:
+                    raise names.runtime_error(str(error)) from None
+                return
+        elif (handler := vm.metafield(container, "__newindex")) is None:
+            raise names.operand_error("index", container, None if hops else 0)
+        if type(handler) in FUNCTION_TYPES:
+            calls.call_nested(vm, handler, (container, key, value))
+            return
+        container = handler
+        hops += 1
+        if hops > _LONGEST_CHAIN:
+            raise names.runtime_error("'__newindex' chain too long; possible loop")

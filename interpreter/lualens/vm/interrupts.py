@@ -1,0 +1,78 @@
+"""Ctrl-C at any moment, with a sound machine afterwards.
+
+Python raises KeyboardInterrupt wherever it happens to be. That is fine in Lua code, but not halfway
+through a rehash or a switch of coroutines. Such functions are marked, at no cost when they run, and
+an interrupt that lands in one is put off and tried again a moment later.
+"""
+
+from __future__ import annotations
+
+import _thread
+import contextlib
+import signal
+import time
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from lualens.vm.machine import Machine
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_RETRY_SECONDS = 0.001
+_ALLOWS_INTERRUPT: dict[int, bool] = {}
+
+
+def uninterruptible(function: Function) -> Function:
+    """No interrupt is raised in this function or in what it calls, Lua functions apart."""
+    _ALLOWS_INTERRUPT[id(function.__code__)] = False
+    return function
+
+
+def interruptible(function: Function) -> Function:
+    """An interrupt may be raised in this function, even when an uninterruptible one called it."""
+    _ALLOWS_INTERRUPT[id(function.__code__)] = True
+    return function
+
+
+def raise_if_pending(vm: Machine) -> None:
+    """Let long work that is nearly all uninterruptible stop at a safe point."""
+    if vm.interrupt_pending:
+        vm.interrupt_pending = False
+        raise KeyboardInterrupt
+
+
+def _is_safe(frame: FrameType | None) -> bool:
+    while frame is not None:
+        verdict = _ALLOWS_INTERRUPT.get(id(frame.f_code))
+        if verdict is not None:
+            return verdict
+        if "translations" in frame.f_globals:
+            break
+        frame = frame.f_back
+    return True
+
+
+@contextlib.contextmanager
+def handling(vm: Machine) -> Iterator[None]:
+    """Handle SIGINT safely for `vm` inside the block. Only the main thread can."""
+
+    def retry() -> None:
+        time.sleep(_RETRY_SECONDS)
+        if vm.interrupt_pending:
+            _thread.interrupt_main()
+
+    @uninterruptible
+    def on_signal(_signal: int, frame: FrameType | None) -> None:
+        vm.interrupt_pending = True
+        if _is_safe(frame):
+            raise_if_pending(vm)
+        _thread.start_new_thread(retry, ())
+
+    previous = signal.signal(signal.SIGINT, on_signal)
+    try:
+        yield
+    finally:
+        vm.interrupt_pending = False
+        signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,208 @@
+"""One Lua state, and what the library and the host do with it."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from lualens.compiler.bytecode import Prototype
+from lualens.dialect import Dialect
+from lualens.gc.heap import Heap
+from lualens.numbers import format_number
+from lualens.scalars import FALSE, TRUE, Value, to_bytes
+from lualens.vm import borders, calls, indexing, operators, protection, upvalues
+from lualens.vm.execution import runtime, stepping
+from lualens.vm.execution.routine import Routine
+from lualens.vm.functions import Closure
+from lualens.vm.host import Host
+from lualens.vm.native import library_error
+from lualens.vm.notebook_frame import NotebookFrame
+from lualens.vm.objects import BLACK, Site, Userdata
+from lualens.vm.table import Table
+from lualens.vm.values import TYPE_NAMES, address, display_type_name
+
+if TYPE_CHECKING:
+    from lualens.vm.hooks import Tracer
+
+
+class Machine:
+    def __init__(self, dialect: Dialect, host: Host) -> None:
+        self.dialect = dialect
+        self.host = host
+        self.tracer: Tracer | None = None
+        self.watching = False  # someone wants to see each instruction
+        self.eager = False  # translate every function at its first call; for tests
+        self.interrupt_pending = False
+        self.warnings_on = False
+        self.tail_credit = calls.TAIL_CREDIT
+        self.tail_call: tuple[Closure, tuple[Value, ...]] | None = None
+        self.type_metatables: dict[str, Table | None] = {}
+        self.handling_overflow = False
+        # The iterators of `pairs` and `ipairs`, which a `for` need not really call.
+        self.next_function: Value = None
+        self.ipairs_step: Value = None
+        self.notebook = NotebookFrame(self)
+        from_middle = dialect.runtime.border_from_middle
+        self.border = borders.border_near_hint if from_middle else borders.border_from_end
+
+        self.heap = heap = Heap(self)
+        self.thread = self.main_thread = heap.new_thread(None)
+        self.main_thread.status = "running"
+        self.globals = heap.new_table()
+        self.loaded = heap.new_table()  # package.loaded
+        self.registry = heap.new_table(3)
+        self.registry.set(heap, dialect.runtime.registry_main_thread, self.main_thread)
+        self.registry.set(heap, 2, self.globals)
+        self.registry.set(heap, "_LOADED", self.loaded)
+        self.runtime = runtime.namespace(self)
+
+    # For the host.
+
+    def instantiate(self, prototype: Prototype) -> Closure:
+        """A closure of a chunk's main function, with the globals as its first upvalue."""
+        routine = Routine(self, prototype)
+        self.heap.charge(routine.total_bytes())
+        closure = self.heap.new_closure(routine, [])
+        self.thread.held.append(closure)
+        for descriptor in prototype.upvalues:
+            value = None if closure.upvalues else self.globals
+            upvalue = self.heap.new_upvalue([value], 0, Site(prototype, 0, descriptor.name))
+            upvalue.closed_by = upvalues.BORN_CLOSED
+            closure.upvalues.append(upvalue)
+            if closure.color == BLACK:
+                self.heap.forward_barrier(closure, upvalue)
+        self.thread.held.pop()
+        return closure
+
+    def protect(self, function: Value, arguments: tuple[Value, ...] = ()) -> tuple[Value, ...]:
+        """Call into Lua. Raises LuaError, Interrupted or LuaExit, after unwinding."""
+        return protection.run_for_host(self, lambda: calls.call_nested(self, function, arguments))
+
+    def close(self) -> None:
+        """End the state: every object that is marked for finalization is finalized."""
+        protection.run_for_host(self, self.heap.finalizers.run_all)
+
+    def warn(self, message: str) -> None:
+        if self.warnings_on:
+            self.host.stderr.write(to_bytes(f"Lua warning: {message}\n"))
+            self.host.stderr.flush()
+
+    def call_watched(self, function: Value, arguments: tuple[Value, ...], is_tail: bool) -> Value:
+        return stepping.call(self, function, arguments, is_tail)
+
+    def refresh_watching(self) -> None:
+        thread = self.thread
+        hooked = thread.hook is not None and not thread.in_hook
+        self.watching = self.runtime["watching"] = hooked or self.tracer is not None
+
+    # For natives. Like real Lua's C functions, they cannot be yielded across.
+
+    @contextlib.contextmanager
+    def boundary(self) -> Iterator[None]:
+        """Lua code that runs inside this block cannot yield out of it."""
+        thread = self.thread
+        thread.boundaries += 1
+        try:
+            yield
+        finally:
+            thread.boundaries -= 1
+
+    def call(self, function: Value, arguments: tuple[Value, ...]) -> tuple[Value, ...]:
+        thread = self.thread
+        thread.boundaries += 1
+        try:
+            return calls.call_nested(self, function, arguments)
+        finally:
+            thread.boundaries -= 1
+
+    def call_for_value(self, function: Value, arguments: tuple[Value, ...]) -> Value:
+        results = self.call(function, arguments)
+        return results[0] if results else None
+
+    @contextlib.contextmanager
+    def predicate(self, function: Value) -> Iterator[Callable[[Value, Value], bool]]:
+        """A Lua function of two values as a Python one, cheap to call many times."""
+
+        def holds(a: Value, b: Value) -> bool:
+            if self.watching:
+                result = calls.call(self, function, (a, b))
+            else:
+                result = function.code(function, a, b)
+            if type(result) is tuple:
+                result = calls.first_result(self, result)
+            return result is not None and result is not FALSE
+
+        with self.boundary():
+            thread = calls.nest(self)
+            yield holds
+            thread.nesting_left += 1
+
+    def index(self, container: Value, key: Value) -> Value:
+        """`container[key]`, with metamethods."""
+        if type(container) is Table:
+            value = container.get(key)
+            if value is not None or container.meta is None:
+                return value
+        with self.boundary():
+            return indexing.index(self, container, key)
+
+    def assign(self, container: Value, key: Value, value: Value) -> None:
+        """`container[key] = value`, with metamethods."""
+        if type(container) is Table and container.meta is None:
+            indexing.assign(self, container, key, value)
+        else:
+            with self.boundary():
+                indexing.assign(self, container, key, value)
+
+    def length(self, value: Value) -> Value:
+        """`#value`, with metamethods. `border(table)` is the raw length."""
+        with self.boundary():
+            return operators.length(self, value)
+
+    def less_than(self, a: Value, b: Value) -> bool:
+        with self.boundary():
+            return operators.less_than(self, a, b)
+
+    def equals(self, a: Value, b: Value) -> bool:
+        with self.boundary():
+            return operators.equals(self, a, b)
+
+    def tostring(self, value: Value) -> str:
+        kind = type(value)
+        if kind is Table or kind is Userdata or TYPE_NAMES[kind] in self.type_metatables:
+            handler = self.metafield(value, "__tostring")
+            if handler is not None:
+                value = self.call_for_value(handler, (value,))
+                kind = type(value)
+                if kind not in (str, int, float):
+                    raise library_error("'__tostring' must return a string")
+        if type(value) is str:
+            return value
+        if kind is int or kind is float:
+            return format_number(value, self.dialect)
+        if value is None:
+            return "nil"
+        if value is TRUE or value is FALSE:
+            return repr(value)
+        return f"{display_type_name(value)}: {address(value)}"
+
+    def metatable(self, value: Value) -> Table | None:
+        if type(value) is Table or type(value) is Userdata:
+            return value.meta
+        return self.type_metatables.get(TYPE_NAMES[type(value)])
+
+    def metafield(self, value: Value, name: str) -> Value:
+        meta = value.meta if type(value) is Table else self.metatable(value)
+        return None if meta is None else meta.hash.get(name)
+
+    def set_metatable(self, value: Value, meta: Table | None) -> None:
+        if type(value) is not Table and type(value) is not Userdata:
+            self.type_metatables[TYPE_NAMES[type(value)]] = meta
+            return
+        if meta is not None:
+            if value.color == BLACK:
+                self.heap.forward_barrier(value, meta)
+            if "__gc" in meta.hash or "__mode" in meta.hash:
+                self.heap.finalizers.notice(value, meta)
+        value.meta = meta

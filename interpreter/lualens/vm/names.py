@@ -1,0 +1,199 @@
+"""Finding what the program calls a value, for messages such as `(local 'x')`.
+
+A register has no name unless it is a local. For any other, the instruction that last wrote it
+tells where its value came from.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final
+
+from lualens.compiler.bytecode import BINARY_EVENTS, Op, Prototype
+from lualens.scalars import Value
+from lualens.vm import frames
+from lualens.vm.errors import LuaError
+from lualens.vm.table import Table
+from lualens.vm.values import display_type_name
+
+if TYPE_CHECKING:
+    from lualens.vm.machine import Machine
+
+Name = tuple[str, str]  # such as ("global", "print")
+
+_READS_TABLE: Final = {Op.GETTABUP, Op.GETTABLE, Op.GETI, Op.GETFIELD, Op.SELF}
+_WRITES_TABLE: Final = {Op.SETTABUP, Op.SETTABLE, Op.SETI, Op.SETFIELD}
+_FALLBACKS: Final = {Op.MMBIN, Op.MMBINI, Op.MMBINK}
+_EVENTS: Final = {
+    **dict.fromkeys(_READS_TABLE, "index"),
+    **dict.fromkeys(_WRITES_TABLE, "newindex"),
+    **dict.fromkeys((Op.LT, Op.LTI, Op.GTI), "lt"),
+    **dict.fromkeys((Op.LE, Op.LEI, Op.GEI), "le"),
+    **dict.fromkeys((Op.CLOSE, Op.RETURN), "close"),
+    **{op: op.name.lower() for op in (Op.UNM, Op.BNOT, Op.LEN, Op.CONCAT, Op.EQ)},
+}
+_LEAVES_A_ALONE: Final = {
+    *_WRITES_TABLE,
+    *_FALLBACKS,
+    *(Op.EQ, Op.LT, Op.LE, Op.EQK, Op.EQI, Op.LTI, Op.LEI, Op.GTI, Op.GEI, Op.TEST),
+    *(Op.SETUPVAL, Op.CLOSE, Op.TBC, Op.JMP, Op.RETURN, Op.RETURN0, Op.RETURN1),
+    *(Op.TFORPREP, Op.SETLIST, Op.ERRNNIL, Op.EXTRAARG, Op.KEEP),
+}
+
+
+def runtime_error(message: str) -> LuaError:
+    """An error of the running instruction, with its position."""
+    return LuaError(error_position(next(frames.running(), None)) + message)
+
+
+def error_position(frame: frames.Frame | None) -> str:
+    if frame is None or (prototype := frame.prototype) is None:
+        return ""
+    return frame.position or prototype.dialect.runtime.stripped_position
+
+
+def operand_error(action: str, value: Value, operand: int | None = 0) -> LuaError:
+    """`value` is the running instruction's operand number `operand`, if it is any."""
+    return runtime_error(f"attempt to {action} a {display_type_name(value)} value{origin(operand)}")
+
+
+def origin(operand: int | None) -> str:
+    """Such as " (local 'x')"."""
+    frame = next(frames.running(), None)
+    if frame is None or operand is None or (prototype := frame.prototype) is None:
+        return ""
+    return _in_brackets(_operand_name(prototype, frame.pc, operand))
+
+
+def call_error(value: Value) -> LuaError:
+    frame = next(frames.running(), None)
+    name = None if frame is None else _callee_name(frame)
+    return runtime_error(f"attempt to call a {display_type_name(value)} value{_in_brackets(name)}")
+
+
+def called_as(frame: frames.Frame) -> Name | None:
+    """The name by which the caller called this frame's function."""
+    if frame.is_tail_call:
+        return None
+    if frame.called_by_machine is frames.CALLS_HOOK:
+        return "hook", "?"
+    if frame.called_by_machine is frames.CALLS_FINALIZER:
+        return "metamethod", "__gc"
+    return None if frame.caller is None else _callee_name(frame.caller)
+
+
+def global_name(vm: Machine, function: Value) -> str | None:
+    """The function's name as a field of a loaded module, such as `string.rep`."""
+    for module_name, module in vm.loaded.items():
+        if type(module_name) is not str:
+            continue
+        if module is function:
+            return module_name
+        if type(module) is Table:
+            for name, value in module.hash.items():
+                if value is function and type(name) is str:
+                    return name if module_name == "_G" else f"{module_name}.{name}"
+    return None
+
+
+def local_name(prototype: Prototype, pc: int, register: int) -> str | None:
+    for local in prototype.locals:
+        if local.register == register and local.start_pc <= pc < local.end_pc:
+            return local.name
+    return None
+
+
+def _in_brackets(name: Name | None) -> str:
+    return "" if name is None else f" ({name[0]} '{name[1]}')"
+
+
+def _callee_name(caller: frames.Frame) -> Name | None:
+    prototype = caller.prototype
+    if prototype is None:
+        return None
+    instruction = prototype.code[caller.pc]
+    if instruction.op in (Op.CALL, Op.TAILCALL):
+        return _register_name(prototype, caller.pc, instruction.a)
+    if instruction.op is Op.TFORCALL:
+        return "for iterator", "for iterator"
+    if Op.ADDI <= instruction.op <= Op.SHR:
+        return "metamethod", BINARY_EVENTS[prototype.code[caller.pc + 1].c][2:]
+    return ("metamethod", _EVENTS[instruction.op]) if instruction.op in _EVENTS else None
+
+
+def _operand_name(prototype: Prototype, pc: int, operand: int) -> Name | None:
+    instruction = prototype.code[pc]
+    op = instruction.op
+    if op is Op.GETTABUP or op is Op.SETTABUP:
+        return _upvalue_name(prototype, instruction.b if op is Op.GETTABUP else instruction.a)
+    if Op.ADDI <= op <= Op.SHR:
+        fallback = prototype.code[pc + 1]
+        if fallback.op is Op.MMBIN:
+            register = fallback.b if operand else fallback.a
+        elif operand == fallback.k:
+            register = fallback.a
+        else:
+            return None
+    elif op is Op.CONCAT:
+        register = instruction.a + operand
+    else:
+        register = instruction.a if op in _WRITES_TABLE else instruction.b
+    return _register_name(prototype, pc, register)
+
+
+def _upvalue_name(prototype: Prototype, position: int) -> Name:
+    return "upvalue", prototype.upvalues[position].name or "?"
+
+
+def _last_write(prototype: Prototype, pc: int, register: int) -> int | None:
+    """The instruction before `pc` that set the register, unless a jump may have passed it by."""
+    found, conditional_until = None, 0
+    for at, instruction in enumerate(prototype.code[:pc]):
+        op, a = instruction.op, instruction.a
+        if op is Op.JMP and conditional_until < at + 1 + instruction.b <= pc:
+            conditional_until = at + 1 + instruction.b
+        if op is Op.LOADNIL:
+            writes = a <= register <= a + instruction.b
+        elif op is Op.CALL or op is Op.TAILCALL or op is Op.TFORCALL:
+            writes = register >= (a + 2 if op is Op.TFORCALL else a)
+        else:
+            writes = register == a and op not in _LEAVES_A_ALONE
+        if writes:
+            found = None if at < conditional_until else at
+    return found
+
+
+def _register_name(
+    prototype: Prototype, pc: int, register: int, follows_fields: bool = True
+) -> Name | None:
+    if (name := local_name(prototype, pc, register)) is not None:
+        return "local", name
+    at = _last_write(prototype, pc, register)
+    if at is None:
+        return None
+    source = prototype.code[at]
+    if source.op is Op.MOVE and source.b < source.a:
+        return _register_name(prototype, at, source.b, follows_fields)
+    if source.op is Op.GETUPVAL:
+        return _upvalue_name(prototype, source.b)
+    if source.op is Op.LOADK or source.op is Op.LOADKX:
+        constant = prototype.constants[prototype.code[at + (source.op is Op.LOADKX)].b]
+        return ("constant", constant) if type(constant) is str else None
+    return _field_name(prototype, at) if follows_fields and source.op in _READS_TABLE else None
+
+
+def _field_name(prototype: Prototype, pc: int) -> Name:
+    read = prototype.code[pc]
+    if read.op is Op.GETI:
+        return "field", "integer index"
+    if read.op is Op.GETTABLE:
+        kind, key = _register_name(prototype, pc, read.c, False) or ("", "")
+        key = key if kind == "constant" else "?"
+    else:
+        key = prototype.constants[read.c]
+    if read.op is Op.SELF:
+        return "method", key
+    if read.op is Op.GETTABUP:
+        table: Name | None = _upvalue_name(prototype, read.b)
+    else:
+        table = _register_name(prototype, pc, read.b, False)
+    return "global" if table in (("local", "_ENV"), ("upvalue", "_ENV")) else "field", key

@@ -1,0 +1,266 @@
+"""Tables: an array part and a hash part, sized by the same rules as in real Lua.
+
+The sizes matter because programs can see them, through `#` on a table with holes and through
+`collectgarbage("count")`.
+
+- `array[k]` is `t[k]` for `0 <= k <= array_size`. A hole is None.
+- `hash` has every other key. Removing a key leaves it there with the value None until the next
+  rehash, so a traversal may clear the fields that it passes.
+- A float key with an integer's value is stored as that integer.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import compress, count, islice, repeat
+from operator import is_not
+from typing import TYPE_CHECKING, Final, cast
+
+from lualens.numbers import exact_integer
+from lualens.scalars import Value
+from lualens.vm.interrupts import uninterruptible
+from lualens.vm.objects import BLACK, Collectable
+
+if TYPE_CHECKING:
+    from lualens.dialect.runtime import Runtime
+    from lualens.gc.heap import Heap
+
+# Shared by all tables without an array part; a tuple, so that nothing can be stored in it.
+NO_ARRAY: Final = cast("list[Value]", (None,))
+_NODE_BYTES: Final = 24
+_NEARBY: Final = 8
+
+
+class InvalidKeyError(Exception):
+    """A key that a table cannot have. The caller makes it a Lua error."""
+
+
+def table_bytes(runtime: Runtime, array_size: int, room: int) -> int:
+    size = runtime.table_bytes + room * _NODE_BYTES
+    if room >= 8:
+        size += runtime.large_hash_header_bytes
+    if array_size:
+        size += runtime.array_header_bytes + array_size * runtime.array_slot_bytes
+    return size
+
+
+def room_for(entries: int) -> int:
+    """A hash part has no nodes, or a power of two."""
+    return 1 << (entries - 1).bit_length() if entries else 0
+
+
+class _KeyOrder:
+    """The keys of a hash part by position, which a dict does not offer and `next` needs."""
+
+    __slots__ = ("first_live", "keys", "positions")
+
+    def __init__(self, hash_part: dict[Value, Value]) -> None:
+        self.keys = list(hash_part)
+        self.positions = dict(zip(self.keys, count()))
+        self.first_live = 0  # every key before this one has been removed
+
+
+class Table(Collectable):
+    __slots__ = ("array", "array_size", "hash", "hint", "meta", "order", "room")
+    array: list[Value]
+    array_size: int
+    hash: dict[Value, Value]
+    room: int  # how many keys the hash part takes before a rehash
+    hint: int  # where the last search for a border ended
+    meta: Table | None
+    order: _KeyOrder | None
+
+    # A table is called through its metatable. Saying so here spares the call an exception.
+    code = None
+
+    def get(self, key: Value) -> Value:
+        """`rawget`."""
+        if type(key) is float and key.is_integer():
+            key = int(key)
+        if type(key) is int and 0 <= key <= self.array_size:
+            return self.array[key]
+        return self.hash.get(key)
+
+    def set(self, heap: Heap, key: Value, value: Value) -> None:
+        """`rawset`. Raises InvalidKeyError for nil and NaN."""
+        if self.color == BLACK and value is not None:
+            heap.back_barrier(self, key)
+            heap.back_barrier(self, value)
+        if type(key) is float:
+            if key != key:
+                raise InvalidKeyError("table index is NaN")
+            integer = exact_integer(key)
+            if integer is not None:
+                key = integer
+        if type(key) is int and 0 <= key <= self.array_size:
+            if self.array is NO_ARRAY:
+                self.array = [None]
+            self.array[key] = value
+        elif key in self.hash:
+            if self.order is not None and value is not None and self.hash[key] is None:
+                self.order.first_live = 0
+            self.hash[key] = value
+        elif key is None:
+            raise InvalidKeyError("table index is nil")
+        elif value is not None:
+            self._add(heap, key, value)
+
+    @uninterruptible
+    def _add(self, heap: Heap, key: Value, value: Value) -> None:
+        size = self.array_size
+        appends = key == size + 1 and (size == 0 or self.array[size] is not None)
+        if appends or len(self.hash) >= self.room:
+            self._rehash(heap, key)
+            if type(key) is int and 0 < key <= self.array_size:
+                self.array[key] = value
+                return
+        self.hash[key] = value
+        if (order := self.order) is not None:
+            order.positions[key] = len(order.keys)
+            order.keys.append(key)
+
+    def _rehash(self, heap: Heap, new_key: Value) -> None:
+        """Choose new sizes for both parts, so that `new_key` fits."""
+        hash_part = self.hash
+        array_size = self.array_size
+        if not hash_part and new_key == array_size + 1 and self.array.count(None) == 1:
+            if self.array[0] is None:
+                self.resize(heap, room_for(new_key), 0)
+                return
+        had_removals = None in hash_part.values()
+        if had_removals:
+            live = {key: value for key, value in hash_part.items() if value is not None}
+            hash_part.clear()
+            hash_part.update(live)
+            self.order = None
+        entries = len(hash_part) + 1
+        if type(new_key) is int or int in map(type, hash_part):
+            indices = [key for key in (new_key, *hash_part) if type(key) is int and key > 0]
+            array_size, moving = self._best_array_size(heap.runtime, indices)
+            entries -= moving
+        if had_removals and entries:
+            # Keys come and go here: without spare room, each new one would cause a rehash.
+            entries += entries // 4 + _NEARBY
+        self.resize(heap, array_size, room_for(entries))
+
+    def _best_array_size(self, runtime: Runtime, indices: list[int]) -> tuple[int, int]:
+        """The largest power of two that is full enough, and how many entries the array gains."""
+        if not indices:
+            return self.array_size, 0
+        by_magnitude = [0] * 64
+        for index in indices:
+            by_magnitude[(index - 1).bit_length()] += 1
+        in_array = 0
+        for magnitude in range(room_for(self.array_size).bit_length()):
+            part = self.array[(1 << magnitude >> 1) + 1 : (1 << magnitude) + 1]
+            used = len(part) - part.count(None)
+            by_magnitude[magnitude] += used
+            in_array += used
+        factor, margin = runtime.array_density
+        best = held = so_far = 0
+        for magnitude in range(((in_array + len(indices)) * factor).bit_length()):
+            so_far += by_magnitude[magnitude]
+            if by_magnitude[magnitude] and so_far * factor >= (1 << magnitude) + margin:
+                best, held = 1 << magnitude, so_far
+        return best, held - in_array
+
+    @uninterruptible
+    def resize(self, heap: Heap, array_size: int, room: int) -> None:
+        """Give the parts these sizes, and move the integer keys that change sides."""
+        size = table_bytes(heap.runtime, array_size, room)
+        heap.grow(self, size - self.size)
+        self.room = room
+        old_size = self.array_size
+        if array_size == old_size:
+            return
+        if self.array is NO_ARRAY:
+            self.array = [None]
+        array, hash_part = self.array, self.hash
+        if array_size < old_size:
+            for key in range(array_size + 1, old_size + 1):
+                if array[key] is not None:
+                    hash_part[key] = array[key]
+            del array[array_size + 1 :]
+            self.order = None
+        else:
+            array += [None] * (array_size - old_size)
+            if hash_part:
+                for key in [k for k in hash_part if type(k) is int and 0 < k <= array_size]:
+                    array[key] = hash_part.pop(key)
+                    self.order = None
+        self.array_size = array_size
+        self.hint = array_size // 2 if heap.runtime.border_from_middle else array_size
+
+    def items(self) -> Iterator[tuple[Value, Value]]:
+        """The entries in `next`'s order. Fields may be changed or cleared meanwhile."""
+        key: Value = None
+        if self.array is not NO_ARRAY:
+            for key, value in enumerate(self.array):
+                if value is not None and key:
+                    yield key, value
+            key = 0
+            if self.array[0] is not None:
+                yield 0, self.array[0]
+        try:
+            for key, value in self.hash.items():
+                if value is not None:
+                    yield key, value
+        except RuntimeError:
+            # A key was added. Lua leaves open which entries follow, but the loop goes on.
+            while (entry := self.next(key)) is not None:
+                key = entry[0]
+                yield entry
+
+    def next(self, key: Value) -> tuple[Value, Value] | None:
+        """The entry after `key`, or the first one after nil. Raises InvalidKeyError."""
+        if key is None or (type(key) is int and 0 <= key <= self.array_size):
+            if key != 0:
+                index = self._next_in_array(key or 0)
+                if self.array[index] is not None:
+                    return index, self.array[index]
+            return self._first_in_hash()
+        order = self._key_order()
+        position = order.positions.get(key)
+        if position is None:
+            raise InvalidKeyError("invalid key to 'next'")
+        return self._entry_at(self._next_live(order, position + 1))
+
+    def _next_in_array(self, index: int) -> int:
+        """The next index in use, or 0."""
+        array = self.array
+        span = 1
+        while index < self.array_size:
+            if array[index + 1] is not None:
+                return index + 1
+            used = map(is_not, array[index + 1 : index + 1 + span], repeat(None))
+            for found in compress(count(index + 1), used):
+                return found
+            index += span
+            span *= 4
+        return 0
+
+    def _first_in_hash(self) -> tuple[Value, Value] | None:
+        if self.order is None:
+            for entry in islice(self.hash.items(), _NEARBY):
+                if entry[1] is not None:
+                    return entry
+            if len(self.hash) <= _NEARBY:
+                return None
+        order = self._key_order()
+        order.first_live = self._next_live(order, order.first_live)
+        return self._entry_at(order.first_live)
+
+    def _key_order(self) -> _KeyOrder:
+        if self.order is None:
+            self.order = _KeyOrder(self.hash)
+        return self.order
+
+    def _next_live(self, order: _KeyOrder, position: int) -> int:
+        keys, hash_part = order.keys, self.hash
+        while position < len(keys) and hash_part[keys[position]] is None:
+            position += 1
+        return position
+
+    def _entry_at(self, position: int) -> tuple[Value, Value] | None:
+        keys = self._key_order().keys
+        return (keys[position], self.hash[keys[position]]) if position < len(keys) else None

@@ -1,0 +1,54 @@
+"""A thread: one stack, with its own open upvalues and to-be-closed variables."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final
+
+from lualens.scalars import Value
+from lualens.vm.objects import Collectable
+
+if TYPE_CHECKING:
+    from greenlet import greenlet
+
+    from lualens.vm.errors import LuaError
+    from lualens.vm.hooks import Hook
+    from lualens.vm.upvalues import Upvalue
+
+# How deep calls may nest through metamethods, library functions and coroutines, as in real Lua.
+MAX_NESTING: Final = 200
+
+
+class Thread(Collectable):
+    """Its frames are those of a greenlet; `frames.of_thread` reads them."""
+
+    __slots__ = (
+        "body",
+        "boundaries",
+        "failure",
+        "held",
+        "hook",
+        "in_hook",
+        "nesting_left",
+        "open_upvalues",
+        "resumer",
+        "runner",
+        "spread_slots",
+        "status",
+        "to_close",
+    )
+
+    def __init__(self, body: Value) -> None:
+        self.status = "suspended"  # as `coroutine.status` says it
+        self.body = body  # the function to run, until it starts
+        self.runner: greenlet | None = None
+        self.resumer: Thread | None = None
+        self.open_upvalues: list[Upvalue] = []  # lowest slot first
+        self.to_close: list[Value] = []  # the values of the pending `<close>` variables
+        self.held: list[Value] = []  # what the machine itself needs kept, such as message handlers
+        # A coroutine that died of an error keeps its stack, in the error's traceback.
+        self.failure: LuaError | None = None
+        self.nesting_left = MAX_NESTING
+        self.spread_slots = 0  # taken by the running calls that have many arguments
+        self.boundaries = 0  # how many of the running calls cannot be yielded across
+        self.hook: Hook | None = None
+        self.in_hook = False
