@@ -3,7 +3,7 @@
 from lualens.compiler import expressions, functions
 from lualens.compiler.bytecode import Op
 from lualens.compiler.emitter import MAX_WIDE_OPERAND
-from lualens.compiler.operands import Constant, Operand, Register, Slot
+from lualens.compiler.operands import Constant, Folded, Operand, Register, Slot
 from lualens.compiler.scopes import FunctionScope, Storage, Variable
 from lualens.syntax import tree
 
@@ -103,7 +103,7 @@ def _declare_locals(
 ) -> None:
     last = expressions.expression_list(scope, values)
     missing = len(variables) - len(values)
-    if missing == 0 and variables[-1].attribute == "const" and isinstance(last, Constant):
+    if missing == 0 and variables[-1].attribute == "const" and isinstance(last, Constant | Folded):
         variables[-1].storage, variables[-1].constant = Storage.FOLDED, last.value
     else:
         expressions.adjust(scope.code, last, missing)

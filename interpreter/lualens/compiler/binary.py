@@ -47,7 +47,7 @@ def _bit_fields(op: Op) -> list[tuple[str, int, int, int]]:
     ]
 
 
-_BIT_FIELDS = {op: _bit_fields(op) for op in Op if op is not Op.KEEP}
+_BIT_FIELDS = {op: _bit_fields(op) for op in map(Op, range(Op.KEEP))}
 
 
 def dump(prototype: Prototype, strip: bool = False) -> str:

@@ -28,8 +28,9 @@ def compile_cell(
 ) -> Prototype:
     """Compile a cell that sees the `inherited` locals and returns its final expressions."""
     tokens = tokenize(source, chunk_name, dialect)
-    parsed = _with_return(tokens, 0) if expression_only else parse_cell(tokens, dialect)
-    return generate(parsed, dialect, inherited)
+    if expression_only:
+        return generate(_with_return(tokens, 0), dialect, inherited)
+    return generate(parse_cell(tokens, dialect, inherited), dialect, inherited)
 
 
 def generate(
@@ -55,8 +56,11 @@ def generate(
     return prototype
 
 
-def parse_cell(tokens: Tokens, dialect: Dialect) -> Parsed:
-    """Parse a cell. A valid chunk keeps its meaning; only an invalid one gains a `return`."""
+def parse_cell(tokens: Tokens, dialect: Dialect, inherited: Sequence[CellVariable]) -> Parsed:
+    """Parse a cell. A valid chunk keeps its meaning; only an invalid one gains a `return`.
+
+    If no `return` mends it, this raises the error for the cell as it was typed.
+    """
     parsed = parse(tokens.copy())
     if parsed.error is None:
         last = parsed.block[-1] if parsed.block else None
@@ -72,21 +76,28 @@ def parse_cell(tokens: Tokens, dialect: Dialect) -> Parsed:
     if bad > 0 and tokens.lines[bad] > tokens.lines[bad - 1]:
         # `print(x)` and then `-1` on a line of its own are more likely two things than one.
         places.reverse()
-    could_continue = False
+    attempts = []
     for place in places:
         attempt = _with_return(tokens, place)
+        # A `return` inside a block or a function would change the cell's meaning.
         if any(type(node) is tree.Return and node.token == place for node in attempt.block[-2:]):
             if attempt.error is None:
                 return attempt
-            could_continue = could_continue or attempt.error.incomplete
-    if could_continue:
-        # The error to report is the one for the cell as typed, but more input could mend it.
-        try:
-            generate(parsed, dialect, ())
-        except LuaSyntaxError as error:
-            error.incomplete = True
-            raise
-    return parsed
+            attempts.append(attempt)
+    error = _first_error(parsed, dialect, inherited)
+    if any(_first_error(attempt, dialect, inherited).incomplete for attempt in attempts):
+        error.incomplete = True
+    raise error
+
+
+def _first_error(
+    broken: Parsed, dialect: Dialect, inherited: Sequence[CellVariable]
+) -> LuaSyntaxError:
+    try:
+        generate(broken, dialect, inherited)
+    except LuaSyntaxError as error:
+        return error
+    raise AssertionError("a tree that has an error never compiles")
 
 
 def _bare_expression(block: tree.Block) -> int | None:

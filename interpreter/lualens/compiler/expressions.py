@@ -20,7 +20,6 @@ from lualens.compiler.progress import MAX_NESTING
 from lualens.compiler.scopes import FunctionScope
 from lualens.scalars import FALSE
 from lualens.syntax import tree
-from lualens.syntax.lexer import NAME
 from lualens.syntax.tree import Expression
 
 
@@ -74,7 +73,7 @@ def condition(scope: FunctionScope, node: Expression) -> list[int]:
     """Compile the test of a statement, and return the jumps taken when it fails."""
     operand = expression(scope, node)
     last = operand.last if type(operand) is Branching else operand
-    if type(last) is Constant and last.value is None and type(node) is not tree.Name:
+    if type(last) is Constant and last.value is None:
         last.value = FALSE
     return conditions.jump_if(scope.code, operand, False)
 
@@ -142,10 +141,7 @@ def _table(scope: FunctionScope, node: tree.Table) -> Operand:
             _pair(scope, table, item)
             pair_count += 1
             continue
-        first = progress.cursor + 1
-        if progress.tokens.kinds[first] == NAME:
-            # Real Lua has by now peeked past the name, in case an `=` follows.
-            progress.lines[first] = progress.lines[first + 1]
+        progress.peek_past_name()  # an `=` might have followed
         last_item = expression(scope, item)
         waiting += 1
     progress.cursor = node.last_token

@@ -74,6 +74,8 @@ class Jumps:
         self._code = code
         self._progress = code.progress
         self._variables = variables
+        # For each goto's token, how many variables are still in scope where it lands.
+        self.survivors: dict[int, int] = {}
 
     def add_goto(self, block: Block, name: str, token: int) -> None:
         code = self._code
@@ -127,6 +129,7 @@ class Jumps:
         if block.outlives_function and label.pc > goto.pc:
             # Skipping to the end of a cell ends the scope of none of its locals.
             label = goto._replace(pc=label.pc)
+        self.survivors[goto.token] = label.variable_count
         jump = goto.pc
         if goto.must_close or (block.needs_close and label.variable_count < goto.variable_count):
             instructions = self._code.instructions

@@ -104,7 +104,7 @@ def _iterate(
         scope.declare(variable)
     code.reserve(len(variables))
     statements.block(scope, body)
-    scope.leave_block()
+    scope.leave_block(at_next_token=True)
     preparation.b = code.here() - start
     if is_generic:
         code.emit(Op.TFORCALL, base, 0, len(variables), line=line)

@@ -60,6 +60,18 @@ class Constant(Operand):
         return position if position <= MAX_OPERAND else None
 
 
+class Folded(Operand):
+    """A `<const>` local whose value is known. It becomes a `Constant` only when it is read."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: Value) -> None:
+        self.value = value
+
+    def read(self, code: Emitter) -> Operand:
+        return Constant(self.value)
+
+
 class Register(Operand):
     """A local, or a temporary."""
 

@@ -75,6 +75,7 @@ def _fold(event: str, left: Number | None, right: Number | None) -> Constant | N
 
 def unary(code: Emitter, operator: str, operand: Operand, line: int) -> Operand:
     event, op = _UNARY[operator]
+    operand = operand.read(code)
     folded = _fold(event, _numeral(operand), 0)
     if folded:
         return folded
@@ -85,6 +86,7 @@ def unary(code: Emitter, operator: str, operand: Operand, line: int) -> Operand:
 
 def hold_left(code: Emitter, operator: str, left: Operand) -> Operand:
     """Secure the left operand before the code of the right one runs."""
+    left = left.read(code)
     if operator == "..":
         return Register(left.push(code))
     if type(left) is Constant:

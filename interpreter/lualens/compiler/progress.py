@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from lualens.dialect import Dialect
 from lualens.syntax.errors import LuaSyntaxError
-from lualens.syntax.lexer import Tokens
+from lualens.syntax.lexer import NAME, Tokens
 
 # Real Lua's parser recurses on the C stack, of which a script's `load` finds this many levels free.
 MAX_NESTING = 197
@@ -37,6 +37,12 @@ class Progress:
 
     def next_line(self) -> int:
         return self.lines[self.cursor + 1]
+
+    def peek_past_name(self) -> None:
+        """Where real Lua must see what follows a name, the name takes that token's line."""
+        token = self.cursor + 1
+        if self.tokens.kinds[token] == NAME:
+            self.lines[token] = self.lines[token + 1]
 
     def descend(self, levels: int = 1) -> None:
         self.depth += levels

@@ -14,6 +14,7 @@ from lualens.compiler.emitter import Emitter
 from lualens.compiler.jumps import Block, Jumps
 from lualens.compiler.operands import (
     Constant,
+    Folded,
     Operand,
     Register,
     Slot,
@@ -86,14 +87,24 @@ class Use(NamedTuple):
     environment: Variable | None
 
 
+class Departure(NamedTuple):
+    """A place where control leaves `block`, and the variables that may go out of scope there."""
+
+    token: int
+    function: "FunctionScope"
+    block: Block
+    variables: list[Variable]
+
+
 class Journal:
     """What the compiler decided about names, kept only for whoever asks."""
 
     def __init__(self) -> None:
-        self.declarations: list[Variable] = []
+        # Each variable, and the token after which it is in scope.
+        self.declarations: list[tuple[Variable, int]] = []
         self.uses: list[Use] = []
-        # The last token of a block, and the variables whose scope ends with it.
-        self.endings: list[tuple[int, list[Variable]]] = []
+        self.endings: list[Departure] = []
+        self.exits: list[Departure] = []  # by `return`, `break` or `goto`
 
 
 class Names:
@@ -172,7 +183,7 @@ class FunctionScope:
             if code.local_top - code.base > MAX_LOCALS:
                 code.exceed("local variables", MAX_LOCALS)
         if names.journal is not None:
-            names.journal.declarations.append(variable)
+            names.journal.declarations.append((variable, self.progress.cursor))
 
     def mark_to_be_closed(self) -> None:
         self.block.needs_close = self.block.forbids_tail_calls = self.needs_close = True
@@ -183,7 +194,11 @@ class FunctionScope:
         self.block = Block(self.block, len(self.variables), self.code.local_top, is_loop)
         return self.block
 
-    def leave_block(self) -> None:
+    def note_exit(self, token: int) -> None:
+        if self.names.journal is not None:
+            self.names.journal.exits.append(Departure(token, self, self.block, self.variables[:]))
+
+    def leave_block(self, *, at_next_token: bool = False) -> None:
         block, code, names = self.block, self.code, self.names
         # A function's outermost block is closed by its RETURN.
         if block.needs_close and block.parent is not None:
@@ -202,7 +217,8 @@ class FunctionScope:
             elif variable.storage is Storage.GLOBAL:
                 names.global_declarations -= 1
         if names.journal is not None:
-            names.journal.endings.append((self.progress.cursor, leaving))
+            token = self.progress.cursor + at_next_token
+            names.journal.endings.append(Departure(token, self, block, leaving))
         code.free = code.local_top = block.first_register
         self.block = block.parent or block
 
@@ -236,7 +252,7 @@ class FunctionScope:
 
     def _reach(self, variable: Variable) -> Operand:
         if variable.storage is Storage.FOLDED:
-            return Constant(variable.constant)
+            return Folded(variable.constant)
         if variable.owner is not self:
             return Upvalue(self._capture(variable))
         if variable.storage is Storage.VARARG_TABLE:

@@ -18,7 +18,7 @@ _BLOCK_ENDS = ("end", "else", "elseif", "<eof>")
 def block(scope: FunctionScope, body: tree.Block) -> None:
     scope.enter_block()
     sequence(scope, body)
-    scope.leave_block()
+    scope.leave_block(at_next_token=True)
 
 
 def sequence(scope: FunctionScope, body: tree.Block) -> None:
@@ -39,6 +39,9 @@ def sequence(scope: FunctionScope, body: tree.Block) -> None:
         else:
             if labels:
                 _place_labels(scope, labels)
+            starts_with_global = progress.tokens.values[progress.cursor + 1] == "global"
+            if starts_with_global and progress.language.has_global_declarations:
+                progress.peek_past_name()  # a declaration might have followed
             handlers[type(node)](scope, node)
             code.free = code.local_top
             declares = is_top_of_cell and isinstance(node, tree.Declare | tree.DeclareFunction)
@@ -115,7 +118,9 @@ def _if(scope: FunctionScope, node: tree.If) -> None:
 
 def _goto(scope: FunctionScope, node: tree.Goto) -> None:
     scope.progress.cursor = node.token + 1
-    scope.jumps.add_goto(scope.block, node.name, node.token)
+    token = node.token + scope.progress.language.goto_has_line_of_name
+    scope.note_exit(token)
+    scope.jumps.add_goto(scope.block, node.name, token)
 
 
 def _break(scope: FunctionScope, node: tree.Break) -> None:
@@ -125,12 +130,14 @@ def _break(scope: FunctionScope, node: tree.Break) -> None:
         progress.cursor = node.token - 1
         progress.fail_near("break outside loop")
     progress.cursor = node.token
+    scope.note_exit(node.token)
     scope.jumps.add_goto(scope.block, BREAK, node.token)
 
 
 def _return(scope: FunctionScope, node: tree.Return) -> None:
     code = scope.code
     scope.progress.cursor = node.token
+    scope.note_exit(node.token)
     first, count = code.local_top, len(node.values)
     last = expressions.expression_list(scope, node.values)
     if last is None:

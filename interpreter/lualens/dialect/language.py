@@ -20,6 +20,8 @@ class Language(NamedTuple):
     checks_goto_at_label: bool
     # `function f() end` checks that f can be assigned before it reads the body, not after.
     checks_function_name_first: bool
+    # Messages give a `goto` the line of its label's name, not of the keyword.
+    goto_has_line_of_name: bool
     # An error without "near" has the line of the last token read, not of the next one.
     blames_last_token: bool
     goto_into_scope_message: str
@@ -38,6 +40,7 @@ LUA_55 = Language(
     checks_break_at_once=True,
     checks_goto_at_label=False,
     checks_function_name_first=True,
+    goto_has_line_of_name=False,
     blames_last_token=True,
     goto_into_scope_message="<goto {label}> at line {line} jumps into the scope of '{name}'",
     register_limit_message=None,
@@ -61,6 +64,7 @@ LUA_54 = Language(
     checks_break_at_once=False,
     checks_goto_at_label=True,
     checks_function_name_first=False,
+    goto_has_line_of_name=True,
     blames_last_token=False,
     goto_into_scope_message="<goto {label}> at line {line} jumps into the scope of local '{name}'",
     register_limit_message="function or expression needs too many registers",

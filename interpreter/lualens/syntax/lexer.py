@@ -8,6 +8,7 @@ without raising, because a mistake earlier in the source must be reported first.
 import re
 from array import array
 from collections.abc import Iterator
+from contextlib import suppress
 from sys import intern
 from typing import NamedTuple
 
@@ -123,7 +124,9 @@ class Tokens:
             bracket = text.index("[", 1) + 1
             text = text[:bracket] + long_string(text) + text[-bracket:]
         elif piece.kind == "string":
-            text = unescape(text)
+            # A malformed string has its own error, which wins over any that is near it.
+            with suppress(BadEscapeError):
+                text = unescape(text)
         return _quoted(text)
 
     def error(self, message: str, line: int, offset: int, near: str = "") -> LuaSyntaxError:
