@@ -1,0 +1,163 @@
+"""An open file: a binary Python stream that reads and writes as a C stream does.
+
+Everything here raises OSError when the system says no. `io` makes Lua's results of that.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import io
+import weakref
+from typing import TYPE_CHECKING, Any, Final
+
+from lualens.numbers import MAX_INTEGER, Number, parse_number
+from lualens.scalars import TRUE, Value, from_bytes
+from lualens.stdlib.system import to_system
+
+if TYPE_CHECKING:
+    from lualens.gc.heap import Heap
+
+# Input may have no end, so it comes in blocks, each checked against the memory limit.
+_BLOCK: Final = 1 << 20
+_LONGEST_NUMERAL: Final = 200
+_DIGITS: Final = b"0123456789"
+_HEXADECIMAL_DIGITS: Final = _DIGITS + b"abcdefABCDEF"
+
+_open_files: weakref.WeakSet[File] = weakref.WeakSet()
+
+
+class File:
+    def __init__(self, stream: Any) -> None:
+        self.stream = stream
+        self.is_open = True
+        self.buffering = "full"  # as `setvbuf` names it
+        _open_files.add(self)
+
+    def close(self) -> Value:
+        """Returns what Lua's `close` does."""
+        self.is_open = False
+        self.stream.close()
+        return TRUE
+
+    def write(self, data: bytes) -> None:
+        self.stream.write(data)
+        if self.buffering != "full" and (self.buffering == "no" or b"\n" in data):
+            self.stream.flush()
+
+    def seek(self, offset: int, whence: int) -> int:
+        if not self.stream.seekable():
+            raise OSError(errno.ESPIPE, "")
+        position: int = self.stream.seek(offset, whence)
+        return position
+
+    def peek(self) -> bytes:
+        """The next byte, left for the next read. It is empty at the end of the file."""
+        if not self.stream.readable():
+            raise io.UnsupportedOperation
+        ahead: bytes = self.stream.peek(1)
+        return ahead[:1]
+
+    def read_line(self, heap: Heap) -> str:
+        """A line with its end. It is empty at the end of the file."""
+        line = block = self.stream.readline(_BLOCK)
+        while len(block) == _BLOCK and not block.endswith(b"\n"):
+            block = self.stream.readline(_BLOCK)
+            line = _extended(heap, line, block)
+        return str(line, "latin-1")
+
+    def read(self, heap: Heap, count: int) -> str:
+        """`count` bytes, or as many as there are."""
+        stream, data = self.stream, bytearray()
+        # A raw stream, such as a notebook's keyboard, gives less than it is asked for.
+        is_raw = isinstance(stream, io.RawIOBase)
+        if is_raw and count == MAX_INTEGER:
+            return from_bytes(stream.read())
+        while wanted := min(count - len(data), _BLOCK):
+            block = stream.read(wanted)
+            data = _extended(heap, data, block)
+            if len(block) < (1 if is_raw else wanted):
+                break
+        return from_bytes(data)
+
+    def read_number(self) -> Number | None:
+        """Take what can begin a numeral. If it turns out to be none, those bytes are lost."""
+        numeral = bytearray()
+
+        def take(choices: bytes) -> bool:
+            ahead = self.peek()
+            if not ahead or ahead not in choices:
+                return False
+            if len(numeral) == _LONGEST_NUMERAL:
+                raise OverflowError
+            numeral.extend(self.stream.read(1))
+            return True
+
+        def take_all(choices: bytes) -> bool:
+            before = len(numeral)
+            while take(choices):
+                pass
+            return len(numeral) > before
+
+        while self.peek().isspace():
+            self.stream.read(1)
+        try:
+            take(b"+-")
+            has_digits = take(b"0")
+            digits, exponent = _DIGITS, b"eE"
+            if has_digits and take(b"xX"):
+                has_digits, digits, exponent = False, _HEXADECIMAL_DIGITS, b"pP"
+            has_digits |= take_all(digits)
+            if take(b"."):
+                has_digits |= take_all(digits)
+            if has_digits and take(exponent):
+                take(b"+-")
+                take_all(_DIGITS)
+        except OverflowError:
+            return None
+        return parse_number(from_bytes(numeral))
+
+
+def _extended(heap: Heap, data: bytes | bytearray, block: bytes) -> bytearray:
+    heap.reserve(len(data) + len(block))
+    data = data if isinstance(data, bytearray) else bytearray(data)
+    data += block
+    return data
+
+
+class StandardFile(File):
+    """One of the host's three streams, which are not Lua's to close."""
+
+    def close(self) -> Value:
+        return None, "cannot close standard file"
+
+
+class _Directory(io.RawIOBase):
+    """C opens a directory and fails only to read it, which is how Lua programs recognize one."""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        raise OSError(errno.EISDIR, "")
+
+
+def open_file(name: str, mode: str) -> File:
+    """Open a file in one of C's modes. Line ends are never translated."""
+    mode = mode.rstrip("b")
+    try:
+        stream = open(to_system(name), mode + "b")
+    except IsADirectoryError:
+        if mode != "r":
+            raise
+        return File(io.BufferedReader(_Directory()))
+    if mode == "a+" and stream.seekable():
+        stream.seek(0)
+    return File(stream)
+
+
+def flush_all() -> None:
+    """What C does at exit, and before it starts another program."""
+    for file in list(_open_files):
+        with contextlib.suppress(OSError, ValueError):
+            file.stream.flush()

@@ -1,0 +1,79 @@
+"""Lua's patterns.
+
+A pattern is read once into items, which become a regular expression (`regex`) or, when `re` cannot
+express them, drive a matcher of our own (`backtracking`). Both give matches of the same shape.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import TypeAlias
+
+from lualens.scalars import Value
+from lualens.stdlib.patterns import backtracking, regex
+from lualens.stdlib.patterns.items import Capture, Single, read_items
+from lualens.vm.native import library_error
+
+Match: TypeAlias = re.Match[str] | backtracking.Match
+
+
+class Pattern:
+    __slots__ = ("anchored", "captures", "only_text", "repeatable", "search")
+
+    def __init__(self, source: str) -> None:
+        self.anchored = source.startswith("^")
+        items, self.captures = read_items(source[self.anchored :])
+        # The captures are the groups of a match, just as they are.
+        self.only_text = all(capture is Capture.TEXT for capture in self.captures)
+        engine: re.Pattern[str] | backtracking.Matcher
+        if backtracking.is_needed(items):
+            engine = backtracking.Matcher(items, self.captures)
+        else:
+            engine = regex.translate(items, self.captures)
+        # The first match in a subject from an offset on.
+        self.search: Callable[[str, int], Match | None]
+        self.search = engine.match if self.anchored else engine.search
+        # Python and Lua disagree on what may follow an empty match. Where there can be none,
+        # `re` may also find the later matches.
+        self.repeatable: re.Pattern[str] | None = None
+        if isinstance(engine, re.Pattern) and not self.anchored:
+            if any(type(item) is Single and item.repeat in ("", "+") for item in items):
+                self.repeatable = engine
+
+    def matches(self, subject: str, start: int) -> Iterator[Match]:
+        if self.repeatable is not None:
+            return self.repeatable.finditer(subject, start)
+        return self._one_by_one(subject, start)
+
+    def _one_by_one(self, subject: str, start: int) -> Iterator[Match]:
+        previous_end = -1
+        while start <= len(subject) and (match := self.search(subject, start)):
+            end = match.span()[1]
+            if end == previous_end:
+                start += 1
+                continue
+            yield match
+            if self.anchored:
+                return
+            start = previous_end = end
+
+    def capture(self, match: Match, number: int) -> Value:
+        """One capture, counted from 1. A pattern without any captures the whole match."""
+        if number > len(self.captures):
+            if number > 1:
+                raise library_error(f"invalid capture index %{number}")
+            return match[0]
+        kind = self.captures[number - 1]
+        if kind is Capture.UNFINISHED:
+            raise library_error("unfinished capture")
+        return match[number] if kind is Capture.TEXT else match.start(number) + 1
+
+    def all_captures(self, match: Match) -> tuple[Value, ...]:
+        if self.only_text:
+            return match.groups()
+        return tuple([self.capture(match, n) for n in range(1, len(self.captures) + 1)])
+
+
+compile_pattern = lru_cache(maxsize=1024)(Pattern)

@@ -1,0 +1,69 @@
+"""Pattern items as a Python regular expression, which backtracks in the same order as Lua."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Final
+
+from lualens.stdlib.patterns.items import (
+    ANY,
+    BackReference,
+    Capture,
+    CharacterSet,
+    Close,
+    End,
+    Frontier,
+    Item,
+    Open,
+    Single,
+)
+
+_QUANTIFIERS: Final = {"": "", "*": "*", "+": "+", "-": "*?", "?": "?"}
+_NOT_A_BYTE: Final = "\u0100"
+
+
+def translate(items: Sequence[Item], captures: Sequence[Capture]) -> re.Pattern[str]:
+    """The items must include no `Balanced` and no `Fault`."""
+    parts = []
+    unclosed = 0
+    after_run = False
+    for item in items:
+        match item:
+            case Single(members, repeat):
+                # Before a plain character, `re` gives back a whole run in one step, and it looks
+                # for Ctrl-C only every few thousand steps. A set of two keeps the steps small.
+                if after_run and len(members) == 1:
+                    members |= {_NOT_A_BYTE}
+                parts.append(_one_of(members) + _QUANTIFIERS[repeat])
+            case Open(capture) if captures[capture - 1] is Capture.POSITION:
+                parts.append("()")
+            case Open():
+                parts.append("(")
+                unclosed += 1
+            case Close():
+                parts.append(")")
+                unclosed -= 1
+            case BackReference(capture):
+                parts.append(rf"(?:\{capture})")
+            case Frontier(members) if "\0" in members:
+                # Beyond both ends of the subject, Lua sees a zero byte.
+                parts.append("(?<={0})(?!{0})".format(_one_of(ANY - members)))
+            case Frontier(members):
+                parts.append("(?<!{0})(?={0})".format(_one_of(members)))
+            case End():
+                parts.append(r"\Z")
+        after_run = type(item) is Single and item.repeat in ("*", "+")
+    return re.compile("".join(parts) + ")" * unclosed, re.DOTALL)
+
+
+@lru_cache(maxsize=512)
+def _one_of(members: CharacterSet) -> str:
+    if members == ANY:
+        return "."
+    if len(members) <= 1:
+        return re.escape(min(members, default=_NOT_A_BYTE))
+    negated = len(members) > len(ANY) // 2
+    listed = "".join(map(re.escape, sorted(ANY - members if negated else members)))
+    return f"[^{listed}]" if negated else f"[{listed}]"

@@ -1,0 +1,272 @@
+"""The `table` library.
+
+Each function works on any value with the right metamethods, element by element. When the elements
+lie in the array part of a table that no metamethod can be asked about, it moves them as one slice.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final
+
+from lualens.numbers import MAX_INTEGER, UNSIGNED_MASK, exact_integer, parse_number, wrap
+from lualens.scalars import Value
+from lualens.stdlib import sorting
+from lualens.stdlib.text import joined
+from lualens.vm.errors import LuaError
+from lualens.vm.native import (
+    ABSENT,
+    MAX_RESULTS,
+    Library,
+    Native,
+    argument_error,
+    check_function,
+    check_integer,
+    check_string,
+    library_error,
+    optional_integer,
+    optional_string,
+    type_error,
+)
+from lualens.vm.objects import BLACK
+from lualens.vm.table import Table
+from lualens.vm.values import type_name
+
+if TYPE_CHECKING:
+    from lualens.vm.machine import Machine
+
+library = Library()
+
+_MAX_SIZE: Final = 2**31 - 1
+_MAX_HASH_SIZE: Final = 2**30
+_ACCESS_EVENTS: Final = frozenset({"__index", "__newindex", "__len"})
+
+
+def _check_container(vm: Machine, value: Value, position: int, *events: str) -> None:
+    if type(value) is not Table:
+        if value is ABSENT or any(vm.metafield(value, event) is None for event in events):
+            raise type_error(value, position, "table")
+
+
+def _length(vm: Machine, container: Value, *events: str) -> int:
+    """`#container`, for a first argument that is a table or has these metamethods."""
+    if type(container) is Table and (container.meta is None or "__len" not in container.meta.hash):
+        return vm.border(container)
+    if events:
+        _check_container(vm, container, 1, "__len", *events)
+    length = vm.length(container)
+    if type(length) is str:
+        length = parse_number(length)
+    integer = exact_integer(length) if type(length) in (int, float) else None
+    if integer is None:
+        raise library_error("object length is not an integer")
+    return integer
+
+
+def _in_array(container: Value, first: int, last: int) -> bool:
+    """Whether these elements, at least one, can be read and written as a slice of the array."""
+    return (
+        type(container) is Table
+        and 0 < first <= last <= container.array_size
+        and (
+            container.meta is None
+            or _ACCESS_EVENTS.isdisjoint(container.meta.hash)
+            or None not in container.array[first : last + 1]
+        )
+    )
+
+
+def _copy(vm: Machine, source: Value, indices: range, target: Value, shift: int) -> None:
+    """`target[i + shift] = source[i]`. The indices run so that none is overwritten too early."""
+    if not indices:
+        return
+    first, last = sorted((indices[0], indices[-1]))
+    if _in_array(source, first, last) and _in_array(target, first + shift, last + shift):
+        values = source.array[first : last + 1]
+        if target is not source:
+            for value in values:
+                if target.color != BLACK:
+                    break
+                vm.heap.back_barrier(target, value)
+        target.array[first + shift : last + shift + 1] = values
+    else:
+        for index in indices:
+            vm.assign(target, index + shift, vm.index(source, index))
+
+
+@library.function("insert")
+def insert(fn: Native, container: Value = ABSENT, value: Value = ABSENT, *more: Value) -> Value:
+    vm = fn.vm
+    if type(container) is Table and container.meta is None and not more and value is not ABSENT:
+        end = vm.border(container) + 1
+        if end <= container.array_size and container.color != BLACK:
+            container.array[end] = value
+        else:
+            container.set(vm.heap, wrap(end), value)
+        return ()
+    end = position = wrap(_length(vm, container, "__index", "__newindex") + 1)
+    if value is ABSENT or len(more) > 1:
+        raise library_error("wrong number of arguments to 'insert'")
+    if more:
+        position, value = check_integer(value, 2), more[0]
+        if (position - 1) & UNSIGNED_MASK >= end & UNSIGNED_MASK:
+            raise argument_error(2, "position out of bounds")
+        if position < end:
+            # The last element goes first and alone, since it may make the array grow.
+            vm.assign(container, end, vm.index(container, end - 1))
+            _copy(vm, container, range(end - 2, position - 1, -1), container, 1)
+    vm.assign(container, position, value)
+    return ()
+
+
+@library.function("remove")
+def remove(fn: Native, container: Value = ABSENT, position: Value = None, *_: Value) -> Value:
+    vm = fn.vm
+    if type(container) is Table and container.meta is None:
+        size = vm.border(container)
+        if position is None:
+            position = size
+        if type(position) is int and 0 < position <= size <= container.array_size:
+            array = container.array
+            value = array[position]
+            if position < size:
+                array[position:size] = array[position + 1 : size + 1]
+            array[size] = None
+            return value
+    else:
+        size = _length(vm, container, "__index", "__newindex")
+    position = optional_integer(position, 2, size)
+    if position != size and (position - 1) & UNSIGNED_MASK > size & UNSIGNED_MASK:
+        raise argument_error(2, "position out of bounds")
+    value = vm.index(container, position)
+    _copy(vm, container, range(position + 1, size + 1), container, -1)
+    vm.assign(container, max(position, size), None)
+    return value
+
+
+@library.function("move")
+def move(
+    fn: Native,
+    source: Value = ABSENT,
+    first: Value = ABSENT,
+    last: Value = ABSENT,
+    to: Value = ABSENT,
+    target: Value = None,
+    *_: Value,
+) -> Value:
+    vm = fn.vm
+    first, last, to = check_integer(first, 2), check_integer(last, 3), check_integer(to, 4)
+    _check_container(vm, source, 1, "__index")
+    target, position = (source, 1) if target is None else (target, 5)
+    _check_container(vm, target, position, "__newindex")
+    if first <= last:
+        if last - first >= MAX_INTEGER:
+            raise argument_error(3, "too many elements to move")
+        if to + last - first > MAX_INTEGER:
+            raise argument_error(4, "destination wrap around")
+        indices = range(first, last + 1)
+        overlaps = first < to <= last and (source is target or vm.equals(source, target))
+        _copy(vm, source, indices[::-1] if overlaps else indices, target, to - first)
+    return target
+
+
+@library.function("concat")
+def concatenate(
+    fn: Native,
+    container: Value = ABSENT,
+    separator: Value = "",
+    first: Value = 1,
+    last: Value = None,
+    *_: Value,
+) -> Value:
+    vm = fn.vm
+    size = _length(vm, container, "__index")
+    if type(separator) is not str:
+        separator = optional_string(separator, 2, "")
+    if type(first) is not int:
+        first = optional_integer(first, 3, 1)
+    last = size if last is None else check_integer(last, 4)
+    if _in_array(container, first, last):
+        pieces = container.array[first : last + 1]
+        try:
+            return joined(vm.heap, pieces, separator)
+        except TypeError:
+            if set(map(type, pieces)) <= {str, int}:
+                return joined(vm.heap, list(map(str, pieces)), separator)
+    pieces = []
+    for index in range(first, last + 1):
+        value = vm.index(container, index)
+        if type(value) not in (str, int, float):
+            raise library_error(
+                f"invalid value ({type_name(value)}) at index {index} in table for 'concat'"
+            )
+        pieces.append(check_string(value, 1))
+        if index & 0xFFFF == 0:
+            # With `__index`, there may be no end to the elements.
+            vm.heap.reserve(len(pieces) * 8)
+    return joined(vm.heap, pieces, separator)
+
+
+@library.function("pack")
+def pack(fn: Native, *values: Value) -> Value:
+    table = fn.vm.heap.new_sequence(values, 1)
+    table.hash["n"] = len(values)
+    return table
+
+
+@library.function("unpack")
+def unpack(
+    fn: Native, container: Value = None, first: Value = 1, last: Value = None, *_: Value
+) -> Value:
+    vm = fn.vm
+    if type(first) is not int:
+        first = optional_integer(first, 2, 1)
+    if type(last) is not int:
+        last = _length(vm, container) if last is None else check_integer(last, 3)
+    if last - first >= MAX_RESULTS - 1:
+        raise library_error("too many results to unpack")
+    if _in_array(container, first, last):
+        values = container.array[first : last + 1]
+    else:
+        values = []
+        for index in range(first, last + 1):
+            values.append(vm.index(container, index))
+    return values[0] if first == last else tuple(values)
+
+
+@library.function("create")
+def create(fn: Native, array_size: Value = ABSENT, hash_size: Value = None, *_: Value) -> Value:
+    array_size, hash_size = check_integer(array_size, 1), optional_integer(hash_size, 2, 0)
+    for position, size in enumerate((array_size, hash_size), 1):
+        if not 0 <= size <= _MAX_SIZE:
+            raise argument_error(position, "out of range")
+    if hash_size > _MAX_HASH_SIZE:
+        raise LuaError("table overflow")
+    return fn.vm.heap.new_table(array_size, hash_size)
+
+
+@library.function("sort")
+def sort(fn: Native, container: Value = ABSENT, order: Value = None, *_: Value) -> Value:
+    vm = fn.vm
+    size = _length(vm, container, "__index", "__newindex")
+    if size <= 1:
+        return ()
+    if size >= _MAX_SIZE:
+        raise argument_error(1, "array too big")
+    in_hand: list[Value] = [None] * 3  # Kept here, so that the collector sees them.
+    elements: sorting.Elements
+    if _in_array(container, 1, size):
+        elements = container.array
+        if order is None and sorting.sort_scalars(container.array, size):
+            return ()
+    else:
+        elements = sorting.Indexed(vm, container, in_hand)
+    if order is None:
+        sorting.quicksort(elements, size, vm.less_than, in_hand)
+    else:
+        with vm.predicate(check_function(order, 2)) as precedes:
+            sorting.quicksort(elements, size, precedes, in_hand)
+    return ()
+
+
+def open_library(vm: Machine) -> Table:
+    return library.open(vm, without=() if vm.dialect.library.has_table_create else ("create",))
