@@ -11,6 +11,7 @@ anything heavy inside their functions.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -53,6 +54,22 @@ class Registry:
         self.before_cell: list[CellHook] = []
         self.after_cell: list[CellHook] = []
         self.draw: list[DrawHook] = []
+
+    def line_magic(self, name: str) -> Magic[LineFunction]:
+        if name not in self.line:
+            raise self.unknown(f"%{name}")
+        return self.line[name]
+
+    def cell_magic(self, name: str) -> Magic[CellFunction]:
+        if name not in self.cell:
+            raise self.unknown(f"%%{name}")
+        return self.cell[name]
+
+    def unknown(self, spelling: str) -> UsageError:
+        known = [magic.spelling for magic in self.all()]
+        namesakes = [other for other in known if other.lstrip("%") == spelling.lstrip("%")]
+        [nearest] = namesakes or get_close_matches(spelling[:40].lower(), known, 1, cutoff=0)
+        return UsageError(f"there is no magic {spelling}. The nearest is {nearest}; see %help.")
 
     def all(self) -> list[Magic[LineFunction] | Magic[CellFunction]]:
         magics: list[Magic[LineFunction] | Magic[CellFunction]]

@@ -1,0 +1,126 @@
+"""What could come next at the cursor."""
+
+import contextlib
+import glob
+import os
+import re
+from pathlib import Path
+
+from lualens.scalars import to_text
+from lualens.syntax import KEYWORDS
+from lualens.vm.values import type_name
+from lualens_kernel.assist import names
+from lualens_kernel.magics import parser
+from lualens_kernel.magics.registry import registry
+from lualens_kernel.session import Session
+from lualens_kernel.source import Token, code_tokens, tokens
+
+MAX_MATCHES = 1000
+_MAGICS_OF_FILES = ("run", "writefile", "export")
+_FILE_FUNCTIONS = ("dofile", "loadfile", "open", "lines")
+
+# Each match, with the kind of thing that it is.
+Matches = dict[str, str]
+
+
+def complete(session: Session, code: str, cursor: int) -> tuple[int, Matches]:
+    """Where the word being typed starts, and what could replace it."""
+    before = code[:cursor]
+    word, matches = _complete_magic(session, before) or _complete_lua(
+        session, parser.without_magics(before)
+    )
+    fitting = sorted(
+        (text for text in matches if text.startswith(word)),
+        key=lambda text: (text.startswith("_"), text),
+    )
+    return len(before) - len(word), {text: matches[text] for text in fitting[:MAX_MATCHES]}
+
+
+def _complete_magic(session: Session, before: str) -> tuple[str, Matches] | None:
+    line = before[before.rfind("\n") + 1 :].lstrip()
+    if not line.startswith("%"):
+        return None
+    # With a letter added, a bare % is read as the magic that it is about to be.
+    *_, last = parser.split(before + "x")
+    if not isinstance(last, parser.MagicLine):
+        return None
+    magics = {magic.spelling: magic for magic in registry().all()}
+    spelling, *arguments = line.split(" ")
+    if not arguments:
+        return spelling, dict.fromkeys(magics, "magic")
+    if last.name == "help" and arguments[-1].startswith("%"):
+        return arguments[-1], dict.fromkeys(magics, "magic")
+    if last.name in _MAGICS_OF_FILES:
+        return arguments[-1], _paths(arguments[-1])
+    usage = magics[spelling].usage.removeprefix(spelling) if spelling in magics else ""
+    word, matches = _complete_lua(session, " ".join(arguments))
+    if "EXPR" not in usage and "NAME" not in usage:
+        matches = {}
+    return word, matches | dict.fromkeys(re.findall(r"\b[a-z]{2,}\b", usage), "keyword")
+
+
+def _complete_lua(session: Session, before: str) -> tuple[str, Matches]:
+    last = next(reversed(list(tokens(before))), None)
+    earlier = code_tokens(before)
+    word = ""
+    if last is not None and last.end == len(before):
+        if last.kind == "string" and not last.finished and last.text[0] in "'\"":
+            return last.text[1:], _complete_string(session, earlier[:-1], last.text[1:])
+        if last.kind in ("string", "comment", "number"):
+            return "", {}
+        if last.kind in ("name", "keyword"):
+            word = earlier.pop().text
+    if earlier and earlier[-1].text in (".", ":"):
+        path = names.path_ending(earlier[:-1])
+        found = names.fields(session.vm, names.resolve(session, path), word) if path else {}
+        matches = {name: type_name(value) for name, value in found.items()}
+        if earlier[-1].text == ":":
+            matches = {name: kind for name, kind in matches.items() if kind == "function"}
+        return word, matches
+    matches = dict.fromkeys(_written_names(earlier), "variable")
+    matches |= dict.fromkeys(KEYWORDS, "keyword")
+    if session.dialect.language.has_global_declarations:
+        matches["global"] = "keyword"
+    known = names.visible(session, word)
+    return word, matches | {name: type_name(value) for name, value in known.items()}
+
+
+def _written_names(earlier: list[Token]) -> list[str]:
+    """The variables that this cell mentions, which may not exist until it runs."""
+    return [
+        token.text
+        for index, token in enumerate(earlier)
+        if token.kind == "name" and (index == 0 or earlier[index - 1].text not in (".", ":"))
+    ]
+
+
+def _complete_string(session: Session, earlier: list[Token], typed: str) -> Matches:
+    function = next((token.text for token in earlier[:-3:-1] if token.text != "("), None)
+    if function == "require":
+        return _modules(session, typed)
+    return _paths(typed) if function in _FILE_FUNCTIONS else {}
+
+
+def _starting_with(prefix: str) -> list[str]:
+    with contextlib.suppress(OSError, ValueError):
+        return glob.glob(glob.escape(prefix) + "*")
+    return []
+
+
+def _paths(typed: str) -> Matches:
+    found = (path for path in _starting_with(typed) if path.isprintable())
+    return {path + "/" * os.path.isdir(path): "path" for path in found}
+
+
+def _modules(session: Session, typed: str) -> Matches:
+    vm = session.vm
+    package = vm.loaded.get("package")
+    found = [*names.fields(vm, vm.loaded), *names.fields(vm, names.field(vm, package, "preload"))]
+    search_path = names.field(vm, package, "path")
+    for template in to_text(search_path).split(";") if type(search_path) is str else ():
+        head, mark, tail = template.partition("?")
+        for path in _starting_with(head + typed.replace(".", os.sep)) if mark else ():
+            stem = path.removeprefix(head).removesuffix(tail)
+            if stem.isprintable() and os.path.isfile(head + stem + tail):
+                found.append(".".join(Path(stem).parts))
+    return dict.fromkeys(found, "module")

@@ -1,0 +1,13 @@
+"""The help for Lua's library, from library.txt: a heading, then its text indented."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+
+@cache
+def entries() -> dict[str, str]:
+    """Each entry, heading included, by the name that starts it."""
+    text = Path(__file__).with_name("library.txt").read_text(encoding="utf-8")
+    found = re.finditer(r"^([\w.:]+).*(?:\n .*)+", text, re.MULTILINE)
+    return {entry[1]: entry[0] for entry in found}

@@ -1,0 +1,191 @@
+"""The magics that any kernel has: variables, timing, files, limits and help."""
+
+import contextlib
+import os
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from lualens.scalars import from_text
+from lualens.vm.values import TYPE_NAMES, type_name
+from lualens_kernel.magics.registry import UsageError, cell_magic, line_magic, registry
+from lualens_kernel.session import Body, Session
+from lualens_kernel.source import is_name
+from lualens_kernel.spelling import Speller, quote
+
+MAX_LISTED_VARIABLES = 500
+_UNITS = {"": 1, "K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40}
+_SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,15})?) *([KMGT]?)(?:I?B)?", re.IGNORECASE | re.ASCII)
+_SMALLEST_MEMORY_LIMIT = 2**20
+
+
+def no_arguments(spelling: str, arguments: str) -> None:
+    if arguments:
+        raise UsageError(f"{spelling} takes no arguments, but was given: {arguments}")
+
+
+def _table(rows: list[tuple[str, ...]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+@line_magic("who", usage="%who [TYPE ...]")
+def who(session: Session, arguments: str) -> None:
+    """List your top-level locals and globals, with their values.
+
+    Name types, such as `function` or `table`, to list only those. No metamethod is run.
+    """
+    types = arguments.split()
+    for wanted in types:
+        if wanted not in TYPE_NAMES.values():
+            known = ", ".join(dict.fromkeys(TYPE_NAMES.values()))
+            raise UsageError(f"'{wanted}' is not one of Lua's types: {known}")
+    variables = [(name, "local", value) for name, value in session.notebook.variables().items()]
+    variables += [
+        (name, "global", value)
+        for name, value in session.vm.globals.items()
+        if type(name) is str and not session.is_standard_global(name, value)
+    ]
+    variables = [entry for entry in variables if not types or type_name(entry[2]) in types]
+    rows: list[tuple[str, ...]] = [
+        (
+            name if is_name(name) else quote(name, 30),
+            scope,
+            type_name(value),
+            Speller(session.vm, allowance=20).brief(value),
+        )
+        for name, scope, value in variables[:MAX_LISTED_VARIABLES]
+    ]
+    session.say(_table(rows) or "No variables.")
+    if len(variables) > len(rows):
+        session.say(f"... and {len(variables) - len(rows):,} more")
+
+
+@line_magic("reset", usage="%reset")
+def reset(session: Session, arguments: str) -> None:
+    """Forget every variable and start a new Lua state.
+
+    Finalizers run and open files are closed. Limits and the %diagrams setting stay.
+    """
+    no_arguments("%reset", "" if arguments == "-f" else arguments)  # IPython needs the -f.
+    session.reset()
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in ("s", 1), ("ms", 1e-3):
+        if seconds >= size:
+            return f"{seconds / size:.2f} {unit}"
+    return f"{seconds * 1e6:.0f} µs"
+
+
+@cell_magic("time", usage="%%time")
+def timed(session: Session, arguments: str, body: Body) -> None:
+    """Run the cell, and say how long it took."""
+    no_arguments("%%time", arguments)
+    processor, wall = time.process_time(), time.perf_counter()
+    body.run()
+    processor, wall = time.process_time() - processor, time.perf_counter() - wall
+    session.say(f"CPU time: {_duration(processor)}, wall time: {_duration(wall)}")
+
+
+@contextlib.contextmanager
+def _file(name: str, verb: str) -> Iterator[Path]:
+    try:
+        yield Path(os.path.expanduser(name))
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise UsageError(f"cannot {verb} {name}: {cause}") from None
+
+
+@line_magic("run", usage="%run FILE [ARGUMENT ...]")
+def run(session: Session, arguments: str) -> None:
+    """Run a Lua file as if it were a cell, so that its top-level locals stay.
+
+    The file's name and arguments are put in the global `arg`. The .lua may be left off.
+    """
+    words = session.split_words(arguments)
+    if not words:
+        raise UsageError("usage: %run FILE [ARGUMENT ...]")
+    with _file(words[0], "read") as path:
+        if not path.is_file() and Path(f"{path}.lua").is_file():
+            path = Path(f"{path}.lua")
+        text = path.read_bytes().decode("utf-8-sig", "surrogateescape")
+    prototype = session.compile(re.sub(r"\A#.*", "", text), f"@{path}")
+    vm = session.vm
+    arg = vm.heap.new_table()
+    vm.globals.set(vm.heap, "arg", arg)
+    for index, word in enumerate([str(path), *words[1:]]):
+        arg.set(vm.heap, index, from_text(word))
+    session.run_chunk(prototype, tuple(map(from_text, words[1:])))
+
+
+@cell_magic("writefile", usage="%%writefile [-a] FILE")
+def writefile(session: Session, arguments: str, body: Body) -> None:
+    """Write the rest of the cell to a file, or with -a add it to the end."""
+    words = session.split_words(arguments)
+    names = [word for word in words if word not in ("-a", "--append")]
+    if len(names) != 1:
+        raise UsageError("usage: %%writefile [-a] FILE (put a name with spaces in quotes)")
+    appends = len(names) < len(words)
+    text = body.text if body.text.endswith("\n") or not body.text else body.text + "\n"
+    with _file(names[0], "write") as path:
+        verb = "Wrote" if not path.exists() else "Appended to" if appends else "Overwrote"
+        data = text.encode()
+        with path.open("ab" if appends else "wb") as file:
+            file.write(data)
+    session.say(f"{verb} {names[0]}")
+
+
+def _size(amount: int) -> str:
+    unit = max((unit for unit in _UNITS if _UNITS[unit] <= max(amount, 1)), key=_UNITS.__getitem__)
+    return f"{amount / _UNITS[unit]:.4g} {unit}B"
+
+
+@line_magic("limits", usage="%limits [memory SIZE | output SIZE | displays COUNT]")
+def limits(session: Session, arguments: str) -> None:
+    """Show the limits on memory and output, or change one.
+
+    memory    the size of Lua's heap, as collectgarbage("count") measures it
+    output    how much text one cell may show
+    displays  how many pictures and other displays one cell's Lua code may show
+
+    A size is written like 500K, 64M or 2G.
+    """
+    heap, output = session.vm.heap, session.output
+    if arguments:
+        name, *rest = arguments.split(maxsplit=1)
+        size = _SIZE.fullmatch("".join(rest))
+        if name not in ("memory", "output", "displays") or size is None:
+            raise UsageError(f"usage: {registry().line['limits'].usage}, as in %limits memory 2G")
+        amount = int(float(size[1]) * _UNITS[size[2].upper()])
+        if name == "output":
+            output.text_limit = amount
+        elif name == "displays":
+            output.display_limit = amount
+        elif amount < _SMALLEST_MEMORY_LIMIT:
+            raise UsageError(f"{_size(amount)} is too little memory: give a unit, as in 2G")
+        else:
+            heap.limit = amount
+    rows: list[tuple[str, ...]] = [
+        ("memory", _size(heap.limit)),
+        ("output", f"{_size(output.text_limit)} a cell"),
+        ("displays", f"{output.display_limit:,} a cell"),
+    ]
+    session.say(_table(rows))
+
+
+@line_magic("help", usage="%help [NAME]")
+def show_help(session: Session, arguments: str) -> None:
+    """List the magics, or explain a magic, a library function or one of your variables."""
+    if arguments:
+        from lualens_kernel.assist.inspection import explain
+
+        session.say(explain(session, arguments, in_full=True))
+        return
+    magics = registry().all()
+    session.say(_table([(m.spelling, m.description.partition("\n")[0]) for m in magics]))
+    session.say(
+        "\n%help NAME, NAME? or Shift-Tab explains a magic, a library function or a variable.\n"
+        "%help lualens describes drawing and rich output from Lua."
+    )
