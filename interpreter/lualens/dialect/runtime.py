@@ -30,6 +30,8 @@ class Runtime(NamedTuple):
     registry_main_thread: int
     # The position in an error raised by a stripped chunk.
     stripped_position: str
+    # Errors say "method" even when its name is too long, or too late a constant, for SELF.
+    names_every_method: bool
     # How many values `pairs` returns.
     pairs_results: int
     # `coroutine.close()` may close the running coroutine.
@@ -62,6 +64,7 @@ LUA_55 = Runtime(
     traceback_prefers_global_names=False,
     registry_main_thread=3,
     stripped_position="?:?: ",
+    names_every_method=False,
     pairs_results=4,
     coroutine_closes_itself=True,
     collector_has_param_option=True,
@@ -87,6 +90,7 @@ LUA_54 = Runtime(
     traceback_prefers_global_names=True,
     registry_main_thread=1,
     stripped_position="?:-1: ",
+    names_every_method=True,
     pairs_results=3,
     coroutine_closes_itself=False,
     collector_has_param_option=False,

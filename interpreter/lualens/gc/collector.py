@@ -218,7 +218,7 @@ class Collector:
         else:
             self._old_unlisted_bytes = marker.weigh(None)
             self._weighed_old = marker if self.is_generational else None
-        heap.debt -= heap.unlisted_bytes - self._old_unlisted_bytes
+        heap.correct(self._old_unlisted_bytes - heap.unlisted_bytes)
         heap.unlisted_bytes = self._old_unlisted_bytes
         self.marker = Marker(heap.vm)
 
@@ -250,7 +250,7 @@ class Collector:
         alive = [one for one in batch if one.color != WHITE]
         if len(alive) < len(batch):
             freed = sum(map(_size_of, batch)) - sum(map(_size_of, alive))
-            self._heap.debt -= freed
+            self._heap.correct(-freed)
             if (journal := self._heap.journal) is not None:
                 journal.record_freed([one for one in batch if one.color == WHITE], freed)
         return alive

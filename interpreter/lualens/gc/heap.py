@@ -131,6 +131,10 @@ class Heap:
         self.debt += size
         table.size += size
 
+    def correct(self, size: int) -> None:
+        """The collector found that many bytes more (or fewer) in use. The debt stays as it is."""
+        self._threshold += size
+
     def _pay(self, size: int) -> None:
         self.collector.take_turn()
         self.reserve(size)

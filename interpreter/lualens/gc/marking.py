@@ -174,7 +174,7 @@ class Marker:
         # A deep stack is memory too, and counting it keeps the cycles that scan it rare.
         heap = self.vm.heap
         size = heap.runtime.thread_bytes + max(0, depth - _FRAMES_IN_BASIC_STACK) * _FRAME_BYTES
-        heap.debt += size - thread.size
+        heap.correct(size - thread.size)
         thread.size = size
         return 1 + 4 * depth
 

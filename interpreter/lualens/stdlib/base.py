@@ -105,17 +105,18 @@ def tonumber(fn: Native, value: Value = ABSENT, base: Value = None, *_: Value) -
 
 @library.function("error")
 def error(fn: Native, value: Value = None, level: Value = None, *_: Value) -> Value:
-    level = optional_integer(level, 2, 1)
-    if type(value) is str and level > 0:
-        value = frames.position_at_level(level) + value
-    raise LuaError(value)
+    raise _positioned(value, optional_integer(level, 2, 1))
+
+
+def _positioned(value: Value, level: int) -> LuaError:
+    has_position = type(value) is str and level > 0
+    return LuaError(frames.position_at_level(level) + value if has_position else value)
 
 
 @library.function("assert")
 def assert_(fn: Native, value: Value = ABSENT, *others: Value) -> Value:
     if value is None or value is FALSE:
-        message = others[0] if others else "assertion failed!"
-        return error(fn, message)
+        raise _positioned(others[0] if others else "assertion failed!", 1)
     if value is ABSENT:
         check_any(value, 1)
     return (value, *others) if others else value

@@ -181,6 +181,13 @@ def _register_name(
     return _field_name(prototype, at) if follows_fields and source.op in _READS_TABLE else None
 
 
+def _is_spelled_out_method(prototype: Prototype, pc: int) -> bool:
+    """A method whose name does not fit in SELF is fetched by MOVE and GETTABLE."""
+    move, read = prototype.code[pc - 1 : pc + 1] if pc else prototype.code[:1] * 2
+    is_pair = (move.op, read.op) == (Op.MOVE, Op.GETTABLE) and move.b == read.b
+    return is_pair and read.c == read.a + 2 and prototype.dialect.runtime.names_every_method
+
+
 def _field_name(prototype: Prototype, pc: int) -> Name:
     read = prototype.code[pc]
     if read.op is Op.GETI:
@@ -190,7 +197,7 @@ def _field_name(prototype: Prototype, pc: int) -> Name:
         key = key if kind == "constant" else "?"
     else:
         key = prototype.constants[read.c]
-    if read.op is Op.SELF:
+    if read.op is Op.SELF or _is_spelled_out_method(prototype, pc):
         return "method", key
     if read.op is Op.GETTABUP:
         table: Name | None = _upvalue_name(prototype, read.b)
