@@ -18,14 +18,14 @@ class Notebook:
         """
         return self._compile(source_text, chunk_name, expression_only=False)
 
-    def run(self, prototype: Prototype) -> tuple[Value, ...]:
+    def run(self, prototype: Prototype, *arguments: Value) -> tuple[Value, ...]:
         """Raises as `Machine.protect` does. The locals whose declarations ran stay."""
         vm, frame = self.vm, self.vm.notebook
 
         def run_cell() -> tuple[Value, ...]:
             closure = vm.instantiate(prototype)
             frame.begin_cell(prototype)
-            return calls.call_nested(vm, closure, ())
+            return calls.call_nested(vm, closure, arguments)
 
         return protection.run_for_host(vm, run_cell, is_cell=True)
 

@@ -178,7 +178,10 @@ class BlockWriter(Emitter):
             self.learn(register, ANY)
 
     def after_call(self) -> None:
-        self._block.lines.append(Line(HANDED_OVER, f"if watching: return take_over({self.pc})"))
+        self._hand_over(f"if watching: return take_over({self.pc})")
+
+    def _hand_over(self, text: str) -> None:
+        self._block.lines.append(Line(HANDED_OVER, text))
 
     def mark_to_close(self, register: int) -> None:
         value = self.read(register)
@@ -192,7 +195,8 @@ class BlockWriter(Emitter):
             self.close_upvalues(register, reason, is_return)
         for variable in reversed(state.to_close):
             if variable >= register:
-                self.line(f"if {truthy(self.place(variable))}: close_last(vm)")
+                self.line(f"if {truthy(self.place(variable))}:\n close_last(vm)")
+                self._hand_over(f" if watching: return take_over({self.pc}, {variable})")
         if not is_return:
             state.to_close = tuple(one for one in state.to_close if one < register)
             state.in_slots ^= leaving

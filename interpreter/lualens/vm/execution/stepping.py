@@ -127,8 +127,12 @@ def call(vm: Machine, function: Value, arguments: tuple[Value, ...], is_tail: bo
     return _run(vm, activation, 0, "tail call" if is_tail else "call")
 
 
-def take_over(pc: int) -> Value:
-    """Go on with the translated function that calls this, from after its call at `pc`."""
+def take_over(pc: int, closed: int | None = None) -> Value:
+    """Go on with the translated function that calls this.
+
+    Its instruction at `pc` has made a call, or has closed the variable in register `closed` and
+    may have more to do.
+    """
     python = sys._getframe(1)
     translation = python.f_globals["translations"][python.f_code.co_name]
     frame = frames.TranslatedFrame(python, translation, pc)
@@ -137,8 +141,9 @@ def take_over(pc: int) -> Value:
     activation = Activation(frame.function, slots, pc)
     activation.varargs = frame.varargs()
     activation.rest = frame.open_results()
-    activation.to_close = [one for one in translation.to_close[pc] if is_truthy(slots[one])]
-    return _run(frame.function.routine.vm, activation, pc + 1, None)
+    pending = [one for one in translation.to_close[pc] if closed is None or one < closed]
+    activation.to_close = [one for one in pending if is_truthy(slots[one])]
+    return _run(frame.function.routine.vm, activation, pc + (closed is None), None)
 
 
 @interruptible
