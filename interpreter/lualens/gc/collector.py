@@ -279,8 +279,10 @@ class Collector:
             heap.vm.tracer.collected(cycle)
 
     def _set_pause(self) -> None:
-        is_minor_next = self.is_generational and not self._stays_major
-        percent = self.parameters["minormul"] if is_minor_next else self.parameters["pause"] - 100
+        is_brief = self.is_generational and (
+            self.history[-1].kind == "minor" or not self._stays_major
+        )
+        percent = self.parameters["minormul"] if is_brief else self.parameters["pause"] - 100
         self._heap.allow(self._heap.total_bytes * max(percent, 0) // 100)
 
     # Generations.

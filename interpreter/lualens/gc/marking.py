@@ -91,9 +91,7 @@ class Marker:
                     if meta.color == WHITE:
                         meta.color = GRAY
                         gray.append(meta)
-                    if "__mode" in meta.hash and self._visit_if_weak(current):
-                        kind = None
-                if kind is not None:
+                if meta is None or "__mode" not in meta.hash or not self._visit_if_weak(current):
                     self._visit_strong(current)
                 budget -= 1 + current.array_size + 2 * current.room
             elif kind is Closure:

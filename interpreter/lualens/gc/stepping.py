@@ -86,19 +86,17 @@ def _take_step(vm: Machine) -> Step:
 def _visit(vm: Machine) -> Step:
     collector = vm.heap.collector
     gray = collector.marker.gray
-    if not _is_library(vm, gray[-1]):
-        subject, waiting = gray[-1], len(gray) - 1
-        collector.advance(1)
-        found = tuple(gray[waiting:])
-        # The order of the gray list is free, so the library waits until last and goes in one step.
-        if any(_is_library(vm, one) for one in found):
-            gray.sort(key=lambda one: not _is_library(vm, one))
-        return Step("visit", subject, found)
-    before = set(gray)
+    # The order of the gray list is free, so the library waits until last and goes in one step.
+    for place in reversed(range(len(gray))):
+        if not _is_library(vm, subject := gray[place]):
+            gray.append(gray.pop(place))
+            waiting = len(gray) - 1
+            collector.advance(1)
+            return Step("visit", subject, tuple(gray[waiting:]))
     while library := [place for place, one in enumerate(gray) if _is_library(vm, one)]:
         gray.append(gray.pop(library[-1]))
         collector.advance(1)
-    return Step("library", found=tuple(one for one in gray if one not in before))
+    return Step("library", found=tuple(gray))
 
 
 def _sweep(vm: Machine) -> Step:

@@ -51,7 +51,7 @@ def print_(fn: Native, *values: Value) -> Value:
                 # Its `__tostring` may print, or fail.
                 vm.host.stdout.write(to_bytes(line))
                 line = ""
-            value = vm.tostring(value)  # noqa: PLW2901
+            value = vm.tostring(value)
         line += f"\t{value}" if place else value
     vm.host.stdout.write(to_bytes(line + "\n"))
     vm.host.stdout.flush()

@@ -3,7 +3,7 @@
 Two facts about CPython shape this module.
 
 - `f(a, b)` between Python functions takes no C stack, but in 3.11 `f(*arguments)` does, and deep
-  recursion through it would crash. `call_code` writes the call out instead.
+  recursion through it would crash. The calls here are written out instead.
 - Python has no tail calls. A Lua tail call nests like any call, unseen by `frames`, until the
   machine's credit for that runs out. Then it returns TAIL_CALL, which falls through all the nested
   tail calls to the last ordinary caller, who makes the call. So space stays constant.
@@ -74,10 +74,6 @@ def start_call(vm: Machine, function: Value, arguments: Values) -> Value:
         return call_object(vm, function, arguments)
     if vm.watching:
         return vm.call_watched(function, arguments, False)
-    return call_code(vm, function, arguments)
-
-
-def call_code(vm: Machine, function: Value, arguments: Values) -> Value:
     code = function.code
     count = len(arguments)
     if count == 1:
@@ -88,6 +84,14 @@ def call_code(vm: Machine, function: Value, arguments: Values) -> Value:
         return code(function, arguments[0], arguments[1])
     if count == 3:
         return code(function, arguments[0], arguments[1], arguments[2])
+    if count == 4:
+        return code(function, arguments[0], arguments[1], arguments[2], arguments[3])
+    return call_code(vm, function, arguments)
+
+
+def call_code(vm: Machine, function: Value, arguments: Values) -> Value:
+    """With any number of arguments, which count against the size of the stack."""
+    code, count = function.code, len(arguments)
     thread = vm.thread
     if thread.spread_slots + count > STACK_SLOTS:
         raise RecursionError

@@ -93,7 +93,7 @@ def _run(message: tuple[Machine, Thread, Values]) -> Values:
         raise
     finally:
         if thread is vm.thread:  # a greenlet ends by returning to its parent
-            thread.runner.parent = thread.resumer.runner  # type: ignore[union-attr,assignment]
+            thread.runner.parent = thread.resumer.runner  # type: ignore[union-attr]
 
 
 @interruptible

@@ -220,7 +220,7 @@ class NativeFrame(Frame):
             return []
         names = self._code.co_varnames[1 : self._code.co_argcount + 1]
         *fixed, others = map(self._locals.get, names)
-        return [*(value for value in fixed if value is not ABSENT), *(others or ())]
+        return [*(value for value in fixed if value is not ABSENT), *as_values(others)]
 
     def set_register(self, register: int, value: Value) -> None:
         """A native has read its arguments already."""

@@ -125,6 +125,7 @@ class Machine:
         """A Lua function of two values as a Python one, cheap to call many times."""
 
         def holds(a: Value, b: Value) -> bool:
+            result: Value
             if self.watching:
                 result = calls.call(self, function, (a, b))
             else:

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 # Python's frames are Lua's, so its recursion limit is the size of the stack.
-MAX_FRAMES: Final = 400_000
+MAX_FRAMES: Final = 450_000
 _RETRIES_AFTER_OVERFLOW: Final = 20
 
 
@@ -50,9 +50,11 @@ def as_lua_error(vm: Machine, error: Exception) -> LuaError:
     if isinstance(error, LuaError):
         return error
     position = names.error_position(next(frames.of_error(error), None))
-    if isinstance(error, RecursionError):
-        converted = HandlingError() if vm.handling_overflow else None
-        converted = converted or StackOverflowError(f"{position}stack overflow")
+    converted: LuaError
+    if isinstance(error, RecursionError) and vm.handling_overflow:
+        converted = HandlingError()
+    elif isinstance(error, RecursionError):
+        converted = StackOverflowError(f"{position}stack overflow")
     elif isinstance(error, MemoryError):
         converted = OutOfMemoryError()
     else:

@@ -195,7 +195,12 @@ def binary(out: Emitter, i: Instruction) -> None:
         b = out.literal(fallback.b if is_immediate else out.prototype.constants[fallback.b])
         if fallback.k:
             a, b = b, a
-    _operate(out, i.a, BINARY_EVENTS[fallback.c], a, b)
+    event = BINARY_EVENTS[fallback.c]
+    if i.op is Op.ADDI and i.c == 0:  # `x - 0` adds 0, which makes a difference for -0.0
+        slow = f"arithmetic(vm, '{event}', {a}, {b})"
+        out.write(i.a, f"{out.read(i.b)} + 0 if {out.read(i.b)}.__class__ is float else {slow}")
+    else:
+        _operate(out, i.a, event, a, b)
 
 
 @defines(Op.UNM, Op.BNOT)

@@ -58,7 +58,7 @@ def _reverse_postorder(blocks: dict[int, Block]) -> list[int]:
     order, seen = [], {0}
     stack = [(0, sorted(blocks[0].successors))]
     while stack:
-        node, successors = stack[-1]
+        successors = stack[-1][1]
         if not successors:
             order.append(stack.pop()[0])
         elif (successor := successors.pop()) not in seen:

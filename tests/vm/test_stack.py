@@ -1,0 +1,136 @@
+"""Depth, overflow, tail calls, and looking at or changing running frames."""
+
+import pytest
+from oracle import VERSIONS, assert_same, machine, run_lualens, run_on
+
+from lualens.gc.checker import check_heap
+
+both_ways = pytest.mark.parametrize("eager", [False, True], ids=["stepped", "translated"])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        "function f(n) if n == 0 then return 0 end return 1 + f(n - 1) end",
+        "function f(n, ...) if n == 0 then return 0 end return 1 + f(n - 1, ...) end",
+    ],
+)
+def test_deep_recursion(function):
+    assert run_lualens(f"local {function} print(f(190000))") == ("190000\n", None)
+
+
+@pytest.mark.parametrize(
+    "route",
+    [
+        "f = function() return 1 + f() end",
+        "f = function(...) return 1 + f(1, ...) end",
+        "f = function() return 1 + f(table.unpack({}, 1, 300)) end",
+        "f = function() error(select(2, pcall(f)), 0) end",
+        "f = function() return setmetatable({}, {__index = f}).x end",
+        "f = function() return setmetatable({}, {__add = f}) + 1 end",
+        "f = setmetatable({}, {__call = function() return 1 + f() end})",
+        "f = function() for _ in f do end end",
+        "f = function() string.gsub('a', '.', f) end",
+        "f = function() table.sort({1, 2}, f) end",
+        "f = function() coroutine.wrap(f)() end",
+        "f = function() assert(load(f)) end",
+        "f = function() local _ <close> = setmetatable({}, {__close = f}) end",
+    ],
+)
+def test_runaway_recursion_is_a_lua_error(route):
+    vm = machine()
+    outcome = run_on(vm, f"{route} print(select(2, pcall(f)):match('stack overflow'))")
+    assert outcome == ("stack overflow\n", None)
+    check_heap(vm)
+    assert run_on(vm, "print(pcall(pcall, error))").output.startswith("true\tfalse")
+
+
+@both_ways
+def test_tail_calls_take_no_space(eager):
+    assert_same(
+        """
+        local callable = setmetatable({}, {__call = function(_, n, ...) return odd(n, ...) end})
+        function even(n, ...) if n == 0 then return debug.getinfo(2, "S").what, ... end
+          return callable(n - 1, ...) end
+        function odd(n, a, b) return even(n - 1, a, b) end
+        print(even(500000, 1, 2))""",
+        eager=eager,
+    )
+
+
+@both_ways
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_message_handler_sees_the_failed_frames_before_they_close(version, eager):
+    assert_same(
+        """
+        local function inner(x)
+          local _ <close> = setmetatable({}, {__close = function(_, e) print("close", e) end})
+          return x.field
+        end
+        local function middle(y) return inner(y) end
+        print(xpcall(function() middle(nil) end, function(message)
+          print(debug.getlocal(2, 1))
+          return (debug.traceback(message):gsub("xpcall.*", ""))
+        end))""",
+        version,
+        eager=eager,
+    )
+
+
+@both_ways
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_hook_takes_hold_in_running_loops(version, eager):
+    assert_same(
+        """
+        local lines = {}
+        local function start() debug.sethook(function(_, l) lines[#lines + 1] = l end, "l") end
+        for i = 1, 3 do
+          for key, value in ipairs{"a", "b"} do
+            local get = function() return i .. value end
+            if i == 2 and key == 1 then start() end
+            lines[#lines + 1] = get()
+          end
+        end
+        debug.sethook()
+        print(table.concat(lines, " "))""",
+        version,
+        eager=eager,
+    )
+
+
+@both_ways
+def test_setlocal_may_change_a_type(eager):
+    assert_same(
+        """
+        local function change() debug.setlocal(2, 1, "10") end
+        local function f()
+          local n = 1
+          for i = 1, 3 do n = n + n; if i == 2 then change() end; print(n .. "", n * 2) end
+        end
+        f() f()""",
+        eager=eager,
+    )
+
+
+@both_ways
+def test_each_way_of_closing_is_recorded(eager):
+    vm = machine()
+    vm.eager = eager
+    run_on(
+        vm,
+        """
+        do local x; block = function() return x end end
+        ;(function() local x; returned = function() return x end end)()
+        while true do local x; broken = function() return x end; break end
+        do local x; jumped = function() return x end; goto out end ::out::
+        pcall(function() local x; failed = function() return x end; error() end)
+        local n = 0
+        repeat local x; n = n + 1; repeated = repeated or function() return x end until n == 2
+        for _ = 1, 2 do local x; looped = looped or function() return x end end
+        """,
+    )
+    names = ("block", "returned", "broken", "jumped", "failed", "repeated", "looped")
+    assert [vm.globals.get(name).upvalues[0].closed_by for name in names] == [
+        *("end of block", "return", "break or goto", "break or goto", "error"),
+        *("end of block", "end of block"),
+    ]
