@@ -1,0 +1,74 @@
+"""Measure lualens beside real Lua, abstra-lua and an empty kernel, and judge each figure.
+
+With no sections named, it runs them all. A missed target is reported, and is not an error.
+"""
+
+import argparse
+import io
+import os
+import platform
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import psutil
+import speed
+from lupa import lua55
+from report import Report
+
+SECTIONS = {
+    "programs": speed.programs,
+    "abstra": speed.abstra,
+    "held-out": speed.held_out,
+    "cells": speed.cells,
+}
+
+
+def describe_machine() -> str:
+    processor = platform.processor() or platform.machine()
+    if (details := Path("/proc/cpuinfo")).exists():
+        for line in details.read_text().splitlines():
+            if line.startswith("model name"):
+                processor = line.partition(":")[2].strip()
+    return (
+        f"{processor}, {os.cpu_count()} cores, {psutil.virtual_memory().total / 2**30:.0f} GB, "
+        f"{platform.system()}, load {psutil.getloadavg()[0]:.1f}\n"
+        f"{platform.python_implementation()} {platform.python_version()}, "
+        f"{lua55.LuaRuntime().lua_implementation} (lupa {version('lupa')}), "
+        f"ipykernel {version('ipykernel')}"
+    )
+
+
+def main() -> None:
+    listing = "\n".join(f"  {name:<10} {section.__doc__}" for name, section in SECTIONS.items())
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog=f"sections:\n{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("sections", nargs="*", metavar="SECTION")
+    parser.add_argument(
+        "--only", action="append", default=[], metavar="NAME", help="this program or case alone"
+    )
+    parser.add_argument("--repeats", type=int, default=3, metavar="N", help="best of N (3)")
+    parser.add_argument("--profile", action="store_true", help="profile each program as a chunk")
+    options = parser.parse_args()
+    if unknown := [name for name in options.sections if name not in SECTIONS]:
+        parser.error(f"no section '{unknown[0]}'; choose from {', '.join(SECTIONS)}")
+    if options.repeats < 1:
+        parser.error("--repeats must be at least 1")
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
+    only = [name for names in options.only for name in names.split(",")]
+    report = Report(only, options.repeats, options.profile)
+    print(describe_machine())
+    for name in options.sections or SECTIONS:
+        print(f"\n== {name}: {SECTIONS[name].__doc__}")
+        SECTIONS[name](report)
+    if report.misses:
+        print("\n== missed", *report.misses, sep="\n")
+
+
+if __name__ == "__main__":
+    main()
