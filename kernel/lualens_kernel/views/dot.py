@@ -1,0 +1,255 @@
+"""A diagram as DOT. Every card is a table in Graphviz's HTML-like labels; a point is a pixel."""
+
+from textwrap import wrap
+from typing import Final
+
+from graphviz import Digraph
+
+from lualens_kernel.views import measure
+from lualens_kernel.views.diagram import Arrow, Card, Diagram, Row, Span
+from lualens_kernel.views.look import LIGHT, MONO, SANS, Palette, escape, size_text, visible
+
+_BARE: Final = 'border="0" cellborder="0" cellspacing="0"'
+_CHART_HEIGHT: Final = 34
+_NARROWEST_CAPTION: Final = 520
+
+
+def to_dot(diagram: Diagram, palette: Palette = LIGHT, *, transparent: bool = False) -> str:
+    return _Writer(diagram, palette).write(transparent)
+
+
+def _text(text: str) -> str:
+    # Graphviz reads `\N` and the like as its own, even in these labels.
+    return escape(visible(text).replace("\\", "\\\\")) or " "
+
+
+def _font(text: str, color: str, size: int = 0, face: str = "", bold: bool = False) -> str:
+    attributes = f' point-size="{size}"' * bool(size) + f' face="{face}"' * bool(face)
+    content = f"<b>{_text(text)}</b>" if bold else _text(text)
+    return f'<font color="{color}"{attributes}>{content}</font>'
+
+
+class _Writer:
+    def __init__(self, diagram: Diagram, palette: Palette) -> None:
+        self.diagram = diagram
+        self.palette = palette
+        self.shape = measure.shape(diagram)
+        self.cards = {card.key: card for card in diagram.cards}
+
+    def write(self, transparent: bool) -> str:
+        diagram, palette = self.diagram, self.palette
+        graph = Digraph(diagram.view)
+        has_lists = any(arrow.style == "next" for arrow in diagram.arrows)
+        graph.attr(
+            rankdir="TB" if self.shape.runs_down else "LR",
+            bgcolor="transparent" if transparent else palette.paper,
+            fontname=SANS,
+            fontsize="12",
+            label=f"<{self._caption()}>",
+            labelloc="t",
+            labeljust="l",
+            nodesep="0.26" if has_lists else "0.17",
+            ranksep=f"{measure.COLUMN_GAP / 72}",
+            pad="0.12",
+            # Caps on the search for a good layout, which cannot be interrupted.
+            nslimit="20",
+            mclimit="1",
+        )
+        graph.attr("node", shape="plain", fontname=SANS, fontsize="11")
+        graph.attr("edge", color=palette.faint, arrowsize="0.7", fontname=SANS, fontsize="11")
+        self._cards(graph, "")
+        for region in diagram.regions:
+            tone = palette.tones[region.tone]
+            frame = Digraph(f"cluster_{region.key}")
+            frame.attr(
+                label=f"<{_font(region.label, tone.line)}>",
+                style="rounded,dashed,filled",
+                color=tone.line,
+                fillcolor=tone.fill,
+            )
+            self._cards(frame, region.key)
+            graph.subgraph(frame)
+        for arrow in diagram.arrows:
+            self._arrow(graph, arrow)
+        source: str = graph.source
+        return source
+
+    def _color(self, tone: str) -> str:
+        if tone in self.palette.tones:
+            return self.palette.tones[tone].line
+        return self.palette.faint if tone == "faint" else self.palette.ink
+
+    # Cards
+
+    def _cards(self, graph: Digraph, region: str) -> None:
+        for card in self.diagram.cards:
+            if card.region == region:
+                graph.node(card.key, f"<{self._card(card)}>", id=card.key)
+
+    def _card(self, card: Card) -> str:
+        tone = self.palette.tones[card.tone]
+        has_leads = any(row.lead for row in card.rows)
+        has_tails = any(row.note or row.mark for row in card.rows)
+        heading = _font(card.title + " ", tone.ink, 13, bold=True) if card.title else ""
+        if card.detail:
+            heading += _font(f" {card.detail}" if card.title else card.detail, tone.faint, 12)
+        cells = f'<td align="left" cellpadding="4">{heading}</td>'
+        if card.mark:
+            changed = self.palette.tones["changed"]
+            mark = _font(card.mark, changed.line, bold=True)
+            cells += f'<td width="1" cellpadding="4" bgcolor="{changed.fill}">{mark}</td>'
+        rows = "".join(
+            f"<tr>{self._row(row, place, has_leads, has_tails)}</tr>"
+            for place, row in enumerate(card.rows)
+        )
+        style = ' style="dashed"' if card.is_folded else ""
+        return (
+            f'<table border="1" cellborder="0" cellspacing="0" cellpadding="3"{style} '
+            f'color="{tone.line}" bgcolor="{self.palette.paper}"><tr><td port="head" '
+            f'colspan="{1 + has_leads + has_tails}" cellpadding="0" bgcolor="{tone.fill}">'
+            f"<table {_BARE}><tr>{cells}</tr></table></td></tr>{rows}</table>"
+        )
+
+    def _row(self, row: Row, place: int, has_leads: bool, has_tails: bool) -> str:
+        palette = self.palette
+        if row.spans:
+            text = "".join(self._span(span, 12, MONO) for span in row.spans if span.text)
+        elif row.style == "code":
+            text = _font(row.text, palette.ink, 12, MONO)
+        elif row.style == "heading":
+            text = _font(row.text, palette.ink, 12, bold=True)
+        else:
+            text = _font(row.text, palette.faint if not row.tone else palette.ink)
+        tail = _font(row.note + " " * bool(row.mark), palette.faint) if row.note else ""
+        if row.mark:
+            tail += _font(row.mark, self._color("changed"))
+        takes_lead = has_leads and not row.lead and row.style != "code"
+        takes_tail = has_tails and not tail
+        cells = [(f'align="left" colspan="{1 + takes_lead + takes_tail}"', text)]
+        if has_leads and not takes_lead:
+            cells.insert(0, ('align="right" width="16"', _font(row.lead, palette.faint)))
+        if tail:
+            cells.append(('align="right"', tail))
+        fill = f' bgcolor="{palette.tones[row.tone].fill}"' if row.tone else ""
+        ports = {0: f' port="in{place}"', len(cells) - 1: f' port="out{place}"'}
+        return "".join(
+            f"<td {attributes}{fill}{ports.get(column, '')}>{content}</td>"
+            for column, (attributes, content) in enumerate(cells)
+        )
+
+    def _span(self, span: Span, size: int, face: str = "") -> str:
+        return _font(span.text, self._color(span.tone), size, face, span.bold)
+
+    # Arrows
+
+    def _arrow(self, graph: Digraph, arrow: Arrow) -> None:
+        color = self.palette.faint
+        look: dict[str, str] = {}
+        if arrow.style == "next":
+            with graph.subgraph() as column:
+                column.attr(rank="same")
+                column.edge(arrow.source, arrow.target)
+            return
+        if arrow.style == "prototype":
+            ends = f"{arrow.target}:head:e", f"{arrow.source}:head:w"
+            ends = (arrow.target, arrow.source) if self.shape.runs_down else ends
+            graph.edge(*ends, dir="back", style="dotted", arrowtail="empty")
+            return
+        if arrow.style in ("open", "barrier"):
+            color = self._color("open" if arrow.style == "open" else "changed")
+            look = {"color": color, "penwidth": "1.6"}
+        elif arrow.style != "strong":
+            look = {"style": "dashed", "arrowhead": "empty" if arrow.style == "weak" else "normal"}
+        if arrow.label:
+            look["label"] = f"<{_font(arrow.label, color)}>"
+        graph.edge(*self._ends(arrow), **look)
+
+    def _ends(self, arrow: Arrow) -> tuple[str, str]:
+        """Arrows leave a row on the right, and arrive on the left unless they are going back."""
+        source, target = arrow.source, arrow.target
+        goes_back = (source, target) in self.shape.backward
+        if arrow.source_row is not None:
+            leaves_left = goes_back and source != target and not self.shape.runs_down
+            source += self._port(source, arrow.source_row, "w" if leaves_left else "e")
+        if arrow.target_row is not None:
+            target += self._port(target, arrow.target_row, "w")
+        elif goes_back:
+            target += ":head:e"
+        elif not self.shape.runs_down:
+            target += ":head:w"
+        return source, target
+
+    def _port(self, key: str, place: int, side: str) -> str:
+        rows = self.cards[key].rows
+        row = rows[place]
+        has_lead = any(one.lead for one in rows) and (row.lead or row.style == "code")
+        is_one_cell = not (has_lead or row.note or row.mark)
+        return f":{'out' if side == 'e' or is_one_cell else 'in'}{place}:{side}"
+
+    # The caption
+
+    def _caption(self) -> str:
+        diagram, palette = self.diagram, self.palette
+        title = _font(diagram.title + "  ", palette.ink, 15, bold=True)
+        notes = list(diagram.notes)
+        if diagram.stages:
+            title += _font(" › ", palette.faint, 13).join(map(self._stage, diagram.stages))
+            notes.insert(0, Span(diagram.summary, "faint"))
+        else:
+            title += _font(diagram.summary, palette.faint, 12)
+        room = min(self.shape.width, measure.NOTEBOOK_WIDTH) - 170 * bool(diagram.chart)
+        letters = int(max(room, _NARROWEST_CAPTION) / 5.7)
+        lines = [title] + [
+            self._span(note._replace(text=line), 12)
+            for note in notes
+            for line in wrap(visible(note.text), letters, break_on_hyphens=False)
+        ]
+        rows = "".join(f'<tr><td align="left">{line}</td></tr>' for line in lines)
+        text = f'<table {_BARE} cellpadding="2">{rows}</table>'
+        if not diagram.chart:
+            return text
+        return (
+            f'<table {_BARE} cellpadding="0"><tr><td valign="top">{text}</td><td width="18"></td>'
+            f'<td valign="top">{self._chart()}</td></tr></table>'
+        )
+
+    def _stage(self, stage: Span) -> str:
+        if stage.bold:
+            return f"<u>{_font(stage.text, self.palette.ink, 13, bold=True)}</u>"
+        return _font(stage.text, self.palette.faint, 13)
+
+    def _chart(self) -> str:
+        """A bar for each collection: what it kept, and above that what it freed."""
+        bars, palette = self.diagram.chart, self.palette
+        tallest = max(max(bar.high, bar.low) for bar in bars)
+        columns = []
+        for bar in bars:
+            kept = max(1, round(_CHART_HEIGHT * bar.low / tallest))
+            freed = max(0, round(_CHART_HEIGHT * bar.high / tallest) - kept)
+            color = palette.ink if bar is bars[-1] else palette.tones["plain"].line
+            parts = [(freed, palette.tones["garbage"].line), (kept, color)]
+            blocks = "".join(
+                f'<tr><td fixedsize="true" width="7" height="{height}" bgcolor="{fill}"></td></tr>'
+                for height, fill in parts
+                if height
+            )
+            size = f'fixedsize="true" width="7" height="{kept + freed}"'
+            columns.append(
+                f'<td valign="bottom"><table {_BARE} cellpadding="0" {size} valign="bottom">'
+                f"{blocks}</table></td>"
+            )
+        width = 9 * len(bars) + 2
+        key = (
+            _font("kept, ", palette.faint, 10)
+            + _font("freed, ", self._color("garbage"), 10)
+            + _font("now", palette.ink, 10)
+        )
+        heading = _font(f"heap by cycle, peak {size_text(tallest)}", palette.faint, 10)
+        return (
+            f'<table {_BARE} cellpadding="0" fixedsize="true" width="156" '
+            f'height="{_CHART_HEIGHT + 34}" valign="top"><tr><td align="left">{heading}</td></tr>'
+            f'<tr><td><table border="0" cellspacing="2" cellpadding="0" align="left" '
+            f'fixedsize="true" width="{width}" height="{_CHART_HEIGHT + 4}">'
+            f"<tr>{''.join(columns)}</tr></table></td></tr>"
+            f'<tr><td align="left">{key}</td></tr></table>'
+        )

@@ -1,0 +1,71 @@
+"""How wide a diagram will be, guessed from its text alone.
+
+Real sizes depend on the machine's fonts. Choices made from a guess give the same DOT everywhere.
+"""
+
+from collections import defaultdict
+from typing import Final, NamedTuple
+
+from lualens_kernel.views.diagram import Card, Diagram
+
+NOTEBOOK_WIDTH: Final = 1000
+COLUMN_GAP: Final = 36
+SMALL_LETTER: Final = 5.4
+_CODE_LETTER: Final = 7.3
+_TITLE_LETTER: Final = 7.2
+
+
+class Shape(NamedTuple):
+    runs_down: bool  # arrows go from top to bottom, because left to right would be too wide
+    width: int
+    backward: frozenset[tuple[str, str]]  # the arrows that close a cycle
+
+
+def card_width(card: Card) -> float:
+    heading = _TITLE_LETTER * len(card.title) + SMALL_LETTER * len(card.detail + card.mark) + 10
+    texts = [len(r.text) * (_CODE_LETTER if r.style == "code" else SMALL_LETTER) for r in card.rows]
+    tails = [len(row.note + row.mark + row.lead) * SMALL_LETTER for row in card.rows]
+    return max(heading, max(texts, default=0) + max(tails, default=0) + 10) + 14
+
+
+def shape(diagram: Diagram) -> Shape:
+    ranks, backward = _ranks(diagram)
+    widths: dict[int, list[float]] = defaultdict(list)
+    for card in diagram.cards:
+        widths[ranks[card.key]].append(card_width(card))
+    across = sum(max(column) + COLUMN_GAP for column in widths.values())
+    down = max((sum(row) + 20 * len(row) for row in widths.values()), default=0)
+    runs_down = across > NOTEBOOK_WIDTH * 1.25 and down < across * 0.8
+    return Shape(runs_down, int(down if runs_down else across), backward)
+
+
+def _ranks(diagram: Diagram) -> tuple[dict[str, int], frozenset[tuple[str, str]]]:
+    """Each card's column: one more than that of any card that leads to it."""
+    after: dict[str, list[str]] = {card.key: [] for card in diagram.cards}
+    for arrow in diagram.arrows:
+        if arrow.style == "prototype":
+            after[arrow.target].append(arrow.source)
+        elif arrow.style != "next":
+            after[arrow.source].append(arrow.target)
+    finished: dict[str, None] = {}
+    started: set[str] = set()
+    backward = set()
+
+    def visit(key: str) -> None:
+        started.add(key)
+        for target in after[key]:
+            if target not in started:
+                visit(target)
+            elif target not in finished:
+                backward.add((key, target))
+        finished[key] = None
+
+    for key in after:
+        if key not in started:
+            visit(key)
+    ranks = dict.fromkeys(after, 0)
+    for key in reversed(finished):
+        for target in after[key]:
+            if (key, target) not in backward:
+                ranks[target] = max(ranks[target], ranks[key] + 1)
+    return ranks, frozenset(backward)
