@@ -17,13 +17,17 @@ class KernelApp(IPKernelApp):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m lualens_kernel", allow_abbrev=False)
+    parser = argparse.ArgumentParser(
+        usage="Jupyter starts this with -f FILE. The command line is: python -m lualens_kernel.cli",
+        allow_abbrev=False,
+    )
+    parser.add_argument("-f", dest="connection_file", required=True)
     parser.add_argument("--lua", choices=DIALECTS, default="5.5")
     options, jupyter_options = parser.parse_known_args()
     LuaKernel.dialect = DIALECTS[options.lua]
     # Only Lua writes to a cell. What Python and Graphviz print goes to the server's log.
     app = KernelApp.instance(kernel_class=LuaKernel, outstream_class=None)
-    app.initialize(jupyter_options)
+    app.initialize(["-f", options.connection_file, *jupyter_options])
     app.start()
     app.kernel.close()
 

@@ -96,7 +96,7 @@ class Presenter:
         self._presented: Bundle = {}
         self._presenting = vm.heap.new_native("show", self._present_natively())
         loader = vm.heap.new_native("lualens", lambda *_: self._module().open(vm))
-        vm.loaded.get("package").get("preload").set(vm.heap, "lualens", loader)
+        vm.registry.get("_PRELOAD").set(vm.heap, "lualens", loader)
 
     def bundle(self, values: tuple[Value, ...]) -> Bundle:
         """How these values look as a cell's result. It runs their __display and __tostring."""

@@ -21,7 +21,6 @@ from lualens.dialect import Dialect
 from lualens.notebook import Notebook
 from lualens.scalars import Value
 from lualens.state import new_machine
-from lualens.stdlib.files import File
 from lualens.vm import interrupts
 from lualens.vm.errors import Interrupted, LuaExit
 from lualens.vm.host import Host
@@ -110,7 +109,6 @@ class Session:
         self._keyboard = Keyboard(self._ask)
         self._outcome = Outcome()
         self._has_stopped = False
-        self._told_of_no_input = False
         self._states: dict[type, Any] = {}
         self._handlers = contextlib.ExitStack()
         self._start_machine()
@@ -120,7 +118,6 @@ class Session:
         self.vm = new_machine(self.dialect, Host(self._keyboard, *streams, pipes_children=True))
         self.notebook = Notebook(self.vm)
         self._presenter = Presenter(self)
-        self._stdin: File = self.vm.loaded.get("io").get("stdin").payload
         self._standard_globals = dict(self.vm.globals.items())
 
     # Running a cell
@@ -148,9 +145,8 @@ class Session:
     @contextlib.contextmanager
     def _cell(self, *, silent: bool) -> Iterator[None]:
         self._outcome = Outcome()
-        self.interrupted = self._has_stopped = self._told_of_no_input = False
+        self.interrupted = self._has_stopped = False
         self._keyboard.discard()
-        self._stdin.unread = b""
         self.output.begin_cell(silent=silent)
         with self._handlers:
             self._handle_interrupts()
@@ -214,8 +210,7 @@ class Session:
     def _ask(self, prompt: str) -> str | None:
         self.output.flush()
         line = self._frontend.read_line(prompt)
-        if line is None and not self._told_of_no_input:
-            self._told_of_no_input = True
+        if line is None:
             self.warn("[There is no input box here, so the standard input is at its end.]")
         return line
 
