@@ -3,8 +3,16 @@
 Making the state is not timed. Parsing, compiling and translating are.
 """
 
+import contextlib
 import io
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
 
+import psutil
 from lupa import lua55
 from report import WrongResult, cpu_time
 
@@ -31,8 +39,9 @@ def on_lualens(source: str) -> Timed:
     return cpu_time(lambda: run_chunk(vm, source))
 
 
-def on_real_lua(source: str) -> Timed:
+def on_real_lua(source: str, mode: str = "incremental") -> Timed:
     runtime = lua55.LuaRuntime()
+    runtime.globals().collectgarbage(mode)
     return cpu_time(lambda: runtime.execute(source))
 
 
@@ -53,3 +62,38 @@ def on_abstra(source: str) -> Timed:
 
     session = LuaSession(max_instructions=10**12)
     return cpu_time(lambda: session.eval(f"(function() {source}\nend)()"))
+
+
+class Run(NamedTuple):
+    output: str
+    seconds: float  # by the wall clock, with Python's start
+    megabytes: float  # the most resident memory seen, if it was watched
+
+
+def run_command(source: str, *, watch: bool = False) -> Run:
+    """`lualens run` on a script that prints little. `watch` samples its memory every 5 ms."""
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(folder, "script.lua")
+        script.write_text(source, encoding="utf-8")
+        command = [sys.executable, "-m", "lualens_kernel.cli", "run", str(script)]
+        start, peak = time.perf_counter(), 0
+        with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+            while watch and process.poll() is None:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    peak = max(peak, process.memory_info().rss)
+                time.sleep(0.005)
+            output = process.communicate()[0].decode()
+            if process.returncode:
+                raise WrongResult(output)
+        return Run(output, time.perf_counter() - start, peak / 1e6)
+
+
+def on_command_line(source: str) -> Timed:
+    """Under `lualens run`, whose collector is generational. Its start is measured separately."""
+    output = run_command(f"""
+        local start = os.clock()
+        local result = assert(load([=====[{source}]=====], "=benchmark"))()
+        print(os.clock() - start, result)
+    """).output
+    seconds, result = output.split()
+    return float(seconds), int(result)

@@ -1,6 +1,7 @@
 """Measure lualens beside real Lua, abstra-lua and an empty kernel, and judge each figure.
 
-With no sections named, it runs them all. A missed target is reported, and is not an error.
+With no sections named, it runs them all. A missed target is reported, but only a wrong result
+makes the command fail.
 """
 
 import argparse
@@ -11,16 +12,29 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import latency
+import memory
 import psutil
+import scaling
 import speed
 from lupa import lua55
-from report import Report
+from report import Report, WrongResult
+
+from lualens.vm.errors import LuaError
 
 SECTIONS = {
     "programs": speed.programs,
     "abstra": speed.abstra,
     "held-out": speed.held_out,
     "cells": speed.cells,
+    "command": speed.command,
+    "start": latency.start,
+    "round-trip": latency.round_trip,
+    "pictures": latency.pictures,
+    "compiler": scaling.compiler,
+    "growth": scaling.growth,
+    "memory": memory.memory,
+    "collector": memory.collector,
 }
 
 
@@ -39,7 +53,7 @@ def describe_machine() -> str:
     )
 
 
-def main() -> None:
+def main() -> int:
     listing = "\n".join(f"  {name:<10} {section.__doc__}" for name, section in SECTIONS.items())
     parser = argparse.ArgumentParser(
         description=__doc__,
@@ -63,12 +77,19 @@ def main() -> None:
     only = [name for names in options.only for name in names.split(",")]
     report = Report(only, options.repeats, options.profile)
     print(describe_machine())
+    status = 0
     for name in options.sections or SECTIONS:
         print(f"\n== {name}: {SECTIONS[name].__doc__}")
-        SECTIONS[name](report)
+        try:
+            SECTIONS[name](report)
+        except (WrongResult, LuaError) as error:
+            print(f"FAILED: {error}")
+            report.misses.append(f"{name}: stopped by a wrong result")
+            status = 1
     if report.misses:
         print("\n== missed", *report.misses, sep="\n")
+    return status
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -10,9 +10,19 @@ import pstats
 import re
 import statistics
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from engines import Timed, fresh_machine, in_a_cell, on_abstra, on_lualens, on_real_lua, run_chunk
+from engines import (
+    Timed,
+    fresh_machine,
+    in_a_cell,
+    on_abstra,
+    on_command_line,
+    on_lualens,
+    on_real_lua,
+    run_chunk,
+)
 from report import Report, WrongResult, milliseconds
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -54,11 +64,13 @@ def race(source: str, repeats: int, *engines: Engine) -> list[float]:
     return [min(seconds for seconds, _ in runs) for runs in zip(*rounds, strict=True)]
 
 
-def against_real_lua(report: Report, folder: Path, engine: Engine, label: str) -> None:
+def against_real_lua(
+    report: Report, folder: Path, engine: Engine, label: str, real_lua: Engine = on_real_lua
+) -> None:
     ratios = {}
     print(f"{'':<14} {'Lua 5.5':>10} {'lualens':>10} {'ratio':>8}")
     for name, source in sources(report, folder).items():
-        real, ours = race(source, report.repeats, on_real_lua, engine)
+        real, ours = race(source, report.repeats, real_lua, engine)
         ratios[name] = ratio = ours / real
         print(f"{name:<14} {milliseconds(real):>10} {milliseconds(ours):>10} {ratio:>7.1f}x")
         if report.profile:
@@ -90,6 +102,12 @@ def held_out(report: Report) -> None:
 def cells(report: Report) -> None:
     """The programs as notebook cells, against real Lua 5.5"""
     against_real_lua(report, PROGRAMS, in_a_cell, "programs as cells")
+
+
+def command(report: Report) -> None:
+    """The programs under `lualens run`, against real Lua 5.5, both collecting by generations"""
+    real_lua = partial(on_real_lua, mode="generational")
+    against_real_lua(report, PROGRAMS, on_command_line, "programs as scripts", real_lua)
 
 
 def abstra(report: Report) -> None:

@@ -1,0 +1,117 @@
+"""How long a user waits: for the kernel, a cell, a picture and the command line."""
+
+import statistics
+
+from engines import run_command
+from kernels import EMPTY, LUALENS, Kernel, started
+from report import Report, milliseconds
+
+# NUMBER changes with each run, so that no cell is the same as an earlier one.
+PLAIN_CELLS = {
+    "assignment": "local x = NUMBER + 1",
+    "table": "local point = {x = NUMBER, y = 2}",
+    "print": 'print("hello", NUMBER)',
+    "result": "math.max(NUMBER, 2)",
+}
+
+LESSON = """\
+local function make_counter(step)
+  local count = NUMBER
+  local function increment() count = count + step end
+  local function read() return count end
+  return {increment = increment, read = read}
+end
+local apples, pears = make_counter(1), make_counter(10)
+apples.increment()
+apples.increment()
+pears.increment()
+print(apples.read(), pears.read())
+"""
+
+
+def heap_of(objects: int) -> str:
+    """A cell that keeps this many objects alive: half tables, the rest closures and upvalues."""
+    return f"""\
+local records = {{}}
+for i = 1, {objects // 4} do
+  local visits = i
+  records[i] = {{
+    position = {{i, -i}},
+    visit = function() visits = visits + 1 end,
+  }}
+end
+"""
+
+
+WHY = "%why records[#records].position"
+
+
+def start(report: Report) -> None:
+    """Kernel start, up to the answer to a first cell, and `lualens run` of one line"""
+    times: dict[str, list[float]] = {"empty": [], "lualens": []}
+    for _ in range(report.repeats):
+        for name, arguments in ("empty", EMPTY), ("lualens", LUALENS):
+            with started(arguments) as kernel:
+                times[name].append(kernel.start_time)
+    _compare(report, "kernel start", min(times["lualens"]), min(times["empty"]), 1.25)
+    best = min(run_command('print("hello")').seconds for _ in range(3 * report.repeats))
+    report.at_most("lualens run of one line", best, 0.2, " s")
+
+
+def round_trip(report: Report) -> None:
+    """A plain cell's round trip with default settings (median), against an empty kernel"""
+    with started(EMPTY) as empty, started(LUALENS) as ours:
+        for heap in "", ", a million live objects":
+            if heap:
+                seconds, _ = ours.run(heap_of(1_000_000))
+                print(f"(the cell that made the objects took {seconds:.1f} s)")
+            for name in report.chosen(PLAIN_CELLS):
+                medians = _medians(ours, empty, PLAIN_CELLS[name], 0, 40 * report.repeats)
+                _compare(report, f"plain cell, {name}{heap}", *medians, 1.5)
+
+
+def pictures(report: Report) -> None:
+    """A lesson-sized cell with pictures (median), and each view of a heap of 10,000 objects"""
+    with started(EMPTY) as empty, started(LUALENS) as ours:
+        first = ours.draw(LESSON.replace("NUMBER", "0"))
+        print(f"(a session's first picture, which loads Graphviz, took {milliseconds(first)})")
+        for what, magics, count, target in (
+            ("one automatic picture", "", 1, 5),
+            ("%%upvalues", "%%upvalues\n", 1, 5),
+            ("%%open", "%%open\n", 1, 5),
+            ("%%gc", "%%gc\n", 1, 5),
+            ("three pictures", "%%upvalues\n%%open\n%%gc\n", 3, 10),
+        ):
+            setup = "%diagrams off" if magics else "%diagrams auto"
+            medians = _medians(ours, empty, magics + LESSON, count, 10 * report.repeats, setup)
+            _compare(report, f"lesson cell, {what}", *medians, target)
+
+        ours.run("%reset")
+        ours.run("%diagrams off")
+        ours.run(heap_of(10_000))
+        for view in "%upvalues", "%open", "%gc", WHY:
+            times = []
+            for _ in range(report.repeats):
+                ours.run("records[1].visit()")  # A changed heap has to be looked at afresh.
+                times.append(ours.draw(view))
+            report.at_most(f"{view.split()[0]} of 10,000 objects", min(times), 0.3, " s")
+
+
+def _medians(
+    ours: Kernel, empty: Kernel, cell: str, pictures: int, runs: int, setup: str | None = None
+) -> tuple[float, float]:
+    """With a `setup`, the state is reset every few runs: a lesson leaves little garbage."""
+    our_times, empty_times = [], []
+    for number in range(runs):
+        if setup and number % 5 == 0:
+            ours.run("%reset")
+            ours.run(setup)
+        code = cell.replace("NUMBER", str(number))
+        our_times.append(ours.draw(code, pictures))
+        empty_times.append(empty.draw(code, 0))
+    return statistics.median(our_times), statistics.median(empty_times)
+
+
+def _compare(report: Report, what: str, ours: float, empty: float, target: float) -> None:
+    note = f"{milliseconds(ours)} against {milliseconds(empty)}"
+    report.at_most(what, ours / empty, target, "x", note)

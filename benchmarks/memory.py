@@ -1,0 +1,101 @@
+"""The size of the heap, and the collector under load. Memory is a whole process's, at its peak."""
+
+from engines import on_lualens, run_command
+from kernels import LUALENS, started
+from latency import WHY, heap_of
+from report import Report, milliseconds
+from scaling import ALLOWANCE, LINEAR
+
+SMALL_TABLES = {"empty": "{}", "list": "{i, i + 1}", "record": "{x = i, y = i + 1}"}
+
+GARBAGE = {
+    "tables": "local t = {i}",
+    "table-cycles": "local t = {} t.self = t",
+    "closures": "local f = function() return i end",
+    "closure-cycles": "local function f() return f end",
+}
+
+# Code that builds a chain of `n` links from `first`, the step along it, and the full length.
+CHAINS = {
+    "chain": ("for i = 1, n do first = {first} end", "link[1]", 1_000_000),
+    # The entries are made in a random order, so that no one pass over the table follows the chain.
+    "ephemerons": (
+        """
+        local keys, order = {}, {}
+        for i = 1, n do keys[i], order[i] = {}, i end
+        math.randomseed(1)
+        for i = n, 1, -1 do
+          local j = math.random(i)
+          order[i], order[j] = order[j], order[i]
+          weak[keys[order[i]]] = keys[order[i] + 1]
+        end
+        first = keys[1]
+        """,
+        "weak[link]",
+        100_000,
+    ),
+}
+
+
+def memory(report: Report) -> None:
+    """A million small tables, under `lualens run`"""
+    for name in report.chosen(SMALL_TABLES):
+        table = SMALL_TABLES[name]
+        run = run_command(
+            f"local all = {{}} for i = 1, 1000000 do all[i] = {table} end", watch=True
+        )
+        report.at_most(f"a million of {table}", run.megabytes, 400, " MB")
+
+
+def collector(report: Report) -> None:
+    """Flat memory under garbage, linear marking, and views of a million live objects"""
+    for name in report.chosen(GARBAGE):
+        for mode in "incremental", "generational":
+            few, many = (
+                run_command(
+                    f"collectgarbage('{mode}') for i = 1, {count} do {GARBAGE[name]} end",
+                    watch=True,
+                )
+                for count in (1_000_000, 10_000_000)
+            )
+            note = f"{many.megabytes:.0f} MB against {few.megabytes:.0f} MB; {many.seconds:.1f} s"
+            what = f"{name}, {mode}: peak, 10M over 1M"
+            report.at_most(what, many.megabytes / few.megabytes, 1.25, "x", note)
+
+    for name in report.chosen(CHAINS):
+        build, step, length = CHAINS[name]
+        short, long = (
+            collection_time(build, step, n, report.repeats) for n in (length // 10, length)
+        )
+        note = f"{milliseconds(long)} against {milliseconds(short)}"
+        what = f"{name}: collecting {length:,} over {length // 10:,}"
+        report.at_most(what, long / short, ALLOWANCE * LINEAR, "x", note)
+
+    if report.chosen(["views"]):
+        with started(LUALENS) as kernel:
+            kernel.run("%diagrams off")
+            kernel.run(heap_of(1_000_000))
+            for view in "%gc", WHY:
+                kernel.run("records[1].visit()")
+                what = f"{view.split()[0]} of a million live objects"
+                report.at_most(what, kernel.draw(view), 5, " s")
+
+
+def collection_time(build: str, step: str, length: int, repeats: int) -> float:
+    """The best time of a full collection, which has to leave the chain whole."""
+    _, seconds = on_lualens(f"""
+        local n, weak, first = {length}, setmetatable({{}}, {{__mode = "k"}})
+        collectgarbage("stop")
+        do {build} end
+        local best = math.huge
+        for _ = 1, {repeats} do
+          local start = os.clock()
+          collectgarbage()
+          best = math.min(best, os.clock() - start)
+        end
+        local link, length = first, 0
+        while link do link, length = {step}, length + 1 end
+        assert(length == n, "the chain lost links")
+        return best
+    """)
+    return seconds
