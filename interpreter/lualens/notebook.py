@@ -21,6 +21,8 @@ class Notebook:
     def run(self, prototype: Prototype, *arguments: Value) -> tuple[Value, ...]:
         """Raises as `Machine.protect` does. The locals whose declarations ran stay."""
         vm, frame = self.vm, self.vm.notebook
+        if frame.has_cell:
+            raise RuntimeError("a cell is running already")
 
         def run_cell() -> tuple[Value, ...]:
             closure = vm.instantiate(prototype)

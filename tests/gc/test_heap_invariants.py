@@ -61,7 +61,7 @@ def test_the_checker_notices_a_missing_barrier(mode):
     vm = machine()
     vm.heap.back_barrier = vm.runtime["back"] = lambda holder, value: None
     _, problems = mutate(1, mode, vm=vm)
-    assert "black, but refers to white" in str(problems[0])
+    assert any("black, but refers to white" in str(problem) for problem in problems)
 
 
 def test_the_byte_count_returns_to_where_it_was():

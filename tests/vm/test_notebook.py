@@ -113,6 +113,14 @@ def test_a_hook_set_in_a_cell_keeps_its_locals(notebook):
     assert notebook.variables() == {"lines": 2, "x": 5}
 
 
+def test_an_old_cell_cannot_be_called_again(notebook):
+    run(notebook, "local x = 1; main = debug.getinfo(1, 'f').func")
+    assert run(notebook, "select(2, pcall(main)), x") == (
+        "a cell's main function can run only once",
+        1,
+    )
+
+
 def test_exit_leaves_a_sound_machine(notebook):
     with pytest.raises(LuaExit):
         run(notebook, "local a = 1; coroutine.wrap(function() pcall(os.exit, 3) end)()")

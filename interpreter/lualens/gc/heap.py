@@ -18,7 +18,7 @@ from lualens.scalars import Value
 from lualens.vm.errors import OutOfMemoryError
 from lualens.vm.functions import NATIVE_CODE, Closure, Code, LightNative, NativeClosure
 from lualens.vm.objects import WHITE, Collectable, Site, Userdata
-from lualens.vm.table import NO_ARRAY, Table, room_for, table_bytes
+from lualens.vm.table import NO_ARRAY, Table, first_hint, room_for, table_bytes
 from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
 
@@ -150,7 +150,13 @@ class Heap:
         return string
 
     def make_table(
-        self, site: Site | None, size: int, array: list[Value], array_size: int, room: int
+        self,
+        site: Site | None,
+        size: int,
+        array: list[Value],
+        array_size: int,
+        hint: int,
+        room: int,
     ) -> Table:
         if self.debt > 0:
             self._pay(size)
@@ -162,7 +168,7 @@ class Heap:
         table.size = size
         table.array = array
         table.array_size = array_size
-        table.hint = array_size >> 1 if self.runtime.border_from_middle else array_size
+        table.hint = hint
         table.hash = {}
         table.room = room
         table.meta = table.order = None
@@ -174,7 +180,8 @@ class Heap:
         size = table_bytes(self.runtime, array_size, room)
         self.reserve(size)
         array = [None] * (array_size + 1) if array_size else NO_ARRAY
-        return self.make_table(None, size, array, array_size, room)
+        hint = first_hint(self.runtime, array_size)
+        return self.make_table(None, size, array, array_size, hint, room)
 
     def new_sequence(self, values: Sequence[Value], hash_size: int = 0) -> Table:
         table = self.new_table(len(values), hash_size)

@@ -14,7 +14,7 @@ from lualens.scalars import Value
 from lualens.vm import frames
 from lualens.vm.functions import Closure, NativeClosure
 from lualens.vm.objects import BLACK, GRAY, WHITE, Collectable
-from lualens.vm.table import Table
+from lualens.vm.table import NO_ARRAY, Table
 from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
 from lualens.vm.values import OBJECT_TYPES
@@ -81,56 +81,52 @@ class Marker:
 
     def propagate(self, budget: int) -> int:
         """Blacken gray objects until `budget` slots have been visited; return what is left."""
-        gray, waiting, mark = self.gray, self.waiting, self.mark
+        gray, waiting, mark, strings = self.gray, self.waiting, self.mark, self.short_strings
         while gray and budget > 0:
             current: Value = gray.pop()
             current.color = BLACK
-            kind = type(current)
-            if kind is Table:
-                if (meta := current.meta) is not None:
-                    if meta.color == WHITE:
-                        meta.color = GRAY
-                        gray.append(meta)
-                if meta is None or "__mode" not in meta.hash or not self._visit_if_weak(current):
-                    self._visit_strong(current)
-                budget -= 1 + current.array_size + 2 * current.room
-            elif kind is Closure:
-                self.routines.add(current.routine)
-                mark(current.upvalues)
-                budget -= 2
-            elif kind is Upvalue:
-                mark((current.store[current.position],))
-                budget -= 1
-            elif kind is Thread:
-                budget -= self._visit_thread(current)
-            else:
-                mark(current.upvalues if kind is NativeClosure else (current.meta,))
-                budget -= 1
             if waiting and current in waiting:
                 mark(waiting.pop(current))
-        return budget
-
-    def _visit_strong(self, table: Table) -> None:
-        size = table.array_size
-        if size and (size < 16 or not _PLAIN.issuperset(map(type, table.array))):
-            self.mark(table.array)
-        elif table.array[0] is not None:
-            self.mark(table.array[:1])
-        if entries := table.hash:
-            gray, strings = self.gray, self.short_strings
-            for key, value in entries.items():
+            if type(current) is not Table:
+                budget -= self._visit_other(current)
+                continue
+            size = current.array_size
+            budget -= 1 + size + 2 * current.room
+            if (meta := current.meta) is not None:
+                if meta.color == WHITE:
+                    meta.color = GRAY
+                    gray.append(meta)
+                if "__mode" in meta.hash and self._visit_if_weak(current):
+                    continue
+            array = current.array
+            if array is not NO_ARRAY and (size < 16 or not _PLAIN.issuperset(map(type, array))):
+                mark(array)
+            for key, value in current.hash.items():
                 if value is None:
                     continue  # a removed key keeps nothing alive
                 if type(key) is str:
                     strings.add(key)
                 elif type(key) is not int:
-                    self.mark((key,))
+                    mark((key,))
                 if type(value) in _MARKABLE:
                     if value.color == WHITE:
                         value.color = GRAY
                         gray.append(value)
                 elif type(value) is str:
-                    self.mark((value,))
+                    mark((value,))
+        return budget
+
+    def _visit_other(self, current: Value) -> int:
+        if type(current) is Thread:
+            return self._visit_thread(current)
+        if type(current) is Closure:
+            self.routines.add(current.routine)
+            self.mark(current.upvalues)
+        elif type(current) is Upvalue:
+            self.mark((current.store[current.position],))
+        else:
+            self.mark(current.upvalues if type(current) is NativeClosure else (current.meta,))
+        return 2
 
     def _visit_if_weak(self, table: Table) -> bool:
         weak_keys, weak_values = weakness(table)

@@ -54,6 +54,7 @@ def getinfo(fn: Native, *arguments: Value) -> Value:
     frame: Frame | None = Frame()
     if frame is not None and type(subject) in FUNCTION_TYPES:
         frame.function = subject
+        frame.prototype = subject.prototype if type(subject) is Closure else None
     else:
         frame = _frame_at(vm, thread, check_integer(subject, skipped + 1))
     if frame is None:

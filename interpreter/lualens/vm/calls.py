@@ -41,9 +41,11 @@ def call(vm: Machine, function: Value, arguments: Values) -> Values:
 def call_nested(vm: Machine, function: Value, arguments: Values) -> Values:
     """A call by the machine or the library. Real Lua makes these on the C stack, and few fit."""
     thread = nest(vm)
-    results = call(vm, function, arguments)
+    result = start_call(vm, function, arguments)
+    if result is TAIL_CALL:
+        result = finish_tail_calls(vm)
     thread.nesting_left += 1
-    return results
+    return result if type(result) is tuple else (result,)
 
 
 def call_metamethod(vm: Machine, handler: Value, a: Value, b: Value) -> Value:
@@ -86,6 +88,8 @@ def start_call(vm: Machine, function: Value, arguments: Values) -> Value:
         return code(function, arguments[0], arguments[1], arguments[2])
     if count == 4:
         return code(function, arguments[0], arguments[1], arguments[2], arguments[3])
+    if type(function) is not Closure:  # natives cannot nest deeply
+        return code(function, *arguments)
     return call_code(vm, function, arguments)
 
 

@@ -52,16 +52,13 @@ class Frame:
     """One call in progress. It is true only until the thread runs on."""
 
     function: Value
+    prototype: Prototype | None = None  # None for a native
     pc = -1  # of the instruction in progress; -1 in a native
     caller: Frame | None = None
     is_tail_call = False
     called_by_machine: str | None = None  # CALLS_HOOK, CALLS_FINALIZER or CALLS_HANDLER
     extra_arguments = 0
     transfer = (0, 0)  # in a call or return hook: the first value moved, and how many
-
-    @property
-    def prototype(self) -> Prototype | None:
-        return self.function.routine.prototype if type(self.function) is Closure else None
 
     @property
     def line(self) -> int:
@@ -130,12 +127,28 @@ class Frame:
         return self.open_results() if takes_all else ()
 
 
-class TranslatedFrame(Frame):
+class _PythonFrame(Frame):
+    """Python gathers a frame's locals at some cost, so that waits until they are needed."""
+
+    _python: FrameType
+    _gathered: Mapping[str, Any] | None = None
+
+    @property
+    def _locals(self) -> Mapping[str, Any]:
+        if self._gathered is None:
+            self._gathered = self._python.f_locals
+        return self._gathered
+
+    @property
+    def function(self) -> Value:  # type: ignore[override]
+        return self._locals[self._python.f_code.co_varnames[0]]
+
+
+class TranslatedFrame(_PythonFrame):
     def __init__(self, python: FrameType, translation: Translation, pc: int) -> None:
         self._python = python
-        self._locals: Mapping[str, Any] = python.f_locals
         self._translation = translation
-        self.function = self._locals["closure"]
+        self.prototype = translation.prototype
         self.pc = pc
 
     def registers(self) -> list[Value]:
@@ -178,6 +191,7 @@ class SteppedFrame(Frame):
     def __init__(self, activation: Activation) -> None:
         self.activation = activation
         self.function = activation.function
+        self.prototype = self.function.prototype if type(self.function) is Closure else None
         self.pc = activation.pc
         self.transfer = activation.transfer
 
@@ -206,11 +220,10 @@ class SteppedFrame(Frame):
         return self.open_results() if self.activation.is_paused else super()._pending()
 
 
-class NativeFrame(Frame):
+class NativeFrame(_PythonFrame):
     def __init__(self, python: FrameType) -> None:
+        self._python = python
         self._code = python.f_code
-        self._locals: Mapping[str, Any] = python.f_locals
-        self.function = self._locals[self._code.co_varnames[0]]
 
     def registers(self) -> list[Value]:
         """The arguments."""
@@ -254,8 +267,7 @@ def _read(python_frames: Iterator[FrameType]) -> Iterator[Frame]:
     while (python := next(python_frames, None)) is not None:
         frame: Frame
         code = python.f_code
-        if (translations := python.f_globals.get("translations")) is not None:
-            translation = translations[code.co_name]
+        if (translation := python.f_globals.get("lua_translation")) is not None:
             pc = translation.pc_of(python)
             if pc < 0:
                 continue  # it has handed over to a stepped frame
@@ -294,7 +306,7 @@ def _read(python_frames: Iterator[FrameType]) -> Iterator[Frame]:
 
 
 def _is_tail_calling(frame: Frame) -> bool:
-    return frame.pc >= 0 and frame.function.routine.prototype.code[frame.pc].op is Op.TAILCALL
+    return frame.prototype is not None and frame.prototype.code[frame.pc].op is Op.TAILCALL
 
 
 def running() -> Iterator[Frame]:
@@ -330,15 +342,18 @@ def position_at_level(level: int) -> str:
     return "" if frame is None else frame.position
 
 
-def with_bases(vm: Machine, thread: Thread) -> list[tuple[Frame, int]]:
+def with_bases(
+    vm: Machine, thread: Thread, error: BaseException | None = None
+) -> list[tuple[Frame, int]]:
     """The frames, outermost first, each with the stack slot of its register 0.
 
     As in real Lua, a called function sits in the caller's first free slot, with its registers
     above it. A cell's main function shares the notebook's frame, which starts at slot 0.
+    The frames that `error` has just left go on top.
     """
     placed = []
     free = vm.notebook.top if thread is vm.main_thread else 0
-    for frame in reversed(list(of_thread(vm, thread))):
+    for frame in reversed([*(() if error is None else of_error(error)), *of_thread(vm, thread)]):
         prototype = frame.prototype
         base = 0 if prototype is not None and prototype.cell is not None else free + 1
         placed.append((frame, base))

@@ -48,7 +48,7 @@ def _is_safe(frame: FrameType | None) -> bool:
         verdict = _ALLOWS_INTERRUPT.get(id(frame.f_code))
         if verdict is not None:
             return verdict
-        if "translations" in frame.f_globals:
+        if "lua_translation" in frame.f_globals:
             break
         frame = frame.f_back
     return True

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from lualens.compiler.bytecode import CellVariable, Prototype
 from lualens.scalars import Value
 from lualens.vm import upvalues
+from lualens.vm.errors import LuaError
 from lualens.vm.interrupts import uninterruptible
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ class NotebookFrame:
         self._base = 0
         self._in_cell: tuple[CellVariable, ...] = ()
         self._in_scope = 0
+        self.has_cell = False
+        self._is_entered = False
 
     def variables(self) -> list[CellVariable]:
         return [*self.inherited.values(), *self._in_cell[: self._in_scope]]
@@ -51,6 +54,14 @@ class NotebookFrame:
         self._in_cell = prototype.cell.declared
         self._base = self.top
         self.slots += [None] * (prototype.register_count - self.top)
+        self.has_cell, self._is_entered = True, False
+
+    def enter(self) -> list[Value]:
+        """The registers for a cell's main function. `debug.getinfo` could hand it out again."""
+        if self._is_entered:
+            raise LuaError("a cell's main function can run only once")
+        self._is_entered = True
+        return self.slots
 
     @uninterruptible
     def keep(self, in_scope: int) -> None:
@@ -72,7 +83,7 @@ class NotebookFrame:
                 self._remove(variable, upvalues.END_OF_BLOCK)
             else:
                 self.inherited[variable.name] = variable
-        self._in_cell, self._in_scope = (), 0
+        self._in_cell, self._in_scope, self.has_cell = (), 0, False
         registers = [one.register for one in self.inherited.values() if one.register is not None]
         if len(registers) < self.top:
             self._move_down(registers)

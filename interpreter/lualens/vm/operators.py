@@ -20,7 +20,10 @@ _TEXTUAL: Final = frozenset({int, float, str})
 
 
 def _handler(vm: Machine, event: str, a: Value, b: Value) -> Value:
-    handler = vm.metafield(a, event)
+    if type(a) is Table and a.meta is not None and event in a.meta.hash:
+        handler = a.meta.hash[event]
+    else:
+        handler = vm.metafield(a, event)
     return vm.metafield(b, event) if handler is None else handler
 
 

@@ -76,7 +76,7 @@ def protected_call(
     nesting_left = thread.nesting_left
     opened, to_close, held = len(thread.open_upvalues), len(thread.to_close), len(thread.held)
     try:
-        return (TRUE, *calls.call_nested(vm, function, arguments))
+        return (TRUE,) + calls.call_nested(vm, function, arguments)  # noqa: RUF005
     except Exception as caught:
         error = as_lua_error(vm, caught)
     thread.nesting_left = nesting_left
@@ -165,7 +165,8 @@ def abandon(vm: Machine, level: Level, stop: BaseException) -> None:
 def run_for_host(vm: Machine, work: Callable[[], Result], is_cell: bool = False) -> Result:
     """Do something that runs Lua code. Whatever stops it, the machine is sound afterwards."""
     thread = vm.thread
-    nesting_left = thread.nesting_left
+    counters = thread.nesting_left, thread.boundaries, thread.spread_slots, thread.in_hook
+    flags = vm.handling_overflow, vm.heap.finalizers.running
     level = Level(len(thread.open_upvalues), len(thread.to_close), len(thread.held))
     was_collecting, recursion_limit = gc.isenabled(), sys.getrecursionlimit()
     gc.disable()
@@ -174,7 +175,10 @@ def run_for_host(vm: Machine, work: Callable[[], Result], is_cell: bool = False)
     try:
         return _work(work)
     except (Exception, KeyboardInterrupt, LuaExit) as stop:
-        thread.nesting_left = nesting_left
+        # An interrupt can come between changing one of these and the code that changes it back.
+        thread.nesting_left, thread.boundaries, thread.spread_slots, thread.in_hook = counters
+        vm.handling_overflow, vm.heap.finalizers.running = flags
+        vm.refresh_watching()
         if is_cell:
             level = level._replace(open_upvalues=vm.notebook.open_count())
         raise _recover(vm, level, stop) from stop.__cause__

@@ -44,9 +44,20 @@ def table_bytes(runtime: Runtime, array_size: int, room: int) -> int:
     return size
 
 
+def first_hint(runtime: Runtime, array_size: int) -> int:
+    return array_size // 2 if runtime.border_from_middle else array_size
+
+
 def room_for(entries: int) -> int:
     """A hash part has no nodes, or a power of two."""
     return 1 << (entries - 1).bit_length() if entries else 0
+
+
+def _float_key(key: float) -> int | float:
+    if key != key:
+        raise InvalidKeyError("table index is NaN")
+    integer = exact_integer(key)
+    return key if integer is None else integer
 
 
 class _KeyOrder:
@@ -86,34 +97,66 @@ class Table(Collectable):
         if self.color == BLACK and value is not None:
             heap.back_barrier(self, key)
             heap.back_barrier(self, value)
-        if type(key) is float:
-            if key != key:
-                raise InvalidKeyError("table index is NaN")
-            integer = exact_integer(key)
-            if integer is not None:
-                key = integer
-        if type(key) is int and 0 <= key <= self.array_size:
-            if self.array is NO_ARRAY:
-                self.array = [None]
-            self.array[key] = value
-        elif key in self.hash:
-            if self.order is not None and value is not None and self.hash[key] is None:
+        if type(key) is not str:
+            if type(key) is float:
+                key = _float_key(key)
+            if type(key) is int and 0 <= key <= self.array_size + 1:
+                if key <= self.array_size or self._extend_array(heap, key, value):
+                    if self.array is NO_ARRAY:
+                        self.array = [None]
+                    self.array[key] = value
+                    return
+            elif key is None:
+                raise InvalidKeyError("table index is nil")
+        hash_part = self.hash
+        if key in hash_part:
+            if self.order is not None and value is not None and hash_part[key] is None:
                 self.order.first_live = 0
-            self.hash[key] = value
-        elif key is None:
-            raise InvalidKeyError("table index is nil")
-        elif value is not None:
+            hash_part[key] = value
+        elif value is None:
+            return
+        elif len(hash_part) < self.room and self.order is None:
+            hash_part[key] = value
+        else:
             self._add(heap, key, value)
 
     @uninterruptible
-    def _add(self, heap: Heap, key: Value, value: Value) -> None:
-        size = self.array_size
-        appends = key == size + 1 and (size == 0 or self.array[size] is not None)
-        if appends or len(self.hash) >= self.room:
+    def _extend_array(self, heap: Heap, key: int, value: Value) -> bool:
+        """Make room for `key` if it follows a used last slot. Key 1 is never in the hash part."""
+        array, size = self.array, self.array_size
+        if value is None or (size and (array[size] is None or key in self.hash)):
+            return False
+        if size & (size - 1) or array.count(None) > (array[0] is None) or self._hashes_integers():
             self._rehash(heap, key)
-            if type(key) is int and 0 < key <= self.array_size:
-                self.array[key] = value
-                return
+            return key <= self.array_size
+        # The usual case, written out for speed: a list grows, and its array part doubles.
+        runtime = heap.runtime
+        if size:
+            heap.grow(self, size * runtime.array_slot_bytes)
+            array += [None] * size
+        else:
+            heap.grow(self, runtime.array_header_bytes + runtime.array_slot_bytes)
+            self.array = [array[0], None]
+        self.array_size = size * 2 or 1
+        self.hint = size if runtime.border_from_middle else self.array_size
+        return True
+
+    def _hashes_integers(self) -> bool:
+        return bool(self.hash) and int in map(type, self.hash)
+
+    @uninterruptible
+    def _add(self, heap: Heap, key: Value, value: Value) -> None:
+        room = self.room
+        if len(self.hash) >= room:
+            if room < 4 and type(key) is not int and None not in self.hash.values():
+                # The usual case, written out for speed: a small record gets one more field.
+                heap.grow(self, (room or 1) * _NODE_BYTES)
+                self.room = room * 2 or 1
+            else:
+                self._rehash(heap, key)
+                if type(key) is int and 0 < key <= self.array_size:
+                    self.array[key] = value
+                    return
         self.hash[key] = value
         if (order := self.order) is not None:
             order.positions[key] = len(order.keys)
@@ -123,10 +166,6 @@ class Table(Collectable):
         """Choose new sizes for both parts, so that `new_key` fits."""
         hash_part = self.hash
         array_size = self.array_size
-        if not hash_part and new_key == array_size + 1 and self.array.count(None) == 1:
-            if self.array[0] is None:
-                self.resize(heap, room_for(new_key), 0)
-                return
         had_removals = None in hash_part.values()
         if had_removals:
             live = {key: value for key, value in hash_part.items() if value is not None}
@@ -134,7 +173,7 @@ class Table(Collectable):
             hash_part.update(live)
             self.order = None
         entries = len(hash_part) + 1
-        if type(new_key) is int or int in map(type, hash_part):
+        if type(new_key) is int or self._hashes_integers():
             indices = [key for key in (new_key, *hash_part) if type(key) is int and key > 0]
             array_size, moving = self._best_array_size(heap.runtime, indices)
             entries -= moving
@@ -189,7 +228,7 @@ class Table(Collectable):
                     array[key] = hash_part.pop(key)
                     self.order = None
         self.array_size = array_size
-        self.hint = array_size // 2 if heap.runtime.border_from_middle else array_size
+        self.hint = first_hint(heap.runtime, array_size)
 
     def items(self) -> Iterator[tuple[Value, Value]]:
         """The entries in `next`'s order. Fields may be changed or cleared meanwhile."""

@@ -56,10 +56,12 @@ def _subtract(a: Operand, b: Operand) -> FastPath:
 
 
 def _multiply(a: Operand, b: Operand) -> FastPath:
-    # Python would repeat a string. A plus sign makes it refuse.
-    has_float = FLOAT in (a.known, b.known)
-    left, right = (f"{x}" if x.known.is_number or has_float else f"+{x}" for x in (a, b))
-    return _ring(f"{left} * {right}", a, b, [x * y for x in _bounds(a) for y in _bounds(b)])
+    product = f"{a} * {b}"
+    unsure = [f"{x}.__class__ is not str" for x in (a, b) if not x.known.is_number]
+    if unsure and a != b and FLOAT not in (a.known, b.known):
+        # Python would repeat a string. Negating None raises in its place.
+        product += f" if {' and '.join(unsure)} else -None"
+    return _ring(product, a, b, [x * y for x in _bounds(a) for y in _bounds(b)])
 
 
 def _negate(a: Operand, _: Operand) -> FastPath:

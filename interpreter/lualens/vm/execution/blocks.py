@@ -58,9 +58,8 @@ class BlockWriter(Emitter):
     rest = "rest"
     varargs = "varargs"
 
-    def __init__(self, routine: Routine, all_hot: bool, prefix: str) -> None:
+    def __init__(self, routine: Routine, all_hot: bool) -> None:
         super().__init__(routine)
-        self._prefix = prefix  # of the constants' names
         self.blocks: dict[int, Block] = {}
         self.constants: dict[str, Value] = {}
         self.in_slots: dict[int, int] = {0: 0}  # by pc, as `State` has them
@@ -150,7 +149,7 @@ class BlockWriter(Emitter):
             return f"({value!r})"
         key = value if type(value) is str else id(value)
         if key not in self._constant_names:
-            name = self._constant_names[key] = f"{self._prefix}{len(self.constants)}"
+            name = self._constant_names[key] = f"k{len(self.constants)}"
             self.constants[name] = value
         return self._constant_names[key]
 

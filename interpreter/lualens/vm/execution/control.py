@@ -2,7 +2,7 @@
 
 from lualens.compiler.bytecode import Instruction, Op
 from lualens.vm import upvalues
-from lualens.vm.execution.emitter import Emitter, as_tuple, defines
+from lualens.vm.execution.emitter import Emitter, as_tuple, defines, joined
 from lualens.vm.execution.knowledge import INTEGER, NUMBER, Known
 
 
@@ -109,9 +109,8 @@ def _operands(out: Emitter, first: int, count: int) -> list[str]:
 
 def _general_call(out: Emitter, i: Instruction, caller: str) -> str:
     arguments = _operands(out, i.a + 1, i.b - 1)
-    if i.b == 0:
-        arguments.append(f"*as_values({out.rest})")
-    return f"{caller}(vm, {out.read(i.a)}, {as_tuple(arguments)})"
+    values = as_tuple(arguments) if i.b else joined(arguments, out.rest)
+    return f"{caller}(vm, {out.read(i.a)}, {values})"
 
 
 def _direct_call(out: Emitter, i: Instruction) -> str:
@@ -160,7 +159,7 @@ def return_(out: Emitter, i: Instruction) -> None:
     count = i.b - 1 if i.op is Op.RETURN else int(i.op is Op.RETURN1)
     values = _operands(out, i.a, count)
     if count < 0:
-        result = as_tuple([*values, f"*as_values({out.rest})"]) if values else out.rest
+        result = joined(values, out.rest) if values else out.rest
     else:
         result = values[0] if count == 1 else as_tuple(values)
     if i.op is Op.RETURN and i.k:

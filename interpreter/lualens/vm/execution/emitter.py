@@ -136,5 +136,12 @@ def truthy(value: Operand | str) -> str:
     return f"{value} is not None and {value} is not FALSE"
 
 
+def joined(values: list[str], rest: str) -> str:
+    """A tuple of these values and then all the open results."""
+    head = as_tuple(values)
+    several = f"{head} + {rest}" if values else rest
+    return f"({several} if {rest}.__class__ is tuple else {as_tuple([*values, rest])})"
+
+
 def as_tuple(items: list[str]) -> str:
     return f"({''.join(f'{item}, ' for item in items)})"

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # Translating an instruction takes about as long as stepping it a hundred times.
 HOT_CALLS: Final = 40
-_LARGEST_TRANSLATED: Final = 50_000
+_LARGEST_TRANSLATED: Final = 20_000
 
 
 class Routine:
@@ -30,24 +30,24 @@ class Routine:
         self.code: Code = _warm_up
         self.steps: dict[int, stepping.Step] = {}
         self.calls = 0
-        # The globals of its translations.
-        self.namespace: dict[str, Any] = {"__builtins__": vm.runtime, "translations": {}}
+        self.namespace: dict[str, Any] = {}  # the globals of its translation
 
     def total_bytes(self) -> int:
         return self.own_bytes + sum([child.total_bytes() for child in self.children])
 
-    def count_call(self, closure: Closure) -> None:
-        """Called at the start of every call until the function is hot."""
+    def count_call(self) -> None:
+        """Called at each call until the function is translated."""
         self.calls += 1
-        is_hot = self.calls == HOT_CALLS or self.vm.eager
-        if (is_hot or (self.calls == 1 and self._has_loop())) and self._is_worth_translating():
+        is_due = self.calls == HOT_CALLS or self.vm.eager or (self.calls == 1 and self._has_loop())
+        if is_due and len(self.prototype.code) <= _LARGEST_TRANSLATED:
             from lualens.vm.execution.translation import translate
 
-            self.code = translate(self, is_hot)
-        closure.code = self.code
+            # A chunk's main function seldom runs twice, so only its loops get fast paths.
+            runs_once = self.prototype.line_defined == 0 and self.calls == 1 and not self.vm.eager
+            self.code = translate(self, all_hot=not runs_once)
 
     def distrust_types(self) -> None:
-        """Someone has changed a register from outside: running translations hand over."""
+        """Someone has changed a register from outside: from now on, calls hand over to stepping."""
         self.namespace["watching"] = True
 
     def _has_loop(self) -> bool:
@@ -56,14 +56,11 @@ class Routine:
             for one in self.prototype.code
         )
 
-    def _is_worth_translating(self) -> bool:
-        return len(self.prototype.code) <= _LARGEST_TRANSLATED
-
 
 def _warm_up(closure: Closure, *arguments: Value) -> Value:
     routine = closure.routine
     if routine.code is _warm_up:
-        routine.count_call(closure)
+        routine.count_call()
         if routine.code is _warm_up:
             return stepping.call(routine.vm, closure, arguments, False)
     closure.code = routine.code

@@ -10,7 +10,6 @@ from lualens import numbers
 from lualens.scalars import FALSE, TRUE, Value
 from lualens.vm import calls, closing, indexing, loops, names, operators, upvalues
 from lualens.vm.execution import arithmetic, control, stepping, tables, variables
-from lualens.vm.functions import as_values
 from lualens.vm.objects import BLACK, Userdata
 from lualens.vm.table import NO_ARRAY, Table
 from lualens.vm.values import OBJECT_TYPES
@@ -70,7 +69,7 @@ def namespace(vm: Machine) -> dict[str, Any]:
         *(indexing.index, indexing.inherited, indexing.assign),
         *(loops.prepare_numeric, loops.numeric_values, loops.generic_values),
         *(calls.start_call, calls.call_nested, calls.tail_call, calls.finish_tail_calls),
-        *(calls.first_result, calls.adjusted, as_values, call_object),
+        *(calls.first_result, calls.adjusted, call_object),
         *(upvalues.capture, upvalues.close_from, closing.mark_to_close, closing.close_last),
         *(vm.heap.make_table, vm.heap.new_closure, vm.heap.new_string),
         *(pack, unpack_varargs, vararg_at, set_list, stepping.take_over),

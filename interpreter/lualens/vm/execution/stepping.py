@@ -120,7 +120,7 @@ def call(vm: Machine, function: Value, arguments: tuple[Value, ...], is_tail: bo
         slots = list(arguments[: prototype.parameter_count])
         slots += [None] * (prototype.register_count - len(slots))
     else:
-        slots = vm.notebook.slots
+        slots = vm.notebook.enter()
     activation = Activation(function, slots, 0)
     if prototype.is_vararg:
         activation.varargs = arguments[prototype.parameter_count :]
@@ -134,7 +134,7 @@ def take_over(pc: int, closed: int | None = None) -> Value:
     may have more to do.
     """
     python = sys._getframe(1)
-    translation = python.f_globals["translations"][python.f_code.co_name]
+    translation = python.f_globals["lua_translation"]
     frame = frames.TranslatedFrame(python, translation, pc)
     slots = frame.slots() or []
     slots[:] = frame.registers()

@@ -4,11 +4,11 @@ Each fast path handles a plain hit and leaves all else to `indexing`.
 """
 
 from lualens.compiler.bytecode import Instruction, Op
-from lualens.vm.execution.emitter import Emitter, Operand, as_tuple, defines
+from lualens.vm.execution.emitter import Emitter, Operand, as_tuple, defines, joined
 from lualens.vm.execution.knowledge import ANY, INTEGER, Known
 from lualens.vm.execution.variables import upvalue_value
 from lualens.vm.objects import BLACK, Site
-from lualens.vm.table import table_bytes
+from lualens.vm.table import first_hint, table_bytes
 
 _ARRAY_SIZE_SPLIT = 1024  # an EXTRAARG counts in these
 
@@ -125,7 +125,8 @@ def new_table(out: Emitter, i: Instruction) -> None:
     if size > 4096:
         out.line(f"vm.heap.reserve({out.constant(size)})")
     array = f"[None] * {out.constant(array_size + 1)}" if array_size else "NO_ARRAY"
-    arguments = (out.constant(site), out.constant(size), array, out.constant(array_size), str(room))
+    sizes = (array_size, first_hint(prototype.dialect.runtime, array_size), room)
+    arguments = (out.constant(site), out.constant(size), array, *map(out.constant, sizes))
     out.write(i.a, f"make_table({', '.join(arguments)})", Known("new table", room, array_size))
 
 
@@ -135,9 +136,8 @@ def set_list(out: Emitter, i: Instruction) -> None:
     before = out.known(i.a)
     table = out.read(i.a)
     items = out.read_all(i.a + 1, i.b or out.code[out.pc - 1].a - i.a - 1)
-    if i.b == 0:
-        items.append(f"*as_values({out.rest})")
-    slow = f"set_list(vm, {table}, {out.constant(offset)}, {as_tuple(items)})"
+    values = as_tuple(items) if i.b else joined(items, out.rest)
+    slow = f"set_list(vm, {table}, {out.constant(offset)}, {values})"
     if out.is_hot and before.kind == "new table" and offset == 0 and before.high == i.b != 0:
         out.line(f"if {table}.color == {BLACK}: {slow}")
         out.line(f"else: {table}.array = [None, {', '.join(items)}]")

@@ -5,7 +5,6 @@ The program counter is never stored: each line of the Python belongs to one inst
 
 from __future__ import annotations
 
-import re
 from types import CodeType, FrameType, FunctionType
 from typing import TYPE_CHECKING
 
@@ -21,6 +20,7 @@ class Translation:
     """What it takes to read a Python frame of a translated function as a Lua frame."""
 
     def __init__(self, writer: BlockWriter, pc_by_line: list[int]) -> None:
+        self.prototype = writer.prototype
         self.register_names = [f"r{one}" for one in range(writer.prototype.register_count)]
         self.in_slots = writer.in_slots
         self.to_close = writer.to_close
@@ -34,29 +34,28 @@ class Translation:
         return pc
 
 
-def translate(routine: Routine, is_hot: bool) -> Code:
-    """Unless the function `is_hot`, only its loops get fast paths."""
-    name = "hot" if is_hot else "warm"
-    writer = BlockWriter(routine, is_hot, name[0])
+def translate(routine: Routine, all_hot: bool) -> Code:
+    writer = BlockWriter(routine, all_hot)
     writer.write_blocks()
     try:
-        code, pc_by_line = _compile(name, writer, is_hot, structured(writer.blocks))
+        code, pc_by_line = _compile(writer, structured(writer.blocks))
     except (TangledError, SyntaxError, MemoryError):  # or nested more deeply than Python allows
-        code, pc_by_line = _compile(name, writer, is_hot, dispatch(writer.blocks))
-    routine.namespace.update(writer.constants)
-    routine.namespace["translations"][name] = Translation(writer, pc_by_line)
+        code, pc_by_line = _compile(writer, dispatch(writer.blocks))
+    routine.namespace.update(
+        writer.constants,
+        __builtins__=routine.vm.runtime,
+        lua_translation=Translation(writer, pc_by_line),
+    )
     defaults = (None,) * routine.prototype.parameter_count
-    return FunctionType(code, routine.namespace, name, defaults)
+    return FunctionType(code, routine.namespace, None, defaults)
 
 
-def _compile(
-    name: str, writer: BlockWriter, is_hot: bool, body: list[Line]
-) -> tuple[CodeType, list[int]]:
+def _compile(writer: BlockWriter, body: list[Line]) -> tuple[CodeType, list[int]]:
     prototype = writer.prototype
     parameters = "".join(f"r{register}, " for register in range(prototype.parameter_count))
-    texts = [f"def {name}(closure, {parameters}*{'varargs' if prototype.is_vararg else '_'}):"]
+    texts = [f"def lua(closure, {parameters}*{'varargs' if prototype.is_vararg else '_'}):"]
     pc_by_line = [0]
-    for pc, text, depth in _prologue(writer, is_hot, body) + body:
+    for pc, text, depth in _prologue(writer, body) + body:
         for part in text.split("\n"):
             if part.strip():
                 texts.append(" " * (depth + 1) + part)
@@ -65,15 +64,13 @@ def _compile(
     return next(one for one in module.co_consts if isinstance(one, CodeType)), pc_by_line
 
 
-def _prologue(writer: BlockWriter, is_hot: bool, body: list[Line]) -> list[Line]:
+def _prologue(writer: BlockWriter, body: list[Line]) -> list[Line]:
     prototype = writer.prototype
-    used = set(re.findall(r"\b(?:up|slots)\b", "\n".join(line.text for line in body)))
-    texts = [] if is_hot else ["closure.routine.count_call(closure)"]
-    if "up" in used:
-        texts.append("up = closure.upvalues")
+    source = "".join([line.text for line in body])
+    texts = ["up = closure.upvalues"] if "up[" in source else []
     if prototype.cell is not None:
-        texts.append("slots = vm.notebook.slots")
-    elif "slots" in used:
+        texts.append("slots = vm.notebook.enter()")
+    elif "slots" in source:
         texts.append(f"slots = [None] * {prototype.register_count}")
     unset = sorted(one for one in writer.needs_value if one >= prototype.parameter_count)
     return [Line(0, text) for text in texts + [f"r{register} = None" for register in unset]]
