@@ -64,6 +64,20 @@ def test_the_loops_of_54_keep_a_hidden_control_variable():
     assert function.register_count == 7
 
 
+def test_54_tests_a_condition_on_the_line_of_then():
+    source = "while a do\nif f()\nthen\nbreak end end"
+    for dialect, lines in ((LUA_55, [2, 2, 4]), (LUA_54, [3, 3, 3])):
+        function = compiled(source, dialect)
+        test = [instruction.op for instruction in function.code].index(Op.CALL) + 1
+        assert function.lines[test : test + 3] == lines
+
+
+def test_the_closes_of_break_and_goto_are_marked():
+    function = compiled("repeat local x; g = function() x() end if a then break end until b")
+    closes = [pc for pc, instruction in enumerate(function.code) if instruction.op is Op.CLOSE]
+    assert (len(closes), function.jump_closes) == (3, {closes[0]})
+
+
 def test_listing_has_the_form_of_luac():
     assert listing(compiled('local s = "a\\n\\200"\nprint(s, 0.5)'), full=True) == (
         "\nmain <chunk:0,0> (7 instructions at 0x00000001)\n"

@@ -195,3 +195,5 @@ class Prototype:
     # The name that the source gives it (`inc`, `Account.deposit`), for pictures.
     name: str | None = None
     cell: CellLayout | None = None
+    # The pcs of the CLOSEs that a goto or break runs. A binary chunk does not say.
+    jump_closes: set[int] = field(default_factory=set)

@@ -69,13 +69,16 @@ def adjust(code: Emitter, last: Operand | None, missing: int) -> None:
     code.reserve(missing)
 
 
-def condition(scope: FunctionScope, node: Expression) -> list[int]:
+def condition(scope: FunctionScope, node: Expression, *, at_next_token: bool = False) -> list[int]:
     """Compile the test of a statement, and return the jumps taken when it fails."""
     operand = expression(scope, node)
     last = operand.last if type(operand) is Branching else operand
     if type(last) is Constant and last.value is None:
         last.value = FALSE
-    return conditions.jump_if(scope.code, operand, False)
+    scope.progress.cursor += at_next_token
+    failures = conditions.jump_if(scope.code, operand, False)
+    scope.progress.cursor -= at_next_token
+    return failures
 
 
 # Expressions that do not begin with another expression

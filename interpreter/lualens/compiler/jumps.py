@@ -135,6 +135,7 @@ class Jumps:
             instructions = self._code.instructions
             instructions[jump + 1] = instructions[jump]
             instructions[jump] = Instruction(Op.CLOSE, label.local_top)
+            self._code.prototype.jump_closes.add(jump)
             jump += 1
         self._code.aim(jump, label.pc)
 

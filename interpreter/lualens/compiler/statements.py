@@ -103,7 +103,9 @@ def _if(scope: FunctionScope, node: tree.If) -> None:
     exits = []
     for branch in node.branches:
         condition, body = branch
-        failures = expressions.condition(scope, condition)
+        failures = expressions.condition(
+            scope, condition, at_next_token=progress.language.tests_at_then
+        )
         progress.cursor += 1
         block(scope, body)
         if node.otherwise is not None or branch is not node.branches[-1]:
@@ -129,9 +131,11 @@ def _break(scope: FunctionScope, node: tree.Break) -> None:
     if not is_in_loop and progress.language.checks_break_at_once:
         progress.cursor = node.token - 1
         progress.fail_near("break outside loop")
-    progress.cursor = node.token
+    joins_test = progress.language.tests_at_then and progress.tokens.kinds[node.token - 1] == "then"
+    progress.cursor = node.token - joins_test
     scope.note_exit(node.token)
     scope.jumps.add_goto(scope.block, BREAK, node.token)
+    progress.cursor = node.token
 
 
 def _return(scope: FunctionScope, node: tree.Return) -> None:

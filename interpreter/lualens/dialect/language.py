@@ -22,6 +22,8 @@ class Language(NamedTuple):
     checks_function_name_first: bool
     # Messages give a `goto` the line of its label's name, not of the keyword.
     goto_has_line_of_name: bool
+    # The test of an `if`, and a `break` that comes first in its branch, have the line of `then`.
+    tests_at_then: bool
     # An error without "near" has the line of the last token read, not of the next one.
     blames_last_token: bool
     goto_into_scope_message: str
@@ -41,6 +43,7 @@ LUA_55 = Language(
     checks_goto_at_label=False,
     checks_function_name_first=True,
     goto_has_line_of_name=False,
+    tests_at_then=False,
     blames_last_token=True,
     goto_into_scope_message="<goto {label}> at line {line} jumps into the scope of '{name}'",
     register_limit_message=None,
@@ -65,6 +68,7 @@ LUA_54 = Language(
     checks_goto_at_label=True,
     checks_function_name_first=False,
     goto_has_line_of_name=True,
+    tests_at_then=True,
     blames_last_token=False,
     goto_into_scope_message="<goto {label}> at line {line} jumps into the scope of local '{name}'",
     register_limit_message="function or expression needs too many registers",
