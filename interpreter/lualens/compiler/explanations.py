@@ -11,7 +11,7 @@ from lualens.compiler.bytecode import (
     Op,
     Prototype,
 )
-from lualens.compiler.instructions import FORMS, input_run, jump_target, output_run
+from lualens.compiler.instructions import FORMS, RETURNS, TESTS, input_run, jump_target, output_run
 from lualens.dialect import Dialect
 from lualens.numbers import format_number
 from lualens.scalars import Value
@@ -53,6 +53,24 @@ def _listed(words: list[str]) -> str:
     return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
 
 
+def _reachable(code: list[Instruction]) -> set[int]:
+    reached: set[int] = set()
+    waiting = [0]
+    while waiting:
+        pc = waiting.pop()
+        if pc in reached:
+            continue
+        reached.add(pc)
+        op = code[pc].op
+        if (target := jump_target(code[pc], pc)) is not None:
+            waiting.append(target)
+        if op in TESTS or op is Op.LFALSESKIP:
+            waiting.append(pc + 2)
+        if op not in (Op.JMP, Op.LFALSESKIP, Op.TFORPREP, Op.TAILCALL, *RETURNS):
+            waiting.append(pc + 1)
+    return reached
+
+
 class Explainer:
     """Explains the instructions of one function. Each `_name` method fills `{name}`."""
 
@@ -61,11 +79,19 @@ class Explainer:
         self._locals: defaultdict[int, list[LocalVariable]] = defaultdict(list)
         for local in prototype.locals:
             self._locals[local.register].append(local)
+        self._reachable = _reachable(prototype.code)
         self._pc = 0
 
     def explain(self, pc: int) -> str:
         self._pc = pc
-        return FORMS[self._now.op].sentence.format_map(self)
+        sentence = FORMS[self._now.op].sentence.format_map(self)
+        is_spare = self._now.op is Op.CLOSE and self._now.b
+        if is_spare:
+            return "never runs: a spare, in case the jump above had to close something"
+        return sentence if self.can_run(pc) else f"never runs: {sentence}"
+
+    def can_run(self, pc: int) -> bool:
+        return pc in self._reachable
 
     def __getitem__(self, field: str) -> str:
         if field in ("a", "b", "c"):
@@ -93,7 +119,7 @@ class Explainer:
             role = FORMS[between.op].roles[0]
             if role == "D" and between.a <= register:
                 return None
-            if between.op in (Op.FORPREP, Op.TFORPREP, Op.RETURN, Op.RETURN0, Op.RETURN1):
+            if between.op in (Op.FORPREP, Op.TFORPREP, *RETURNS):
                 return None
         return local
 
@@ -198,8 +224,6 @@ class Explainer:
         return f"; it {_listed(words)}" if words else ""
 
     def _closing(self) -> str:
-        if self._now.b:
-            return "never runs: a spare, in case the jump above had to close something"
         lowest, pc = self._now.a, self._pc
         leaving = [
             local.name

@@ -142,6 +142,7 @@ FORMS: dict[Op, Form] = {
     Op.KEEP: _plain("n--", "notebook only: keep {kept} for later cells"),
 }
 
+RETURNS = (Op.RETURN, Op.RETURN0, Op.RETURN1)
 # Those that the next instruction, a JMP, belongs to.
 TESTS = frozenset(op for op in Op if Op.EQ <= op <= Op.TESTSET)
 

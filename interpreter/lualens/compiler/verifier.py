@@ -9,11 +9,10 @@ from collections.abc import Iterator
 
 from lualens.compiler.bytecode import BINARY_EVENTS, Instruction, Op, Prototype
 from lualens.compiler.emitter import MAX_OPERAND
-from lualens.compiler.instructions import FORMS, TESTS, input_run, jump_target, output_run
+from lualens.compiler.instructions import FORMS, RETURNS, TESTS, input_run, jump_target, output_run
 from lualens.compiler.operators import ARITHMETIC
 
 _CONSTANT_TYPES = {"S": (str,), "N": (int, float), "I": (int,)}
-_RETURNS = (Op.RETURN, Op.RETURN0, Op.RETURN1)
 # The instruction that follows each arithmetic one, and the metamethods that it may name.
 _FALLBACKS: dict[Op, tuple[Op, tuple[str, ...]]] = {
     Op.ADDI: (Op.MMBINI, ("__add", "__sub")),
@@ -33,7 +32,7 @@ def first_fault(prototype: Prototype) -> str | None:
 def _faults(prototype: Prototype) -> Iterator[str]:
     """Each check relies on those before it, so only the first fault may be asked for."""
     code, size = prototype.code, prototype.register_count
-    if not code or code[-1].op not in _RETURNS:
+    if not code or code[-1].op not in RETURNS:
         yield "a function does not end in a return"
     if prototype.parameter_count + prototype.has_vararg_table > size:
         yield "more parameters than registers"
