@@ -5,6 +5,10 @@ from typing import NamedTuple
 
 class Library(NamedTuple):
     has_table_create: bool
+    # `table.unpack` checks its first argument and takes its length, even when given both bounds.
+    unpack_checks_table: bool
+    # The functions of `table` that only read accept a string, although it has no `__len`.
+    string_passes_for_table: bool
     # `math.pow`, `math.cosh` and the others that a stock 5.4 keeps for older programs.
     has_deprecated_math: bool
     # The largest size that `string.rep` and the formats of `string.pack` accept.
@@ -25,6 +29,8 @@ class Library(NamedTuple):
 
 LUA_55 = Library(
     has_table_create=True,
+    unpack_checks_table=True,
+    string_passes_for_table=True,
     has_deprecated_math=False,
     max_string_size=2**63 - 1,
     native_alignment=16,
@@ -36,6 +42,8 @@ LUA_55 = Library(
 )
 LUA_54 = Library(
     has_table_create=False,
+    unpack_checks_table=False,
+    string_passes_for_table=False,
     has_deprecated_math=True,
     max_string_size=2**31 - 1,
     native_alignment=8,

@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import io
+import os
 import weakref
 from typing import TYPE_CHECKING, Any, Final
 
@@ -43,7 +44,18 @@ class File:
     def write(self, data: bytes) -> None:
         self.stream.write(data)
         if self.buffering != "full" and (self.buffering == "no" or b"\n" in data):
+            self.flush()
+
+    def flush(self) -> None:
+        try:
             self.stream.flush()
+        except OSError:
+            # C drops what it could not write, where Python would try it again and again.
+            failed = self.stream
+            self.stream = open(os.dup(failed.fileno()), failed.mode)
+            with contextlib.suppress(OSError):
+                failed.close()
+            raise
 
     def seek(self, offset: int, whence: int) -> int:
         if not self.stream.seekable():
@@ -130,6 +142,9 @@ class StandardFile(File):
 
     def close(self) -> Value:
         return None, "cannot close standard file"
+
+    def flush(self) -> None:
+        self.stream.flush()
 
 
 class _Directory(io.RawIOBase):

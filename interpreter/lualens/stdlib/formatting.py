@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 
 from lualens.numbers import MIN_INTEGER, UNSIGNED_MASK
 from lualens.scalars import Boolean, Value
-from lualens.stdlib.text import before_zero, joined
+from lualens.stdlib.text import before_zero
 from lualens.vm.native import (
     ABSENT,
     Library,
@@ -98,7 +98,7 @@ class Plan:
 
 def _agreement(directive: Directive) -> tuple[tuple[type, ...], tuple[str, ...]]:
     if directive.is_valid and len(directive.text) <= _LONGEST_DIRECTIVE:
-        if directive.conversion == "s":
+        if directive.conversion == "s" and directive.precision is None:
             return (str, int), () if directive.text == "%s" else ("\0",)
         if directive.conversion in "efg":
             return (float, int), ("nan", "inf")
@@ -130,6 +130,7 @@ def format_values(fn: Native, template: Value = ABSENT, *values: Value) -> Value
                 return vm.heap.new_string(result)
 
     pieces = [plan.texts[0]]
+    size = 0
     for index, directive in enumerate(plan.directives):
         position = index + 2
         if index == len(values):
@@ -139,8 +140,11 @@ def format_values(fn: Native, template: Value = ABSENT, *values: Value) -> Value
         if directive.conversion not in _CONVERSIONS:
             raise library_error(f"invalid conversion '{before_zero(directive.text)}' to 'format'")
         convert, _ = _CONVERSIONS[directive.conversion]
-        pieces += convert(vm, directive, values[index], position), plan.texts[index + 1]
-    return joined(vm.heap, pieces)
+        piece = convert(vm, directive, values[index], position)
+        size += len(piece)
+        vm.heap.reserve(size)
+        pieces += piece, plan.texts[index + 1]
+    return vm.heap.new_string("".join(pieces))
 
 
 def _character(vm: Machine, directive: Directive, value: Value, position: int) -> str:

@@ -311,7 +311,7 @@ def write_output(fn: Native, *values: Value) -> Value:
 
 def _flush(file: File) -> Value:
     try:
-        file.stream.flush()
+        file.flush()
     except OSError as error:
         return failure(error)
     return TRUE

@@ -192,9 +192,8 @@ def pack(fn: Native, text: Value = ABSENT, *values: Value) -> Value:
             # Real Lua has put a nil after the arguments, so a missing one is not "no value".
             piece = _encode(field, values[used] if used < len(values) else None, used + 2)
             used += 1
-            if len(piece) < field.size:
-                heap.reserve(total + field.size)
-                piece = piece.ljust(field.size, "\0")
+            heap.reserve(total + (field.size or len(piece)))
+            piece = piece.ljust(field.size, "\0")
         pieces.append("\0" * padding + piece)
         total += padding + len(piece)
     if flaw:

@@ -51,7 +51,9 @@ def _length(vm: Machine, container: Value, *events: str) -> int:
     """`#container`, for a first argument that is a table or has these metamethods."""
     if type(container) is Table and (container.meta is None or "__len" not in container.meta.hash):
         return vm.border(container)
-    if events:
+    if type(container) is str and vm.dialect.library.string_passes_for_table:
+        _check_container(vm, container, 1, *events)
+    elif events:
         _check_container(vm, container, 1, "__len", *events)
     length = vm.length(container)
     if type(length) is str:
@@ -192,7 +194,7 @@ def concatenate(
         except TypeError:
             if set(map(type, pieces)) <= {str, int}:
                 return joined(vm.heap, list(map(str, pieces)), separator)
-    pieces = []
+    pieces, needed = [], 0
     for index in range(first, last + 1):
         value = vm.index(container, index)
         if type(value) not in (str, int, float):
@@ -200,9 +202,9 @@ def concatenate(
                 f"invalid value ({type_name(value)}) at index {index} in table for 'concat'"
             )
         pieces.append(check_string(value, 1))
-        if index & 0xFFFF == 0:
-            # With `__index`, there may be no end to the elements.
-            vm.heap.reserve(len(pieces) * 8)
+        # With `__index` there may be no end to the elements, and even empty ones take room here.
+        needed += len(pieces[-1]) + 1
+        vm.heap.reserve(needed)
     return joined(vm.heap, pieces, separator)
 
 
@@ -215,13 +217,20 @@ def pack(fn: Native, *values: Value) -> Value:
 
 @library.function("unpack")
 def unpack(
-    fn: Native, container: Value = None, first: Value = 1, last: Value = None, *_: Value
+    fn: Native, container: Value = ABSENT, first: Value = 1, last: Value = None, *_: Value
 ) -> Value:
     vm = fn.vm
+    size = None
+    if vm.dialect.library.unpack_checks_table:
+        size = _length(vm, container, "__index")
+    elif container is ABSENT:
+        container = None
     if type(first) is not int:
         first = optional_integer(first, 2, 1)
-    if type(last) is not int:
-        last = _length(vm, container) if last is None else check_integer(last, 3)
+    if last is None:
+        last = _length(vm, container) if size is None else size
+    elif type(last) is not int:
+        last = check_integer(last, 3)
     if last - first >= MAX_RESULTS - 1:
         raise library_error("too many results to unpack")
     if _in_array(container, first, last):

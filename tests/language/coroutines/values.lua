@@ -1,0 +1,17 @@
+local co = coroutine.create(function(...)
+  print("start", ...)
+  print("got", coroutine.yield(1, nil))
+  print(coroutine.isyieldable(), select(2, coroutine.running()))
+  return "done", nil
+end)
+print(coroutine.status(co), coroutine.resume(co, "a", nil))
+print(coroutine.status(co), coroutine.resume(co))
+print(coroutine.status(co), coroutine.resume(co))
+print(pcall(coroutine.yield))
+local outer
+outer = coroutine.create(function()
+  print(coroutine.resume(outer))
+  coroutine.wrap(function() print(coroutine.status(outer)) end)()
+end)
+coroutine.resume(outer)
+print(pcall(coroutine.wrap(function() error("inside") end)))

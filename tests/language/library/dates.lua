@@ -1,0 +1,11 @@
+print(os.date("!%Y-%m-%d %H:%M:%S %a %b %j %p %% %Ey", 86400 * 365), os.date("!%c|%x|%X", 0))
+local date = os.date("!*t", 1e9)
+print(date.year, date.month, date.day, date.hour, date.min, date.sec, date.wday, date.yday, date.isdst)
+date = {year = 2023, month = 14, day = 30, min = -1}
+print(os.time(date) - os.time{year = 2024, month = 3, day = 1}, date.month, date.day, date.hour, date.yday)
+print(pcall(os.time, {year = 2000}))
+print(pcall(os.time, {year = 2000, month = 1.5, day = 1}))
+print(pcall(os.time, {year = 1 << 40, month = 1, day = 1}))
+print(pcall(os.date, "%Ez and on"))
+print(pcall(os.date, "%Y", math.maxinteger))
+print(os.difftime(5, 2), os.getenv("NO SUCH VARIABLE"), os.setlocale("no such locale"))

@@ -1,0 +1,13 @@
+print(("key = value"):match("^(%w+)%s*=%s*(%w+)$"))
+print(("a.b"):find(".", 1, true), ("abc"):find("", 4), ("abc"):find("", 5), ("abc"):find("()b()"))
+print(("f(a(b)c) (d"):match("%b()"), ("'a' 'b'"):match("%b''", 2), ("(("):match("%b()"))
+print(("THE (quick) fox"):gsub("%f[%a]%a+%f[%A]", "<%0>"))
+print(([[say "it's" now]]):match("([\"'])(.-)%1"))
+print(("abc d"):gsub("%w*", "-"))
+print(("abc"):gsub("", "."))
+print(("aaa"):gsub("^a", "b"))
+print(("a\\b"):gsub("\\", "\\n%%"))
+print(("$a $b $c"):gsub("%$(%w)", {a = 1, b = false}))
+print(("abc"):gsub("()(.)", function(at, c) return c:rep(at) end, 2))
+for a, b in ("^a=1, ^b=2"):gmatch("^(%w)=(%w)") do print(a, b) end
+print(("\xe9\xa0\x85\xb2"):find("[%a%s%d%w%p%c]"), ("a\n"):match("a$"), ("a\nb"):match("a.b"))
