@@ -7,7 +7,7 @@ from jupyter_client.manager import KernelManager
 
 from lualens_kernel.recording import Transcript
 
-PATIENCE = 40  # seconds; only a hung kernel takes this long
+PATIENCE = 15  # seconds; only a hung kernel takes this long
 
 
 class LiveKernel:
@@ -25,6 +25,10 @@ class LiveKernel:
         self.client.stop_channels()
         if self.manager.has_kernel:
             self.manager.shutdown_kernel(now=True)
+
+    def restart(self, now=False):
+        self.manager.restart_kernel(now=now)
+        self.client.wait_for_ready(timeout=PATIENCE)
 
     def run(self, code, inputs=(), **options):
         """Run a cell to its end. `inputs` are the lines typed when it asks."""
@@ -83,4 +87,5 @@ class LiveKernel:
                 continue
             if message["parent_header"].get("msg_id") == request:
                 return message
+        self.restart(now=True)  # so that the file's other tests can run
         raise TimeoutError("the kernel did not answer")

@@ -75,6 +75,11 @@ class Body:
         """The Lua alone, on the lines that it has in the cell."""
         return "\n" * (self.first_line - 1) + parser.without_magics(self.text)
 
+    @property
+    def starts_with_cell_magic(self) -> bool:
+        first = next(parser.split(self.text), None)
+        return isinstance(first, parser.MagicLine) and first.takes_cell
+
     def compile(self) -> Prototype:
         return self.session.compile(self.source, self.chunk_name)
 

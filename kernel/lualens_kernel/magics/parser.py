@@ -41,7 +41,7 @@ def split(text: str, line: int = 1) -> Iterator[Code | MagicLine]:
     while True:
         match = _next_magic(text, position)
         code = text[position : match.start() if match else len(text)]
-        if code.strip(" \t\n"):
+        if any(token.kind != "comment" or not token.finished for token in tokens(code)):
             yield Code(code, line)
         if match is None:
             return
