@@ -39,6 +39,7 @@ class Declaration:
     attribute: str | None
     constant: Value
     is_captured: bool
+    is_kept: bool  # it is declared at the top level of a cell, and so outlives it
     shadows: "Declaration | None"
 
 
@@ -134,6 +135,9 @@ class _JournalReader:
                 variable.attribute,
                 variable.constant,
                 variable.is_captured,
+                kind != "global"
+                and variable.block is not None
+                and variable.block.outlives_function,
                 self._describe(shadows) if shadows else None,
             )
         return self._declarations[variable]
@@ -205,11 +209,11 @@ class _JournalReader:
                 yield from self._closing(departure, cause, departure.variables)
 
     def _closing(self, place: Departure, cause: str, leaving: list[Variable]) -> Iterator[Closing]:
-        def closes(variable: Variable) -> bool:
-            is_kept = cause != "goto" and variable.block and variable.block.outlives_function
-            return variable.attribute == "close" or (variable.is_captured and not is_kept)
+        def closes(local: Declaration) -> bool:
+            stays = local.is_kept and cause != "goto"
+            return local.attribute == "close" or (local.is_captured and not stays)
 
-        closed = tuple(self._describe(variable) for variable in leaving[::-1] if closes(variable))
+        closed = tuple(filter(closes, map(self._describe, reversed(leaving))))
         if closed:
             tokens = self._tokens
             yield Closing(tokens.starts[place.token], tokens.lines[place.token], cause, closed)

@@ -48,7 +48,9 @@ def short_name(name: str) -> str:
 def function_name(function: Prototype) -> str:
     if function.line_defined == 0:
         return "the main chunk" if function.cell is None else "the cell"
-    return short_name(function.name) if function.name else f"function@{function.line_defined}"
+    return (
+        short_name(function.name) if function.name else f"function at line {function.line_defined}"
+    )
 
 
 def element(tag: str, style: str, content: str, **attributes: object) -> str:
@@ -57,10 +59,15 @@ def element(tag: str, style: str, content: str, **attributes: object) -> str:
     return f'<{tag} style="{style}"{extra}>{content}</{tag}>'
 
 
+def accent(tone: str) -> str:
+    """The colour of small text on that tone's fill."""
+    return LIGHT.faint if tone == "plain" else LIGHT.tones[tone].line
+
+
 def chip(text: str, tone: str) -> str:
     colours = LIGHT.tones[tone]
     style = (
-        f"background-color:{colours.fill};color:{colours.line};border:1px solid {colours.line};"
+        f"background-color:{colours.fill};color:{accent(tone)};border:1px solid {colours.line};"
         "border-radius:3px;padding:0 4px;font-size:11px;font-weight:bold;white-space:nowrap"
     )
     return element("span", style, escape(text))
@@ -68,6 +75,7 @@ def chip(text: str, tone: str) -> str:
 
 def table_cell(content: str, style: str = "", **attributes: object) -> str:
     reset = "padding:2px 6px;text-align:left;vertical-align:top;line-height:1.5;"
+    reset += "word-wrap:break-word;max-width:none;"
     return element("td", reset + style, content, **attributes)
 
 
@@ -75,7 +83,7 @@ def table(rows: Iterable[Sequence[str]]) -> str:
     row_style = f"background-color:{LIGHT.paper}"
     body = "".join(element("tr", row_style, "".join(cells)) for cells in rows)
     style = (
-        "border-collapse:collapse;table-layout:auto;width:100%;margin:0;font-size:13px;"
+        "border-collapse:collapse;table-layout:fixed;min-width:640px;width:100%;margin:0;font-size:13px;"
         f"color:{LIGHT.ink}"
     )
     return element("table", style, body)

@@ -73,20 +73,33 @@ def bytecode_picture(prototype: Prototype) -> Picture:
             f"{counted(total - MOST_INSTRUCTIONS, 'instruction')} left out: `%bytecode NAME` shows"
             " one function, and `lualens bytecode FILE` all of a script."
         )
+    rows = tuple(row for section in sections for row in _rows(section))
     diagram = Diagram(
         "bytecode",
         "Bytecode",
         f"{counted(len(functions), 'function')}, {counted(total, 'instruction')}",
-        tuple(_card(f"function{place}", section) for place, section in enumerate(sections)),
+        (Card("listing", "plain", "", "listing", rows),),
         notes=tuple(map(Span, notes)),
     )
     text = [f"{diagram.title}: {diagram.summary}"]
-    text += [*(line for section in sections for line in _words(section)), "", *notes]
+    for row in rows:
+        text += (
+            ["", row.text]
+            if row.tone == "plain"
+            else [f"{row.lead:>{7 if row.lead else 0}}  {row.text}"]
+        )
+    text += ["", *notes]
     html = annotated.page(diagram, "".join(map(_html, sections)))
     return Picture("bytecode", diagram, "\n".join(map(visible, text)), html)
 
 
 def _section(function: Prototype, lines: list[annotated.SourceLine], room: int) -> _Section:
+    def text_of(line: int) -> str:
+        if not (function.chunk_text and line):
+            return ""
+        start, end, is_cut = lines[line - 1]
+        return annotated.readable(function.chunk_text[start:end]).strip() + "…" * is_cut
+
     explainer = Explainer(function)
     steps = [
         _Step(
@@ -102,15 +115,20 @@ def _section(function: Prototype, lines: list[annotated.SourceLine], room: int) 
     ]
     groups = []
     for line, run in groupby(steps, key=lambda step: step.line):
-        source = ""
-        if function.chunk_text and line:
-            start, end, is_cut = lines[line - 1]
-            source = annotated.readable(function.chunk_text[start:end]).strip() + "…" * is_cut
-        groups.append(_Group(str(line or ""), source, list(run)))
+        together = list(run)
+        source = text_of(line)
+        first = function.code[together[0].number - 1]
+        # A CLOSURE has the line of its function's `end`, which alone would say nothing.
+        opening = function.children[first.b].line_defined if first.op is Op.CLOSURE else line
+        if source and opening != line:
+            source = f"{text_of(opening)} … {source}"
+        groups.append(_Group(str(line or ""), source, together))
     place = to_text(short_source(function.chunk_name))
     if function.line_defined:
         place += f":{function.line_defined}"
-    parameters = counted(function.parameter_count, "parameter") + " and ..." * function.is_vararg
+    parameters = (
+        counted(function.parameter_count, "parameter") + " plus varargs" * function.is_vararg
+    )
     registers = counted(function.register_count - _base(function), "register")
     detail = f"{place}, {parameters}, {registers}"
     return _Section(annotated.function_name(function), detail, groups, list(_tables(function)))
@@ -170,36 +188,25 @@ def _tables(function: Prototype) -> Iterator[tuple[str, str]]:
             yield heading, listed(entries, _MOST_ENTRIES, total)
 
 
-def _words(section: _Section) -> Iterator[str]:
-    yield from ("", f"{section.title} ({section.detail})")
+def _rows(section: _Section) -> Iterator[Row]:
+    yield Row(f"{section.title} ({section.detail})", tone="plain", style="heading")
     for line, source, steps in section.groups:
         if line:
-            yield f"  line {line}: {source}".rstrip(": ")
+            yield Row(f"line {line}: {source}" if source else f"line {line}", style="heading")
         for step in steps:
-            tag = step.tag and f"[{step.tag}] "
-            yield f"  {step.number:>5}  {step.opcode:<10} {step.operands:<10} {tag}{step.sentence}"
-    yield from (f"  {heading}: {entries}" for heading, entries in section.tables)
-
-
-def _card(key: str, section: _Section) -> Card:
-    rows = []
-    for line, source, steps in section.groups:
-        if line:
-            rows.append(Row(f"line {line}: {source}", style="heading"))
-        for step in steps:
-            text = f"{step.opcode:<10} {step.operands}"
-            note = f"{step.tag}: {step.sentence}" if step.tag else step.sentence
-            rows.append(Row(text, str(step.number), note, tone=_TONES.get(step.tag, "")))
-    rows += [Row(f"{heading}: {entries}", style="prose") for heading, entries in section.tables]
-    return Card(key, "plain", section.title, section.detail, tuple(rows))
+            text = f"{step.opcode:<10} {step.operands:<10} "
+            sentence = f"[{step.tag}] {step.sentence}" if step.tag else step.sentence
+            spans = (Span(text), Span(sentence, "faint"))
+            yield Row(text + sentence, str(step.number), tone=_TONES.get(step.tag, ""), spans=spans)
+    yield from (Row(f"{heading}: {entries}", style="prose") for heading, entries in section.tables)
 
 
 def _html(section: _Section) -> str:
     rows = []
     for line, source, steps in section.groups:
         margin = [
-            table_cell(line, RULE + CODE + FAINT + "text-align:right;width:3%", rowspan=len(steps)),
-            table_cell(escape(source), RULE + CODE + "width:29%", rowspan=len(steps)),
+            table_cell(line, RULE + CODE + FAINT + "text-align:right;width:4%", rowspan=len(steps)),
+            table_cell(escape(source), RULE + CODE + "width:27%", rowspan=len(steps)),
         ]
         for step in steps:
             style = (RULE if margin else "") + (FAINT if step.is_faint else "")
@@ -212,8 +219,8 @@ def _html(section: _Section) -> str:
             rows.append(
                 [
                     *margin,
-                    table_cell(str(step.number), code + FAINT + "text-align:right;width:3%"),
-                    table_cell(f"{opcode} {step.operands}", code + "width:18%"),
+                    table_cell(str(step.number), code + FAINT + "text-align:right;width:4%"),
+                    table_cell(f"{opcode} {step.operands}", code + "width:20%"),
                     table_cell(sentence, style),
                 ]
             )

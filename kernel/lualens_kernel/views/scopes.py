@@ -91,7 +91,8 @@ def scopes_picture(resolution: Resolution) -> Picture:
     diagram = Diagram("scopes", "Scopes", summary, (card,), notes=tuple(map(Span, notes)))
 
     legend = " &nbsp; ".join(map(_piece_html, _LEGEND)) + " &nbsp; <b>bold</b>: declared here"
-    body = annotated.table(map(_line_html, lines))
+    has_margin = any(line.remarks for line in lines)
+    body = annotated.table(_line_html(line)[: 2 + has_margin] for line in lines)
     html = annotated.page(diagram, body + element("div", RULE + "padding-top:8px", legend))
     text = [f"Scopes: {summary}", *(f"{row.lead:>4}  {row.text}" for row in card.rows), key, *notes]
     diagram = diagram._replace(notes=(Span(key), *diagram.notes))
@@ -175,13 +176,16 @@ def _remarks(occurrence: Occurrence) -> Iterator[tuple[object, _Remark]]:
     name, declaration = short_name(occurrence.name), occurrence.declaration
     if occurrence.misses:
         text = (
-            f"This {name} is {_described(declaration)}. The local {name} of line "
+            f"Here '{name}' is {_described(declaration)}. The local of line "
             f"{occurrence.misses.line} begins only after that statement. To mean it, write "
-            f"`local function {name}`, or `local {name}` on a line before."
+            f"'local function {name}', or 'local {name}' on a line before."
         )
         yield occurrence.misses, _Remark("not in scope yet", text)
     if declaration and occurrence.declares and declaration.shadows:
-        text = f"{name} hides {_described(declaration.shadows)}"
+        # A cell's top-level local takes the place of an earlier cell's for good.
+        hidden = declaration.shadows
+        replaces = declaration.is_kept and hidden.line is None and hidden.function is not None
+        text = f"{name} {'replaces' if replaces else 'hides'} {_described(hidden)}"
         yield (declaration, "shadows"), _Remark("shadows", text)
     if declaration and occurrence.kind == "upvalue":
         text = f"{name}: {_chain(occurrence, declaration)}"
@@ -221,7 +225,7 @@ def _piece_html(piece: _Piece) -> str:
     if not piece.label:
         return escape(piece.text)
     tone = LIGHT.tones[piece.tone]
-    label_colour = LIGHT.faint if piece.tone == "plain" else tone.line
+    label_colour = annotated.accent(piece.tone)
     label_style = f"font-family:{SANS};font-size:10px;color:{label_colour};margin-left:2px"
     name = f"<b>{escape(piece.text)}</b>" if piece.declares else escape(piece.text)
     style = f"background-color:{tone.fill};border-radius:3px;padding:1px 2px;white-space:pre;"
@@ -237,7 +241,7 @@ def _line_html(line: _Line) -> list[str]:
         for tag, text in line.remarks
     )
     return [
-        table_cell(str(line.number), RULE + CODE + FAINT + "text-align:right;width:3%"),
+        table_cell(str(line.number), RULE + CODE + FAINT + "text-align:right;width:4%"),
         table_cell("".join(map(_piece_html, line.pieces)), RULE + CODE + "font-size:13px"),
-        table_cell("".join(remarks), RULE + "font-size:12px;" + ("width:42%" * bool(line.remarks))),
+        table_cell("".join(remarks), RULE + "font-size:12px;width:42%"),
     ]
