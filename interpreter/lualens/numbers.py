@@ -17,7 +17,10 @@ INVALID: Final = math.inf - math.inf
 
 
 def wrap(integer: int) -> int:
-    return ((integer + 0x8000000000000000) & 0xFFFFFFFFFFFFFFFF) - 0x8000000000000000
+    if MIN_INTEGER <= integer <= MAX_INTEGER:
+        return integer
+    integer &= UNSIGNED_MASK
+    return integer - 2**64 if integer > MAX_INTEGER else integer
 
 
 def exact_integer(number: Number) -> int | None:

@@ -7,6 +7,7 @@ from oracle import VERSIONS, assert_same
 
 PRELUDE = """
 collectgarbage("stop")
+warn("@off")  -- finalizers print into a closed file when real Lua shuts down
 local roots, weak = {}, {}
 for _, mode in ipairs{"k", "v", "kv"} do weak[#weak + 1] = setmetatable({}, {__mode = mode}) end
 local function show(when)

@@ -13,7 +13,7 @@ from lualens.stdlib.loading import load_chunk
 MUTATOR = (Path(__file__).parent / "mutator.lua").read_text()
 
 
-def mutate(seed, mode, rounds=120, vm=None):
+def mutate(seed, mode, rounds=200, vm=None):
     vm = vm or machine()
     vm.eager = seed % 2 == 0
     run_on(vm, f"collectgarbage('{mode}') collectgarbage('stop')")
@@ -26,9 +26,11 @@ def mutate(seed, mode, rounds=120, vm=None):
         if collector.is_generational and collector.phase == "pause" and roll < 0.97:
             if roll < 0.3:
                 collector.step()
-        else:
-            for _ in range(chance.choice((0, 1, 1, 3, 12))):
+        elif collector.phase != "atomic" or roll < 0.1:  # linger where most objects are black
+            for _ in range(chance.choice((0, 1, 3, 12, 30))):
                 collector.advance(chance.choice((1, 1, 20)))
+                if collector.phase == "atomic":
+                    break
         try:
             check_heap(vm)
         except HeapError as problem:
@@ -41,7 +43,7 @@ def mutate(seed, mode, rounds=120, vm=None):
 
 
 @pytest.mark.parametrize("mode", ["incremental", "generational"])
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_random_mutation_between_single_steps(seed, mode):
     vm, problems = mutate(seed, mode)
     assert problems == []

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Final
 from lualens.scalars import Value
 from lualens.vm import frames, names
 from lualens.vm.functions import FUNCTION_TYPES, Closure, Code
+from lualens.vm.table import Table
 
 if TYPE_CHECKING:
     from lualens.vm.machine import Machine
@@ -131,7 +132,11 @@ def resolve(vm: Machine, function: Value, arguments: Values) -> tuple[Value, Val
 
 @frames.role(frames.CALLS_OBJECT)
 def call_object(vm: Machine, function: Value, arguments: Values) -> Value:
-    function, arguments, extra = resolve(vm, function, arguments)  # noqa: RUF059
+    meta = function.meta if type(function) is Table else None
+    if meta is not None and type(handler := meta.hash.get("__call")) is Closure:
+        function, arguments, extra = handler, (function, *arguments), 1
+    else:
+        function, arguments, extra = resolve(vm, function, arguments)  # noqa: RUF059
     return start_call(vm, function, arguments)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from greenlet import GreenletExit, getcurrent, greenlet
 
@@ -16,10 +16,18 @@ if TYPE_CHECKING:
     from lualens.vm.machine import Machine
 
 Values = tuple[Value, ...]
+Job = tuple["Machine", Thread, Values]
+
+
+_MOST_IDLE_RUNNERS: Final = 64
 
 
 class _ClosedItself(BaseException):
     """Leaves a coroutine that has closed itself, past any `pcall`."""
+
+
+class _Discarded(BaseException):
+    """Empties the Python stack of a suspended coroutine."""
 
 
 @uninterruptible
@@ -32,7 +40,7 @@ def resume(vm: Machine, thread: Thread, arguments: Values) -> Values:
     if resumer.nesting_left <= 2:
         return FALSE, "C stack overflow"
     if thread.runner is None:
-        thread.runner = greenlet(_run)
+        thread.runner = vm.idle_runners.pop() if vm.idle_runners else greenlet(_serve)
         message: Value = vm, thread, arguments
     else:
         message = arguments
@@ -73,8 +81,30 @@ def suspend(vm: Machine, values: Values) -> Values:
 
 
 @uninterruptible
-def _run(message: tuple[Machine, Thread, Values]) -> Values:
-    vm, thread, arguments = message
+def _serve(job: Job) -> Values:
+    """A greenlet is slow to make, so each runs one coroutine after another."""
+    vm = job[0]
+    while True:
+        try:
+            outcome = _run(*job)
+            waiting = job[1].resumer.runner  # type: ignore[union-attr]
+        except _Discarded as discarded:
+            outcome, waiting = (), discarded.args[0]
+        except GreenletExit:
+            return ()
+        except BaseException as stop:
+            # A greenlet ends by going back to its parent, with its result or its exception.
+            getcurrent().parent = job[1].resumer.runner  # type: ignore[union-attr]
+            protection.abandon(vm, protection.Level(), stop)
+            raise
+        if len(vm.idle_runners) >= _MOST_IDLE_RUNNERS:
+            getcurrent().parent = waiting
+            return outcome
+        vm.idle_runners.append(getcurrent())
+        job = waiting.switch(outcome)
+
+
+def _run(vm: Machine, thread: Thread, arguments: Values) -> Values:
     body, thread.body = thread.body, None
     try:
         if body is None:
@@ -86,14 +116,6 @@ def _run(message: tuple[Machine, Thread, Values]) -> Values:
         return FALSE, protection.thrown_value(vm, thread.failure)
     except _ClosedItself as closed:
         return closed.args
-    except GreenletExit:
-        return ()
-    except BaseException as stop:
-        protection.abandon(vm, protection.Level(), stop)
-        raise
-    finally:
-        if thread is vm.thread:  # a greenlet ends by returning to its parent
-            thread.runner.parent = thread.resumer.runner  # type: ignore[union-attr]
 
 
 @interruptible
@@ -132,5 +154,4 @@ def discard(vm: Machine, thread: Thread, reason: str = upvalues.COROUTINE_COLLEC
     thread.status = "dead"
     thread.runner = thread.failure = thread.body = None
     if runner is not None:
-        runner.parent = getcurrent()
-        runner.throw()
+        runner.throw(_Discarded(getcurrent()))

@@ -76,14 +76,22 @@ def _sequence(vm: Machine, table: Table) -> Iterator[tuple[int, Value]]:
     index = 1
     while True:
         if index > table.array_size or (value := table.array[index]) is None:
-            if table.meta is None:
-                value = table.hash.get(index)
-            else:
-                value = calls.first_result(vm, vm.call(vm.ipairs_step, (table, index - 1))[1:])
+            value = table.hash.get(index)
+            if value is None and table.meta is not None:
+                value = _inherited_item(vm, table, index)
             if value is None:
                 return
         yield index, value
         index += 1
+
+
+def _inherited_item(vm: Machine, table: Table, index: int) -> Value:
+    parent = vm.metafield(table, "__index")
+    if type(parent) is Table and parent.meta is None:
+        return parent.get(index)
+    # Lua code may run, and must find the iterator's frame under it.
+    results = () if parent is None else vm.call(vm.ipairs_step, (table, index - 1))
+    return results[1] if len(results) > 1 else None
 
 
 def _calls(

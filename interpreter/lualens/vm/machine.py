@@ -11,7 +11,7 @@ from lualens.dialect import Dialect
 from lualens.gc.heap import Heap
 from lualens.numbers import format_number
 from lualens.scalars import FALSE, TRUE, Value, to_bytes
-from lualens.vm import borders, calls, indexing, operators, protection, upvalues
+from lualens.vm import borders, calls, coroutines, indexing, operators, protection, upvalues
 from lualens.vm.execution import runtime, stepping
 from lualens.vm.execution.routine import Routine
 from lualens.vm.functions import Closure
@@ -23,6 +23,8 @@ from lualens.vm.table import Table
 from lualens.vm.values import TYPE_NAMES, address, display_type_name
 
 if TYPE_CHECKING:
+    from greenlet import greenlet
+
     from lualens.vm.hooks import Tracer
 
 
@@ -42,6 +44,7 @@ class Machine:
         # The iterators of `pairs` and `ipairs`, which a `for` need not really call.
         self.next_function: Value = None
         self.ipairs_step: Value = None
+        self.idle_runners: list[greenlet] = []
         self.notebook = NotebookFrame(self)
         from_middle = dialect.runtime.border_from_middle
         self.border = borders.border_near_hint if from_middle else borders.border_from_end
@@ -81,7 +84,14 @@ class Machine:
 
     def close(self) -> None:
         """End the state: every object that is marked for finalization is finalized."""
-        protection.run_for_host(self, self.heap.finalizers.run_all)
+
+        def finish() -> None:
+            self.heap.finalizers.run_all()
+            for thread in self.heap.threads:
+                if thread.status == "suspended":  # Python would never free its greenlet
+                    coroutines.discard(self, thread)
+
+        protection.run_for_host(self, finish)
 
     def warn(self, message: str) -> None:
         if self.warnings_on:

@@ -20,11 +20,13 @@ _TEXTUAL: Final = frozenset({int, float, str})
 
 
 def _handler(vm: Machine, event: str, a: Value, b: Value) -> Value:
-    if type(a) is Table and a.meta is not None and event in a.meta.hash:
-        handler = a.meta.hash[event]
-    else:
-        handler = vm.metafield(a, event)
-    return vm.metafield(b, event) if handler is None else handler
+    if type(a) is Table and (meta := a.meta) is not None:
+        handler = meta.hash.get(event)
+        if handler is not None or (type(b) is Table and b.meta is meta):
+            return handler
+    elif (handler := vm.metafield(a, event)) is not None:
+        return handler
+    return vm.metafield(b, event)
 
 
 def arithmetic_on_numbers(event: str, a: Number, b: Number) -> Number:

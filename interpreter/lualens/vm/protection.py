@@ -55,6 +55,7 @@ def as_lua_error(vm: Machine, error: Exception) -> LuaError:
         converted = HandlingError()
     elif isinstance(error, RecursionError):
         converted = StackOverflowError(f"{position}stack overflow")
+        vm.idle_runners.clear()  # one that was made deep in the stack has little room for good
     elif isinstance(error, MemoryError):
         converted = OutOfMemoryError()
     else:
@@ -185,6 +186,7 @@ def run_for_host(vm: Machine, work: Callable[[], Result], is_cell: bool = False)
     finally:
         if is_cell:
             vm.notebook.end_cell()
+        vm.idle_runners.clear()
         sys.setrecursionlimit(recursion_limit)
         if was_collecting:
             gc.enable()

@@ -253,11 +253,13 @@ class Table(Collectable):
     def next(self, key: Value) -> tuple[Value, Value] | None:
         """The entry after `key`, or the first one after nil. Raises InvalidKeyError."""
         if key is None or (type(key) is int and 0 <= key <= self.array_size):
-            if key != 0:
-                index = self._next_in_array(key or 0)
-                if self.array[index] is not None:
-                    return index, self.array[index]
-            return self._first_in_hash()
+            if key != 0 and (array := self.array) is not NO_ARRAY:
+                index = (key or 0) + 1
+                if index > self.array_size or array[index] is None:
+                    index = self._next_in_array(index)
+                if array[index] is not None:
+                    return index, array[index]
+            return self._first_in_hash() if self.hash else None
         order = self._key_order()
         position = order.positions.get(key)
         if position is None:
@@ -265,12 +267,10 @@ class Table(Collectable):
         return self._entry_at(self._next_live(order, position + 1))
 
     def _next_in_array(self, index: int) -> int:
-        """The next index in use, or 0."""
+        """The first index in use after this one, or 0."""
         array = self.array
-        span = 1
+        span = _NEARBY
         while index < self.array_size:
-            if array[index + 1] is not None:
-                return index + 1
             used = map(is_not, array[index + 1 : index + 1 + span], repeat(None))
             for found in compress(count(index + 1), used):
                 return found

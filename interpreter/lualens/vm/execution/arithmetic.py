@@ -116,16 +116,18 @@ def _complement(a: Operand, _: Operand) -> FastPath:
 def _shift_left(a: Operand, b: Operand) -> FastPath:
     (low, high), (least, most) = _bounds(a), _bounds(b)
     if least < 0 or most > 63:
-        return FastPath(f"shift_left({a}, {b})", INTEGER, guard=" and ".join(_are_integers(a, b)))
+        guard = " and ".join([*_are_integers(a, b), f"0 <= {b} < 64"])
+        return FastPath(f"wrap({a} << {b})", INTEGER, guard=guard)
     bounds = min(low << most, low), max(high << most, high)
     return FastPath(f"{a} << {b}", integers(*bounds), bounds, may_raise=not a.known.is_integer)
 
 
 def _shift_right(a: Operand, b: Operand) -> FastPath:
     (low, high), (least, most) = _bounds(a), _bounds(b)
-    if least < 1 or most > 63:
-        return FastPath(f"shift_left({a}, -{b})", INTEGER, guard=" and ".join(_are_integers(a, b)))
     unsigned = f"{a}" if low >= 0 else f"({a} if {a} >= 0 else {a} & {UNSIGNED_MASK})"
+    if least < 1 or most > 63:
+        guard = " and ".join([*_are_integers(a, b), f"({b} > 0 or {b} == 0 <= {a})"])
+        return FastPath(f"{unsigned} >> {b}", INTEGER, guard=guard)
     result = integers(0, (high if low >= 0 else UNSIGNED_MASK) >> least)
     return FastPath(f"{unsigned} >> {b}", result, may_raise=not a.known.is_integer)
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from lualens.vm.machine import Machine
 
 # Translating an instruction takes about as long as stepping it a hundred times.
-HOT_CALLS: Final = 40
+HOT_CALLS: Final = 100
 _LARGEST_TRANSLATED: Final = 20_000
 
 

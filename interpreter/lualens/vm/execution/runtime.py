@@ -63,7 +63,7 @@ def namespace(vm: Machine) -> dict[str, Any]:
     by_own_name: tuple[Any, ...] = (
         *(any, float, int, iter, len, range, str, tuple),
         *(AttributeError, Exception, TypeError, Table),
-        *(numbers.wrap, numbers.shift_left, names.runtime_error),
+        *(numbers.wrap, names.runtime_error),
         *(operators.arithmetic, operators.bitwise, operators.concatenate, operators.length),
         *(operators.equals, operators.less_than, operators.less_or_equal),
         *(indexing.index, indexing.inherited, indexing.assign),

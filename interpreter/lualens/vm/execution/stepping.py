@@ -1,7 +1,7 @@
 """Running a function one instruction at a time, with all its registers in a list.
 
-Each instruction becomes a small Python function. Constants are passed in, so the same few hundred
-functions serve every program and seldom need compiling.
+Each instruction becomes a small Python function. Registers and constants are passed in, so the
+same hundred or so functions serve every program and seldom need compiling.
 """
 
 from __future__ import annotations
@@ -71,7 +71,7 @@ class _StepEmitter(Emitter):
         self.constants: list[Value] = []
 
     def place(self, register: int) -> str:
-        return f"slots[{register if register < 64 else self.constant(register)}]"
+        return f"slots[{self.constant(register)}]"
 
     def constant(self, value: Value) -> str:
         self.constants.append(value)

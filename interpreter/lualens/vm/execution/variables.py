@@ -73,11 +73,7 @@ def make_closure(out: Emitter, i: Instruction) -> None:
 
 @defines(Op.CLOSE)
 def close(out: Emitter, i: Instruction) -> None:
-    # At the end of a block the variables' scopes end here. A jump leaves them in the middle.
-    jumps_out = out.code[out.pc + 1].op is Op.JMP and any(
-        local.register >= i.a and local.start_pc <= out.pc < local.end_pc - 1
-        for local in out.prototype.locals
-    )
+    jumps_out = out.pc in out.prototype.jump_closes
     out.close(i.a, upvalues.JUMP if jumps_out else upvalues.END_OF_BLOCK)
 
 
