@@ -67,8 +67,11 @@ class LuaKernel(Kernel):
     # The session's frontend
 
     def publish(self, kind: str, content: Content) -> None:
-        self._pacer.wait_for(kind, content)
+        self._pacer.count(kind, content)
         self.send_response(self.iopub_socket, kind, content, ident=self._topic(kind))
+
+    def catch_up(self) -> None:
+        self._pacer.wait()
 
     def read_line(self, prompt: str) -> str | None:
         if not self._allow_stdin:
@@ -79,6 +82,7 @@ class LuaKernel(Kernel):
     def _flush_while_running(self) -> None:
         while self._running.wait():
             time.sleep(FLUSH_SECONDS)
+            self.catch_up()
             if self._running.is_set():
                 self._lua.output.flush()
 

@@ -28,7 +28,7 @@ LINE_COST = 16
 SWITCH_COST = 512
 
 BATCH_BYTES = 2**14
-BATCH_SWITCHES = 32
+BATCH_MESSAGES = 32
 TAIL_BYTES = 2000
 TAIL_LINES = 10
 
@@ -51,11 +51,12 @@ class Stream(io.RawIOBase):
 
 
 class Output:
-    def __init__(self, publish: Publish) -> None:
+    def __init__(self, publish: Publish, catch_up: Callable[[], None]) -> None:
         self.text_limit = TEXT_LIMIT
         self.display_limit = DISPLAY_LIMIT
         self.taps: list[Callable[[str, bytes], None]] = []
         self._publish = publish
+        self._catch_up = catch_up
         # Entries are (stream name, bytes) or (message type, content).
         self._queue: deque[tuple[str, Any]] = deque()
         self._updates: dict[str, Content] = {}
@@ -89,7 +90,7 @@ class Output:
         if stream != self._stream:
             self._stream = stream
             self._spent += SWITCH_COST
-            self._unflushed += BATCH_BYTES // BATCH_SWITCHES
+            self._unflushed += BATCH_BYTES // BATCH_MESSAGES
         cost = len(data) + LINE_COST * data.count(b"\n")
         room = self.text_limit - self._spent
         self._spent += cost
@@ -99,14 +100,18 @@ class Output:
         self._enqueue(stream, data)
 
     def _enqueue(self, stream: str, data: bytes) -> None:
-        # A flush cannot be interrupted and may have to wait for the server, so each is kept small.
         for start in range(0, len(data), BATCH_BYTES):
             piece = data[start : start + BATCH_BYTES]
             self._queue.append((stream, piece))
             self._line_is_open = not piece.endswith(b"\n")
-            self._unflushed += len(piece)
-            if self._unflushed >= BATCH_BYTES:
-                self._flush_queue()
+            self._add_to_batch(len(piece))
+
+    def _add_to_batch(self, size: int) -> None:
+        """A full batch is sent at once, so a fast program waits here for a slow reader."""
+        self._unflushed += size
+        if self._unflushed >= BATCH_BYTES:
+            self._flush_queue()
+            self._catch_up()
 
     def _overflow(self, stream: str, data: bytes, fitting: int) -> None:
         whole_lines = data.rfind(b"\n", 0, fitting) + 1
@@ -139,6 +144,7 @@ class Output:
         """Count one display that the program asks for, and say whether it may be shown."""
         if self._displays < self.display_limit:
             self._displays += 1
+            self._add_to_batch(BATCH_BYTES // BATCH_MESSAGES)
             return True
         if not self._held_displays:
             self.line(

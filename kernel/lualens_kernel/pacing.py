@@ -22,8 +22,9 @@ class Bucket:
         now = time.monotonic()
         self._level = min(self._burst, self._level + (now - self._time) * self._rate) - amount
         self._time = now
-        if self._level < 0:
-            time.sleep(-self._level / self._rate)
+
+    def seconds_owed(self) -> float:
+        return -self._level / self._rate - (time.monotonic() - self._time)
 
 
 class Pacer:
@@ -31,7 +32,12 @@ class Pacer:
         self._messages = Bucket(burst=600, rate=700)
         self._text = Bucket(burst=1_100_000, rate=550_000)
 
-    def wait_for(self, kind: str, content: Content) -> None:
+    def count(self, kind: str, content: Content) -> None:
         self._messages.take(1)
         if kind == "stream":
             self._text.take(len(json.dumps(content, ensure_ascii=False).encode()))
+
+    def wait(self) -> None:
+        seconds = max(self._messages.seconds_owed(), self._text.seconds_owed())
+        if seconds > 0:
+            time.sleep(seconds)

@@ -70,5 +70,8 @@ class Recorder:
     def publish(self, kind: str, content: Content) -> None:
         self._transcript.messages.append((kind, content))
 
+    def catch_up(self) -> None:
+        """A list is never behind."""
+
     def read_line(self, prompt: str) -> str | None:
         return self._input.popleft() if self._input else None

@@ -43,6 +43,9 @@ class Frontend(Protocol):
     def publish(self, kind: str, content: Content) -> None:
         """Deliver one of Jupyter's output messages."""
 
+    def catch_up(self) -> None:
+        """Wait, if messages are being published faster than they can be taken."""
+
     def read_line(self, prompt: str) -> str | None:
         """Ask the user for a line. None means that there is nobody to ask."""
 
@@ -107,7 +110,7 @@ class Session:
     def __init__(self, dialect: Dialect, frontend: Frontend) -> None:
         self.dialect = dialect
         self.count = 0
-        self.output = Output(frontend.publish)
+        self.output = Output(frontend.publish, frontend.catch_up)
         self.interrupted = False  # the present cell was
         self.interrupt_is_waiting = False  # one came just before the cell began
         self._frontend = frontend
