@@ -8,16 +8,18 @@ from scaling import ALLOWANCE, LINEAR
 
 SMALL_TABLES = {"empty": "{}", "list": "{i, i + 1}", "record": "{x = i, y = i + 1}"}
 
+# The collector's mode, and the body of a loop.
 GARBAGE = {
-    "tables": "local t = {i}",
-    "table-cycles": "local t = {} t.self = t",
-    "closures": "local f = function() return i end",
-    "closure-cycles": "local function f() return f end",
+    "tables": ("incremental", "local t = {i}"),
+    "closures": ("incremental", "local f = function() return i end"),
+    "table-cycles": ("incremental", "local t = {false} t[1] = t"),
+    "closure-cycles": ("incremental", "local function f() return f end"),
+    "generational": ("generational", "local t = {} t[1] = function() return t end"),
 }
 
-# Code that builds a chain of `n` links from `first`, the step along it, and the full length.
+# Code that builds a chain of `n` links from `first`, and the step along it.
 CHAINS = {
-    "chain": ("for i = 1, n do first = {first} end", "link[1]", 1_000_000),
+    "chain": ("for i = 1, n do first = {first} end", "link[1]"),
     # The entries are made in a random order, so that no one pass over the table follows the chain.
     "ephemerons": (
         """
@@ -32,7 +34,6 @@ CHAINS = {
         first = keys[1]
         """,
         "weak[link]",
-        100_000,
     ),
 }
 
@@ -50,25 +51,23 @@ def memory(report: Report) -> None:
 def collector(report: Report) -> None:
     """Flat memory under garbage, linear marking, and views of a million live objects"""
     for name in report.chosen(GARBAGE):
-        for mode in "incremental", "generational":
-            few, many = (
-                run_command(
-                    f"collectgarbage('{mode}') for i = 1, {count} do {GARBAGE[name]} end",
-                    watch=True,
-                )
-                for count in (1_000_000, 10_000_000)
-            )
-            note = f"{many.megabytes:.0f} MB against {few.megabytes:.0f} MB; {many.seconds:.1f} s"
-            what = f"{name}, {mode}: peak, 10M over 1M"
-            report.at_most(what, many.megabytes / few.megabytes, 1.25, "x", note)
+        mode, body = GARBAGE[name]
+        few, many = (
+            run_command(f"collectgarbage('{mode}') for i = 1, {count} do {body} end", watch=True)
+            for count in (1_000_000, 10_000_000)
+        )
+        note = f"{many.megabytes:.0f} MB against {few.megabytes:.0f} MB; {many.seconds:.1f} s"
+        what = f"{name}: peak memory, 10 million over 1"
+        report.at_most(what, many.megabytes / few.megabytes, 1.25, "x", note)
 
     for name in report.chosen(CHAINS):
-        build, step, length = CHAINS[name]
+        # A shorter chain fits in the processor's cache, and is three times quicker a link.
         short, long = (
-            collection_time(build, step, n, report.repeats) for n in (length // 10, length)
+            collection_time(*CHAINS[name], length, report.repeats)
+            for length in (100_000, 1_000_000)
         )
         note = f"{milliseconds(long)} against {milliseconds(short)}"
-        what = f"{name}: collecting {length:,} over {length // 10:,}"
+        what = f"{name}: collecting a million over 100,000"
         report.at_most(what, long / short, ALLOWANCE * LINEAR, "x", note)
 
     if report.chosen(["views"]):

@@ -48,7 +48,7 @@ def test_growth_operation_gives_real_luas_checksum(name):
 
 @pytest.mark.parametrize("name", memory.CHAINS)
 def test_chain_survives_collection(name):
-    build, step, _ = memory.CHAINS[name]
+    build, step = memory.CHAINS[name]
     assert isinstance(memory.collection_time(build, step, 50, repeats=1), float)
 
 
