@@ -94,6 +94,8 @@ def test_a_cell_cannot_be_dumped():
         (Op.LOADK, Instruction(Op.JMP, b=6), "jumps into a loop"),
         (Op.LOADK, Instruction(Op.CALL, 0, 0, 1), "cannot stand alone"),
         (Op.LOADK, Instruction(Op.ADD), "does not belong"),
+        (Op.LOADK, Instruction(Op.MOVE, 0, 4), "has no value"),
+        (Op.CLOSURE, Instruction(Op.SETLIST, 0, 1), "no table to fill"),
         (Op.JMP, Instruction(Op.MOVE), "does not belong"),
         (Op.FORLOOP, Instruction(Op.MOVE), "has no end"),
         (Op.MOVE, Instruction(Op.MOVE, 3), "overwrites the state"),

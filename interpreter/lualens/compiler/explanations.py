@@ -11,7 +11,14 @@ from lualens.compiler.bytecode import (
     Op,
     Prototype,
 )
-from lualens.compiler.instructions import FORMS, RETURNS, TESTS, input_run, jump_target, output_run
+from lualens.compiler.instructions import (
+    FORMS,
+    RETURNS,
+    input_run,
+    jump_target,
+    output_run,
+    successors,
+)
 from lualens.dialect import Dialect
 from lualens.numbers import format_number
 from lualens.scalars import Value
@@ -61,13 +68,7 @@ def _reachable(code: list[Instruction]) -> set[int]:
         if pc in reached:
             continue
         reached.add(pc)
-        op = code[pc].op
-        if (target := jump_target(code[pc], pc)) is not None:
-            waiting.append(target)
-        if op in TESTS or op is Op.LFALSESKIP:
-            waiting.append(pc + 2)
-        if op not in (Op.JMP, Op.LFALSESKIP, Op.TFORPREP, Op.TAILCALL, *RETURNS):
-            waiting.append(pc + 1)
+        waiting += successors(code[pc], pc)
     return reached
 
 
@@ -238,7 +239,7 @@ class Explainer:
         if not self._now.k:
             return ""
         if self._prototype.cell is not None:
-            return "close everything but the cell's kept locals, and "
+            return "close all but the locals that later cells keep, and "
         return "close this call's upvalues and <close> values, and "
 
     def _vararg_table(self) -> str:
@@ -249,4 +250,6 @@ class Explainer:
 
     def _kept(self) -> str:
         declared = self._prototype.cell.declared if self._prototype.cell else ()
-        return _listed([variable.name for variable in declared[: self._now.a]]) or "no local"
+        # A `<close>` variable ends with its cell.
+        names = [local.name for local in declared[: self._now.a] if local.attribute != "close"]
+        return _listed(names) or "no local"

@@ -158,6 +158,17 @@ def jump_target(instruction: Instruction, pc: int) -> int | None:
     return None
 
 
+def successors(instruction: Instruction, pc: int) -> list[int]:
+    """Every pc that can run straight after this one."""
+    op, target = instruction.op, jump_target(instruction, pc)
+    following = [] if target is None else [target]
+    if op in TESTS or op is Op.LFALSESKIP:
+        following.append(pc + 2)
+    if op not in (Op.JMP, Op.LFALSESKIP, Op.TFORPREP, Op.TAILCALL, *RETURNS):
+        following.append(pc + 1)
+    return following
+
+
 def input_run(instruction: Instruction) -> tuple[int, int | None] | None:
     """The first of a run of registers that it reads, and how many (None: up to the top)."""
     op, a, b = instruction.op, instruction.a, instruction.b

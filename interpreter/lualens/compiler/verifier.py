@@ -2,14 +2,24 @@
 
 Real Lua runs whatever it loads, and may crash. These rules hold for all that a compiler makes:
 operands are in range, instructions that work in pairs are paired, and control enters neither the
-middle of a pair nor the middle of a `for`. The types of the values in registers are not checked.
+middle of a pair nor the middle of a `for`. No register is read before it is written, and SETLIST
+fills a table that NEWTABLE made.
 """
 
 from collections.abc import Iterator
+from heapq import heappop, heappush
 
 from lualens.compiler.bytecode import BINARY_EVENTS, Instruction, Op, Prototype
 from lualens.compiler.emitter import MAX_OPERAND
-from lualens.compiler.instructions import FORMS, RETURNS, TESTS, input_run, jump_target, output_run
+from lualens.compiler.instructions import (
+    FORMS,
+    RETURNS,
+    TESTS,
+    input_run,
+    jump_target,
+    output_run,
+    successors,
+)
 from lualens.compiler.operators import ARITHMETIC
 
 _CONSTANT_TYPES = {"S": (str,), "N": (int, float), "I": (int,)}
@@ -60,6 +70,7 @@ def _faults(prototype: Prototype) -> Iterator[str]:
         elif code[pc].op in _SECOND_HALVES or _takes_all(code[pc]):
             yield f"instruction {pc + 1} cannot stand alone"
     yield from _control_faults(prototype, inseparable)
+    yield from _flow_faults(prototype)
 
 
 def _operands_fit(prototype: Prototype, pc: int) -> bool:
@@ -176,3 +187,63 @@ def _control_faults(prototype: Prototype, inseparable: set[int]) -> Iterator[str
             yield f"bad jump in instruction {pc + 1}"
         if not bodies[target][0] <= pc <= bodies[target][1]:
             yield f"instruction {pc + 1} jumps into a loop"
+
+
+def _flow_faults(prototype: Prototype) -> Iterator[str]:
+    """Follows every path, with sets of registers as the bits of integers."""
+    code = prototype.code
+    # On reaching each pc: the registers surely written, and those that surely hold a new table.
+    known = {0: (_span(0, prototype.parameter_count + prototype.is_vararg), 0)}
+    waiting = [0]
+    while waiting:
+        pc = heappop(waiting)
+        instruction = code[pc]
+        written, tables = known[pc]
+        if _read_by(prototype, pc) & ~written:
+            yield f"instruction {pc + 1} reads a register that has no value"
+        if instruction.op is Op.SETLIST and not tables >> instruction.a & 1:
+            yield f"instruction {pc + 1} has no table to fill"
+        for following in successors(instruction, pc):
+            skips_copy = instruction.op is Op.TESTSET and following == pc + 2
+            changed = 0 if skips_copy else _written_by(prototype, instruction)
+            # A call uses all the registers above its own.
+            intact = _span(0, instruction.a) if instruction.op is Op.CALL else ~changed
+            new_table = changed if instruction.op is Op.NEWTABLE else 0
+            state = (written & intact | changed, tables & intact | new_table)
+            earlier = known.get(following, state)
+            state = (state[0] & earlier[0], state[1] & earlier[1])
+            if known.get(following) != state:
+                known[following] = state
+                heappush(waiting, following)
+
+
+def _span(first: int, count: int) -> int:
+    return (1 << count) - 1 << first
+
+
+def _read_by(prototype: Prototype, pc: int) -> int:
+    instruction = prototype.code[pc]
+    op, a = instruction.op, instruction.a
+    registers = 1 << a if op is Op.CALL else 0
+    for role, value in zip(FORMS[op].roles, (a, instruction.b, instruction.c), strict=True):
+        if role == "R" or (role == "X" and not instruction.k):
+            registers |= 1 << value
+    if run := input_run(instruction):
+        first, count = run
+        registers |= _span(first, prototype.code[pc - 1].a - first if count is None else count)
+    if op in (Op.FORPREP, Op.TFORPREP, Op.TFORCALL):
+        registers |= _span(a, 3 + (op is Op.TFORPREP))
+    if op is Op.CLOSURE:
+        # A `local function` captures the register that it is about to fill.
+        for _, in_stack, position in prototype.children[instruction.b].upvalues:
+            registers |= (in_stack and position != a) << position
+    return registers
+
+
+def _written_by(prototype: Prototype, instruction: Instruction) -> int:
+    op, a = instruction.op, instruction.a
+    if run := output_run(instruction):
+        return _span(run[0], run[1] or 0)
+    if op in (Op.FORPREP, Op.TFORCALL):
+        return _span(a + _state_size(prototype, op), max(instruction.c, 1))
+    return 1 << a if FORMS[op].roles[0] == "D" else 0
