@@ -1,5 +1,6 @@
 """Source in, the instructions of `luac` out."""
 
+import gc
 import random
 
 import pytest
@@ -132,6 +133,15 @@ def test_functions_know_their_names_and_text():
     assert [function.name for function in functions] == ["a", "t.u:m", "t.f", "g"]
     assert source[slice(*functions[1].span)] == "function t.u:m() end"
     assert functions[1].chunk_text == source
+
+
+def test_compiling_leaves_nothing_for_the_cycle_collector():
+    source = "local a; for i = 1, 2 do local function f() return -a + i end end"
+    compiled(source)
+    assert gc.isenabled()
+    gc.collect()
+    compiled(source)
+    assert gc.collect() == 0
 
 
 def differences(source):

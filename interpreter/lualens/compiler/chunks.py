@@ -1,6 +1,8 @@
 """From source to prototype, for a chunk and for a notebook cell."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from lualens.compiler import functions
 from lualens.compiler.bytecode import CellVariable, Prototype
@@ -13,11 +15,25 @@ from lualens.syntax.lexer import Tokens, tokenize
 from lualens.syntax.parser import Parsed, parse
 
 
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Python's collector would crawl a big tree again and again as it grows, and free nothing."""
+    was_enabled = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_cycle_collection()
 def compile_chunk(source: str, chunk_name: str, dialect: Dialect) -> Prototype:
     """Compile Lua source, given as a Lua string, or raise LuaSyntaxError."""
     return generate(parse(tokenize(source, chunk_name, dialect)), dialect)
 
 
+@_without_cycle_collection()
 def compile_cell(
     source: str,
     chunk_name: str,

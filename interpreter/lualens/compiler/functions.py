@@ -35,6 +35,7 @@ def main_function(
     if scope.is_cell:
         prototype.cell = CellLayout(code.base, tuple(statements.cell_variables(scope)))
     _finish(scope)
+    scope.names.forget()
     for local in kept:
         local.end_pc = len(prototype.code)
     prototype.locals[:0] = kept

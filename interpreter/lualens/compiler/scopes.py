@@ -117,6 +117,11 @@ class Names:
         self.main: FunctionScope | None = None
         self._inherited = {variable.name: variable for variable in inherited}
 
+    def forget(self) -> None:
+        """Break the reference cycles, so that the tokens are freed as soon as compiling ends."""
+        self.visible.clear()
+        self.main = None
+
     def find(self, name: str) -> Variable | None:
         variable = self.visible.get(name)
         if variable is None and name in self._inherited:
