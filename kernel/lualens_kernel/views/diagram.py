@@ -19,7 +19,7 @@ class Row(NamedTuple):
     note: str = ""
     mark: str = ""
     tone: str = ""  # of the background
-    style: str = "code"  # or "prose", or "heading"
+    style: str = "code"  # or "plain", "prose" (fainter) or "heading"
     spans: tuple[Span, ...] = ()  # `text` again, in colours
 
 
@@ -37,11 +37,11 @@ class Card(NamedTuple):
 class Arrow(NamedTuple):
     source: str
     target: str
-    # strong, open (into a stack), weak, ephemeron, prototype, next (down a list) or barrier
+    # strong, path (a strong one, stressed), open (into a stack), weak, ephemeron, prototype,
+    # next (down a list), barrier, or beside (unseen: it only puts the target to the right)
     style: str = "strong"
     source_row: int | None = None
     target_row: int | None = None
-    label: str = ""
 
 
 class Region(NamedTuple):

@@ -56,7 +56,7 @@ class _Writer:
             mclimit="1",
         )
         graph.attr("node", shape="plain", fontname=SANS, fontsize="11")
-        graph.attr("edge", color=palette.faint, arrowsize="0.7", fontname=SANS, fontsize="11")
+        graph.attr("edge", color=palette.faint, arrowsize="0.7")
         self._cards(graph, "")
         for region in diagram.regions:
             tone = palette.tones[region.tone]
@@ -119,7 +119,9 @@ class _Writer:
         elif row.style == "heading":
             text = _font(row.text, palette.ink, 12, bold=True)
         else:
-            text = _font(row.text, palette.faint if not row.tone else palette.ink)
+            text = _font(
+                row.text, palette.faint if row.style == "prose" and not row.tone else palette.ink
+            )
         tail = _font(row.note + " " * bool(row.mark), palette.faint) if row.note else ""
         if row.mark:
             tail += _font(row.mark, self._color("changed"))
@@ -143,8 +145,6 @@ class _Writer:
     # Arrows
 
     def _arrow(self, graph: Digraph, arrow: Arrow) -> None:
-        color = self.palette.faint
-        look: dict[str, str] = {}
         if arrow.style == "next":
             with graph.subgraph() as column:
                 column.attr(rank="same")
@@ -155,14 +155,15 @@ class _Writer:
             ends = (arrow.target, arrow.source) if self.shape.runs_down else ends
             graph.edge(*ends, dir="back", style="dotted", arrowtail="empty")
             return
-        if arrow.style in ("open", "barrier"):
-            color = self._color("open" if arrow.style == "open" else "changed")
-            look = {"color": color, "penwidth": "1.6"}
-        elif arrow.style != "strong":
-            look = {"style": "dashed", "arrowhead": "empty" if arrow.style == "weak" else "normal"}
-        if arrow.label:
-            look["label"] = f"<{_font(arrow.label, color)}>"
-        graph.edge(*self._ends(arrow), **look)
+        looks = {
+            "open": {"color": self._color("open"), "penwidth": "1.6"},
+            "barrier": {"color": self._color("changed"), "penwidth": "2"},
+            "path": {"color": self.palette.ink, "penwidth": "2", "weight": "10"},
+            "weak": {"style": "dashed", "arrowhead": "empty"},
+            "ephemeron": {"style": "dashed"},
+            "beside": {"style": "invis"},
+        }
+        graph.edge(*self._ends(arrow), **looks.get(arrow.style, {}))
 
     def _ends(self, arrow: Arrow) -> tuple[str, str]:
         """Arrows leave a row on the right, and arrive on the left unless they are going back."""

@@ -8,6 +8,7 @@ from lualens_kernel.views.look import size_text, visible
 _VERBS = {
     "strong": "->",
     "barrier": "->",
+    "path": "=>",
     "open": "->",
     "weak": "-> (weak)",
     "ephemeron": "-> (while its key lives)",
@@ -25,7 +26,8 @@ def in_words(diagram: Diagram) -> str:
     cards = {card.key: card for card in diagram.cards}
     leaving: dict[tuple[str, int | None], list[str]] = defaultdict(list)
     for arrow in diagram.arrows:
-        leaving[arrow.source, arrow.source_row].append(_arrow(arrow, cards[arrow.target]))
+        if arrow.style in _VERBS:
+            leaving[arrow.source, arrow.source_row].append(_arrow(arrow, cards[arrow.target]))
     lines = [headline(diagram), *(note.text for note in diagram.notes)]
     for region, label in [("", ""), *((one.key, one.label) for one in diagram.regions)]:
         margin = "  " if region else ""
@@ -64,5 +66,4 @@ def _row(row: Row) -> str:
 
 def _arrow(arrow: Arrow, target: Card) -> str:
     slot = "" if arrow.target_row is None else target.rows[arrow.target_row].lead
-    label = arrow.label if arrow.style not in ("weak", "ephemeron") else ""
-    return _join(_VERBS[arrow.style], slot and f"slot {slot} of", _name(target), _bracket(label))
+    return _join(_VERBS[arrow.style], slot and f"slot {slot} of", _name(target))

@@ -1,0 +1,151 @@
+"""What is remembered of a machine so that a later snapshot can mark what has changed.
+
+One is taken before every cell, so its cost is bounded whatever the heap's size. On a large heap it
+watches only the newest objects and what variables lead to at once. The collector knows nothing of
+it, so it keeps no Lua object alive.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice, takewhile
+from typing import TYPE_CHECKING, Final
+
+from lualens.observe.survey import is_users
+from lualens.scalars import Value
+from lualens.vm.functions import Closure
+from lualens.vm.objects import Collectable
+from lualens.vm.table import Table
+from lualens.vm.upvalues import Upvalue
+from lualens.vm.values import OBJECT_TYPES
+
+if TYPE_CHECKING:
+    from lualens.vm.machine import Machine
+
+_WHOLLY_WATCHED: Final = 12_000  # objects in a heap whose every upvalue is watched
+_CLOSELY_WATCHED: Final = 400  # and whose every table, closure and colour is too
+_MOST: Final = 200  # of anything else
+_LARGEST_TABLE: Final = 128
+
+
+def object_count(vm: Machine) -> int:
+    heap = vm.heap
+    listed = sum(map(len, (heap.old, heap.promoted, heap.survivors, heap.young)))
+    return listed + len(heap.collector.unswept) - heap.collector.swept_count
+
+
+def differs(old: Value, new: Value) -> bool:
+    """Unlike Lua's `~=`, this tells 1 from 1.0, and NaN is itself."""
+    if old is new:
+        return False
+    return type(old) is not type(new) or bool(old != new and (old == old or new == new))
+
+
+class Baseline:
+    def __init__(self, vm: Machine, earlier_names: Mapping[int, str] | None = None) -> None:
+        """`earlier_names` are what objects were called, for those that have lost their name."""
+        self._vm = vm
+        heap = vm.heap
+        self.last_id = max(next(heap.newest_first()).id, 0)
+        variables = chain(
+            islice(vm.globals.hash.items(), 2 * _MOST),
+            (
+                (name, constant if register is None else vm.notebook.slots[register])
+                for name, register, _, constant in vm.notebook.variables()[-2 * _MOST :]
+            ),
+        )
+        named = {
+            value: name
+            for name, value in variables
+            if type(value) in OBJECT_TYPES and value.id > 0 and type(name) is str
+        }
+        self.names = {one.id: name for one, name in named.items()}
+        self.earlier_names = earlier_names or {}
+
+        size = object_count(vm)
+        near: list[Value] = [*named, *islice(heap.newest_first(), _MOST)]
+        if size <= _CLOSELY_WATCHED:
+            near = list(heap.objects())
+        self.closures = {one: one.upvalues[:] for one in near if type(one) is Closure}
+        self.open_lists = {
+            thread: thread.open_upvalues[:] for thread in (vm.main_thread, *heap.threads[-_MOST:])
+        }
+        candidates = (
+            heap.objects()
+            if size <= _WHOLLY_WATCHED
+            else chain(near, *self.closures.values(), *self.open_lists.values())
+        )
+        self.upvalues: dict[Upvalue, tuple[str | None, Value]] = {
+            one: (one.closed_by, one.store[one.position])
+            for one in candidates
+            if type(one) is Upvalue
+        }
+        captured = (value for _, value in self.upvalues.values() if type(value) is Table)
+        self.captured_tables = {one for one in islice(captured, _MOST) if one.id > 0}
+        self.tables = {
+            one: (one.array[:], one.hash.copy())
+            for one in chain(self.captured_tables, near if size <= _CLOSELY_WATCHED else ())
+            if type(one) is Table and one.id > 0
+            if one.array_size + len(one.hash) <= _LARGEST_TABLE
+        }
+        self.colors = {one: one.color for one in (vm.main_thread, vm.globals, vm.registry, *near)}
+
+    def old_field(self, table: Table, key: Value) -> Value:
+        """Of a table in `self.tables`."""
+        array, entries = self.tables[table]
+        return array[key] if type(key) is int and 0 <= key < len(array) else entries.get(key)
+
+    def new_objects(self) -> Iterator[Collectable]:
+        return takewhile(lambda one: one.id > self.last_id, self._vm.heap.newest_first())
+
+    def changed_objects(self) -> Iterator[Collectable]:
+        """The upvalues that were written or closed, and the captured tables that were written."""
+        for upvalue, (closed_by, value) in self.upvalues.items():
+            now = upvalue.store[upvalue.position]
+            if upvalue.closed_by is not closed_by or (now is not value and differs(value, now)):
+                yield upvalue
+        for closure, upvalues in self.closures.items():
+            if closure.upvalues != upvalues:  # by debug.upvaluejoin
+                yield closure
+        for table, contents in self.tables.items():
+            if table in self.captured_tables and (table.array, table.hash) != contents:
+                yield table
+
+    # Quick tests, so that a cell which did nothing of interest costs no snapshot.
+
+    def may_concern_upvalues(self) -> bool:
+        if next(self.changed_objects(), None) is not None:
+            return True
+        return any(
+            is_users(self._vm, upvalue)
+            for one in islice(self.new_objects(), _WHOLLY_WATCHED)
+            if type(one) is Closure
+            for upvalue in one.upvalues
+        )
+
+    def may_concern_open_lists(self) -> bool:
+        threads = {*self.open_lists, *self._vm.heap.threads[-_MOST:]}
+        return any(one.open_upvalues != self.open_lists.get(one, []) for one in threads)
+
+    def concerns_collector(self) -> bool:
+        """Finalizers, weak entries or a call of `collectgarbage`; not an ordinary cycle."""
+        journal = self._vm.heap.journal
+        kinds = ("collectgarbage", "weak table", "weak key cleared", "weak value cleared")
+        if journal is not None and any(journal.counts[kind] for kind in kinds):
+            return True
+        # Files have finalizers too, but opening one is not about the collector.
+        if journal is not None and any(
+            entry.subject.kind is Table
+            for entry in journal.entries
+            if entry.kind in ("queued", "finalized")
+        ):
+            return True
+        for one in islice(self.new_objects(), _MOST):
+            if type(one) is Table and one.meta is not None and one.meta.hash.get("__gc"):
+                return True
+        return any(
+            table.hash.get(field) is not entries.get(field)
+            or (table.meta is not None and "__mode" in table.meta.hash and entries != table.hash)
+            for table, (_, entries) in self.tables.items()
+            for field in ("__gc", "__mode")
+        )

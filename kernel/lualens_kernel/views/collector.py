@@ -1,0 +1,256 @@
+"""The collector's view: the roots, the heap in its three colours, and the garbage.
+
+A card's colour is the collector's own mark. Whether it lies in the garbage frame is a separate
+fact, found by walking the heap, which the collector may not know yet.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Final
+
+from lualens.observe.snapshot import Family, Link, Root, Shown, Snapshot, Thing
+from lualens_kernel.views import narration, parts
+from lualens_kernel.views.diagram import Arrow, Bar, Card, Diagram, Region, Row, Span
+from lualens_kernel.views.folding import Folding
+from lualens_kernel.views.look import counted, size_text
+from lualens_kernel.views.parts import key_of
+
+PHASES: Final = ("pause", "propagate", "atomic", "sweep", "finalize")
+_COLORS: Final = ("white", "gray", "black")
+_ROOT_TITLES: Final = {"stack": "main thread", "globals": "globals", "library": "library"}
+_MOST_ROWS: Final = 12
+_FILLED_ROWS: Final = 4  # up to this many, rows that lead to no card are shown too
+_CENSUS_FROM: Final = 100  # objects
+_CENSUS_LINES: Final = 7
+_MOST_ARROWS: Final = 110
+_REGIONS: Final = (
+    Region("queued", "finalizer", "resurrected until __gc has run"),
+    Region("garbage", "garbage", "unreachable, not collected yet"),
+)
+
+
+def draw(snapshot: Snapshot, *, only_news: bool = False, story: Sequence[str] = ()) -> Diagram:
+    """`story` tells of the steps that led here."""
+    heap = _Heap(snapshot, Folding(snapshot, only_news))
+    state = snapshot.collector
+    total = sum(tally.objects for tally in snapshot.census.values())
+    garbage = sum(tally.objects for family, tally in snapshot.census.items() if family.is_garbage)
+    mode = state.mode if state.is_running else f"{state.mode}, stopped"
+    summary = f"{mode}; {size_text(state.bytes)}; {counted(total, 'object')} of yours"
+    summary += f", {garbage:,} unreachable" * bool(garbage)
+    cards = heap.cards()
+    if total >= _CENSUS_FROM:
+        cards.append(_census(snapshot))
+    notes = [*(Span(line, bold=True) for line in story), *narration.notes(snapshot)]
+    if folded := heap.folding.caption():
+        notes.append(Span(folded, "faint"))
+    bars = [Bar(after, before, kind) for kind, before, after in state.history]
+    return Diagram(
+        "gc",
+        "Collector",
+        summary,
+        tuple(cards),
+        tuple(heap.arrows),
+        tuple(one for one in _REGIONS if any(card.region == one.key for card in cards)),
+        tuple(notes),
+        tuple(Span(phase, bold=phase == state.phase) for phase in PHASES),
+        (*bars, Bar(state.bytes, state.bytes, "now")) if bars else (),
+    )
+
+
+def _census(snapshot: Snapshot) -> Card:
+    """Everything counted: by kind, and by the lines whose objects take the most room."""
+    counts: Counter[str] = Counter()
+    sizes: Counter[str] = Counter()
+    for family, tally in snapshot.census.items():
+        counts[family.kind] += tally.objects
+        sizes[family.kind] += tally.bytes
+    rows = [Row("by kind", tone="plain", style="heading")]
+    for kind, size in sizes.most_common():
+        text = parts.family_text(Family(kind, "", "", False), counts[kind], is_rest=False)
+        rows.append(Row(text, note=size_text(size), style="plain"))
+    rows.append(Row("by the line that made them", tone="plain", style="heading"))
+    largest = sorted(snapshot.census.items(), key=lambda entry: -entry[1].bytes)
+    for family, tally in largest[:_CENSUS_LINES]:
+        text = parts.family_text(family, tally.objects, is_rest=False)
+        text += ", unreachable" * family.is_garbage
+        rows.append(Row(text, note=size_text(tally.bytes), style="plain"))
+    if rest := sum(tally.objects for _, tally in largest[_CENSUS_LINES:]):
+        rows.append(parts.more_row(rest, "object"))
+    return Card("census", "plain", "Your objects", "strings aside", tuple(rows))
+
+
+class _Heap:
+    def __init__(self, snapshot: Snapshot, folding: Folding) -> None:
+        self.snapshot = snapshot
+        self.things = snapshot.objects
+        self.folding = folding
+        self.arrows: list[Arrow] = []
+        self._barriers = {
+            (event.subject.id, event.details[0].id)
+            for event in snapshot.collector.events
+            if event.kind.endswith("barrier")
+        }
+
+    def cards(self) -> list[Card]:
+        cards = [self.root(root) for root in self.snapshot.roots]
+        if self.snapshot.collector.queue:
+            cards.append(self.queue())
+        cards += map(self.card, self.folding.shown.values())
+        for fold in self.folding.folds:
+            colors = [f"{n:,} {name}" for name, n in zip(_COLORS, fold.colors, strict=True) if n]
+            tone = _COLORS[fold.colors.index(max(fold.colors))] if len(colors) == 1 else "plain"
+            rows = (Row(", ".join(colors), note=size_text(fold.bytes), style="prose"),)
+            region = "garbage" * fold.is_garbage
+            cards.append(Card(fold.key, tone, "", fold.text, rows, "", region, is_folded=True))
+        self.link_folds()
+        return cards
+
+    def root(self, root: Root) -> Card:
+        key = f"root_{root.key}"
+        rows = self.rows(key, root.id, root.links, root.link_count)
+        mark = f"was {root.old_color}" if root.old_color else ""
+        return Card(
+            key, root.color, _ROOT_TITLES[root.key], f"root, {root.color}", tuple(rows), mark
+        )
+
+    def queue(self) -> Card:
+        state, rows = self.snapshot.collector, list[Row]()
+        for place, waiting in enumerate(state.queue):
+            self.arrow("root_queue", place, waiting)
+            rows.append(Row(waiting.text, lead=str(place + 1)))
+        if state.queue_count > len(rows):
+            rows.append(parts.more_row(state.queue_count - len(rows), "object"))
+        return Card("root_queue", "finalizer", "__gc queue", "root", tuple(rows))
+
+    def card(self, thing: Thing) -> Card:
+        key = key_of(thing.id)
+        if thing.capture is not None and thing.links[0].value.family:
+            self.arrow(key, None, thing.links[0].value, holder=thing.id)
+            rows = []
+        else:
+            links = [link for link in thing.links if link.via != "upvalue" or link.value.family]
+            count = thing.link_count - len(thing.links) + len(links)
+            rows = self.rows(key, thing.id, links, count, "weak keys" in thing.weakness)
+        facts = [thing.status, thing.weakness]
+        if thing.family.is_garbage:
+            facts.append(thing.former_name and f"was {thing.former_name}")
+            facts.append(thing.family.site and f"made at {thing.family.site}")
+        if any(facts):
+            rows.append(Row(", ".join(filter(None, facts)), style="prose"))
+        if fate := narration.fate(thing, self.snapshot):
+            rows.append(Row(fate, style="prose", tone="finalizer"))
+        detail = ", ".join(filter(None, [parts.identity(thing), thing.color, thing.age]))
+        mark = f"was {thing.old_color}" if thing.old_color else "new" * thing.is_new
+        region = "garbage" if thing.family.is_garbage else "queued" * thing.is_held_for_finalizer
+        # The arrows spell out a path, so its last step is name enough.
+        title = thing.name if len(thing.name) <= 16 else "…" + thing.name[-15:].split(".", 1)[-1]
+        return Card(key, thing.color, title, detail, tuple(rows), mark, region)
+
+    # Rows and their arrows
+
+    def rows(
+        self, key: str, holder: int, links: Sequence[Link], count: int, weak_keys: bool = False
+    ) -> list[Row]:
+        on_list = [link for link in links if link.via == "upvalue" and not link.label]
+        links = [link for link in links if link not in on_list]
+        count -= len(on_list)
+
+        def rank(link: Link) -> int:
+            ends = (link.value.id, link.key and link.key.id)
+            return (
+                0 if any(end in self.folding.shown for end in ends) else 2 - (link.was is not None)
+            )
+
+        wanted = sum(rank(link) < 2 for link in links)
+        most = max(min(wanted, _MOST_ROWS), _FILLED_ROWS if count <= _MOST_ROWS else 2)
+        kept = parts.keep_in_order(links, most, rank)
+        rows: list[Row] = []
+        for link in kept:
+            self.add_link(rows, key, holder, link, weak_keys)
+        if count > len(kept):
+            for link in links:
+                if link not in kept:
+                    self.link_arrows(key, len(rows), holder, link, weak_keys)
+            noun = "entry" if links and links[0].via == "field" else "reference"
+            rows.append(parts.more_row(count - len(kept), noun))
+        self.add_open_list(rows, key, on_list)
+        return rows
+
+    def add_link(self, rows: list[Row], key: str, holder: int, link: Link, weak_keys: bool) -> None:
+        has_arrow = link.value.family is not None
+        label = link.label or {"stack": "(temporary)"}.get(link.via, "")
+        if link.key is not None and link.key.family is not None:
+            name = self.things[link.key.id].name if link.key.id in self.things else ""
+            label = f"[{name}]" if 0 < len(name) <= 16 else label
+            self.arrow(key, len(rows), link.key, "weak" if weak_keys else "strong", holder)
+            note = "weak key" if weak_keys else "key"
+            text = label if has_arrow else f"{label} = {link.value.text}"
+            rows.append(Row(text, note=note, mark=parts.was(link)))
+            if not has_arrow:
+                return
+            label = "  = value"
+        notes = {"weak": "weak", "ephemeron": "while its key lives"}
+        if (holder, link.value.id) in self._barriers:
+            mark = "barrier"
+        else:
+            mark = parts.was(link)
+        if has_arrow:
+            self.arrow(key, len(rows), link.value, link.strength, holder)
+            style = "prose" if link.via in ("metatable", "stack") else "code"
+            note = notes.get(link.strength, "")
+            rows.append(Row(label or link.value.text, note=note, mark=mark, style=style))
+        elif link.via == "metatable":
+            rows.append(parts.field_row(self.things, link))
+        else:
+            rows.append(
+                Row(f"{label} = {link.value.text}" if label else link.value.text, mark=mark)
+            )
+
+    def add_open_list(self, rows: list[Row], key: str, links: list[Link]) -> None:
+        """A thread keeps its open upvalues alive. That is drawn only where it explains something."""
+        is_marking = self.snapshot.collector.phase in ("propagate", "atomic")
+        targets = [
+            link.value
+            for link in links
+            if (upvalue := self.folding.shown.get(link.value.id or 0)) and upvalue.capture
+            if is_marking or self.folding.shown.keys().isdisjoint(upvalue.capture.holders)
+        ]
+        for target in targets:
+            self.arrow(key, len(rows), target)
+        if targets:
+            rows.append(Row("open upvalues", style="prose"))
+
+    def link_arrows(
+        self, key: str, row: int | None, holder: int, link: Link, weak_keys: bool
+    ) -> None:
+        if link.key is not None:
+            self.arrow(key, row, link.key, "weak" if weak_keys else "strong", holder)
+        self.arrow(key, row, link.value, link.strength, holder)
+
+    def arrow(
+        self, source: str, row: int | None, value: Shown, style: str = "strong", holder: int = 0
+    ) -> None:
+        target = self.folding.card_for(value)
+        if target is None or len(self.arrows) >= _MOST_ARROWS:
+            return
+        if (holder, value.id) in self._barriers and style == "strong":
+            style = "barrier"
+        arrow = Arrow(source, target, style, row)
+        if arrow not in self.arrows:
+            self.arrows.append(arrow)
+
+    def link_folds(self) -> None:
+        """What is folded refers to things too. The members that the snapshot describes show how."""
+        for fold in self.folding.folds:
+            for member in fold.members:
+                for link in member.links:
+                    target = self.folding.card_for(link.value)
+                    # The catch-all would point at everything, so it points only where it must.
+                    is_needed = fold.is_family or not any(a.target == target for a in self.arrows)
+                    if target != fold.key and is_needed:
+                        self.link_arrows(fold.key, None, 0, link, "weak keys" in member.weakness)
+        for thing in self.folding.shown.values():
+            source = thing.holder and self.folding.card_for(thing.holder)
+            if source and not any(arrow.target == key_of(thing.id) for arrow in self.arrows):
+                self.arrows.append(Arrow(source, key_of(thing.id)))

@@ -1,0 +1,144 @@
+"""Which objects get a card in the collector's view, and which are folded together.
+
+What the collector is busy with comes first, then what is new, then garbage, then what is near a
+root. Each brings along the objects on its path. The rest of a large family becomes one card, and
+all that remains becomes another.
+"""
+
+from collections import Counter
+from typing import Final, NamedTuple
+
+from lualens.observe.snapshot import Family, Shown, Snapshot, Thing
+from lualens_kernel.views import parts
+from lualens_kernel.views.look import counted
+
+MOST_CARDS: Final = 26
+_MOST_OF_NEWS: Final = 16
+_FEW: Final = 8  # so few that they are all shown, even in a picture of what changed
+_MOST_OF_A_LARGE_HEAP: Final = 16
+_MOST_FAMILY_CARDS: Final = 6
+_LONGEST_PATH: Final = 6
+
+_STEPPED, _BUSY, _CHANGED, _GARBAGE, _OTHER = range(5)
+
+
+class Fold(NamedTuple):
+    key: str
+    text: str
+    is_garbage: bool
+    is_family: bool
+    colors: tuple[int, ...]
+    bytes: int
+    members: list[Thing]  # those that the snapshot describes
+
+
+class Folding:
+    def __init__(self, snapshot: Snapshot, only_news: bool) -> None:
+        self._snapshot = snapshot
+        self._things = snapshot.objects
+        self._stepped = {one.id for one in snapshot.notable}
+        self._busy = self._find_busy()
+        self.shown = self._choose(only_news and len(self._things) > _FEW)
+        self.folds: list[Fold] = []
+        self._fold_of: dict[Family, str] = {}
+        self._fold()
+
+    def card_for(self, value: Shown) -> str | None:
+        if value.id in self.shown:
+            return parts.key_of(value.id)
+        return None if value.family is None else self._fold_of.get(value.family)
+
+    def caption(self) -> str:
+        texts = [fold.text + " (unreachable)" * fold.is_garbage for fold in self.folds]
+        return f"Folded: {'; '.join(texts)}." if texts else ""
+
+    def _find_busy(self) -> set[int | None]:
+        state = self._snapshot.collector
+        busy = {one.id for one in (*state.gray, *state.gray_again, *state.queue)}
+        busy |= {one.id for event in state.events for one in (event.subject, *event.details)}
+        for thing in self._things.values():
+            if thing.finalization or thing.weakness or thing.age == "touched":
+                busy.add(thing.id)
+            if thing.weakness:
+                fields = [link for link in thing.links if link.via == "field"]
+                busy |= {end.id for link in fields for end in (link.key, link.value) if end}
+        return busy
+
+    def _rank(self, thing: Thing) -> int:
+        if thing.id in self._stepped:
+            return _STEPPED
+        if thing.id in self._busy:
+            return _BUSY
+        if thing.is_new or thing.is_changed:
+            return _CHANGED
+        return _GARBAGE if thing.family.is_garbage else _OTHER
+
+    def _choose(self, only_news: bool) -> dict[int, Thing]:
+        census = self._snapshot.census
+        most = _MOST_OF_NEWS if only_news else MOST_CARDS
+        if not self._snapshot.is_complete:
+            most = _MOST_OF_A_LARGE_HEAP
+        chosen: set[int] = set()
+        taken: Counter[Family] = Counter()
+        for thing in sorted(
+            self._things.values(), key=lambda one: (self._rank(one), not one.is_new)
+        ):
+            rank = self._rank(thing)
+            if thing.id in chosen or (only_news and rank == _OTHER):
+                continue
+            is_large = census[thing.family].objects > parts.LARGEST_UNFOLDED_FAMILY
+            if is_large and taken[thing.family] >= (3 if rank <= _BUSY else 2) + (rank == _STEPPED):
+                continue
+            path = [thing]
+            while len(path) < _LONGEST_PATH and (holder := self._holder(path[-1])):
+                if holder.id in chosen or (is_large and holder.family == thing.family):
+                    break
+                path.append(holder)
+            # The members of a large family are worth a card only near the start of their path.
+            if is_large and rank > _BUSY and not self._stands_out(path, taken):
+                continue
+            if len(chosen) + len(path) <= most:
+                chosen.update(one.id for one in path)
+                taken.update(one.family for one in path)
+        left = [one for one in self._things.values() if one.id not in chosen]
+        if len(left) == 1 and self._snapshot.is_complete:
+            chosen.add(left[0].id)
+        return {one.id: one for one in self._things.values() if one.id in chosen}
+
+    def _stands_out(self, path: list[Thing], taken: Counter[Family]) -> bool:
+        census = self._snapshot.census
+        return all(
+            taken[one.family] < 2 or census[one.family].objects <= parts.LARGEST_UNFOLDED_FAMILY
+            for one in path
+        )
+
+    def _holder(self, thing: Thing) -> Thing | None:
+        return None if thing.holder is None else self._things.get(thing.holder.id or 0)
+
+    def _fold(self) -> None:
+        census = self._snapshot.census
+        shown = Counter(one.family for one in self.shown.values())
+        rest = Counter({family: tally.objects for family, tally in census.items()}) - shown
+        large = [family for family, count in rest.most_common(_MOST_FAMILY_CARDS) if count > 3]
+        for family in large:
+            text = parts.family_text(family, rest[family], is_rest=shown[family] > 0)
+            self._add_fold([family], text)
+        for is_garbage in (False, True):
+            families = [one for one in rest if one not in large and one.is_garbage == is_garbage]
+            if families:
+                count = sum(rest[family] for family in families)
+                self._add_fold(families, counted(count, "other object"), is_family=False)
+
+    def _add_fold(self, families: list[Family], text: str, is_family: bool = True) -> None:
+        key = f"fold{len(self.folds)}"
+        self._fold_of |= dict.fromkeys(families, key)
+        tallies = [self._snapshot.census[family] for family in families]
+        described = [one for one in self._things.values() if self._fold_of.get(one.family) == key]
+        shown = [one for one in described if one.id in self.shown]
+        colors = tuple(
+            sum(tally.colors[place] for tally in tallies) - sum(one.color == color for one in shown)
+            for place, color in enumerate(("white", "gray", "black"))
+        )
+        size = sum(tally.bytes for tally in tallies) - sum(one.bytes for one in shown)
+        members = [one for one in described if one.id not in self.shown]
+        self.folds.append(Fold(key, text, families[0].is_garbage, is_family, colors, size, members))
