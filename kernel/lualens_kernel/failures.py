@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 MAX_MESSAGE = 10_000
 EXCERPT_WIDTH = 120
 
-_RED, _GREEN, _CYAN, _PLAIN = "\x1b[31m", "\x1b[32m", "\x1b[36m", "\x1b[0m"
+_BOLD, _RED, _GREEN, _CYAN, _PLAIN = "\x1b[1m", "\x1b[31m", "\x1b[32m", "\x1b[36m", "\x1b[0m"
 _CONTROLS = dict.fromkeys((*range(9), *range(11, 32), 127), "�")
 
 
@@ -97,7 +97,7 @@ def _failure(name: str, message: str, details: Sequence[str] = (), hint: str = "
     if len(message) > MAX_MESSAGE:
         message = message[:MAX_MESSAGE] + "..."
     message = message.encode(errors="replace").decode()
-    lines = [f"{_RED}{message.translate(_CONTROLS)}{_PLAIN}", *details]
+    lines = [f"{_BOLD}{message.translate(_CONTROLS)}{_PLAIN}", *details]
     if hint:
         lines.append(f"{_GREEN}hint:{_PLAIN} {hint}")
     return Failure(name, message, lines)

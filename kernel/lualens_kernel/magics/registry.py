@@ -14,7 +14,6 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from inspect import cleandoc
 from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
 
@@ -83,8 +82,7 @@ _registry = Registry()
 @cache
 def registry() -> Registry:
     for name in MODULES:
-        if find_spec(f"{__package__}.{name}"):
-            import_module(f"{__package__}.{name}")
+        import_module(f"{__package__}.{name}")
     return _registry
 
 

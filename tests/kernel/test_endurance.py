@@ -1,0 +1,106 @@
+"""Long use. INTERRUPTS and CELLS in the environment set how long."""
+
+import _thread
+import gc
+import os
+import random
+import sys
+import threading
+
+import pytest
+
+from lualens.gc.checker import check_heap
+from lualens_kernel.magics.registry import registry
+
+INTERRUPTS = int(os.environ.get("INTERRUPTS", 100))
+CELLS = int(os.environ.get("CELLS", 1000))
+
+WORKLOAD = """%diagrams off
+local lens = require "lualens"
+local kept, weak, rounds = {}, setmetatable({}, {__mode = "k"}), 0
+for i = 1, 50 do local n = i; kept[i] = function() return n end end
+local Resource = {__close = function(r) r.closed = true end, __gc = function(r) r.gone = {} end}
+local function numbers(n)
+  return coroutine.wrap(function()
+    local held <close> = setmetatable({}, Resource)
+    for i = 1, n do coroutine.yield(i, function() return i, held end) end
+  end)
+end
+local function depth(n, ...) if n == 0 then error({...}) end return 1 + depth(n - 1, n, ...) end
+local jobs = {
+  function() local t = {}; for i, f in numbers(20) do t[f], t["k" .. i], t[i] = i, f, {} end end,
+  function() local t = {}; for i = 1, 40 do t[i] = -i end
+    table.sort(t, function(a, b) return a < b end) end,
+  function() (("ab "):rep(20)):gsub("%a+", function(word) weak[{}] = word end) end,
+  function() xpcall(depth, debug.traceback, 15) end,
+  function() local r <close> = setmetatable({}, Resource); weak[r] = {r}; numbers(3)() end,
+  function() collectgarbage("step") end,
+  function() load("local a = ...; return function() return a + " .. rounds .. " end")(1)() end,
+  function() io.write(rounds, " "); lens.html(rounds, "progress") end,
+  function() if rounds % 20 == 0 then collectgarbage() end end,
+  function() local co = coroutine.create(function()
+      for _ in numbers(2) do coroutine.yield() end end)
+    coroutine.resume(co); coroutine.close(co) end,
+}
+local function work(count)
+  for _ = 1, count do
+    rounds = rounds + 1
+    for _, job in ipairs(jobs) do assert(pcall(job)) end
+  end
+end
+"""
+CHECK = """work(2); local sum = 0; for _, f in ipairs(kept) do sum = sum + f() end
+return sum, select(2, coroutine.running()), coroutine.isyieldable()"""
+
+
+@pytest.fixture
+def eager_thread_switches():
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-4)
+    yield
+    sys.setswitchinterval(interval)
+
+
+def test_interrupts_at_random_moments_leave_a_sound_machine(cells, eager_thread_switches):
+    assert cells.run(WORKLOAD).error is None
+    chance = random.Random(1)
+    timers = []
+
+    def start_timer(session):
+        if timers:
+            timers[0].start()
+
+    registry().before_cell.append(start_timer)
+    try:
+        for _ in range(INTERRUPTS):
+            mode = chance.choice(["incremental", "generational"])
+            timers.append(threading.Timer(chance.uniform(0.001, 0.02), _thread.interrupt_main))
+            out = cells.run(
+                f"""collectgarbage("{mode}")
+                local mine = {{}}; local function get() return mine end
+                work(1e5)"""
+            )
+            timers.pop().join()
+            assert out.error.name == "Interrupted", out.error.text
+            check_heap(cells.session.vm)
+            out = cells.run(CHECK)
+            assert out.result == "1275\ttrue\tfalse", out.error
+    finally:
+        registry().before_cell.remove(start_timer)
+
+
+def test_redeclaring_the_same_locals_leaks_nothing(cells):
+    def run(count):
+        for number in range(count):
+            out = cells.run(f"local n, t = {number}, {{}}; local function f() return n, t end; f()")
+            assert out.result == f"{number}\t{{}}"
+        cells.run("collectgarbage() collectgarbage()")
+        lua_kilobytes = float(cells.run("collectgarbage('count')").result)
+        gc.collect()
+        return lua_kilobytes, sys.getallocatedblocks(), len(cells.session.notebook.variables())
+
+    cells.run("%diagrams off")
+    early, late = run(300), run(CELLS)
+    assert late[0] - early[0] < 1
+    assert late[1] - early[1] < 500  # less than one Python object a cell
+    assert late[2] == early[2] == 3
