@@ -86,6 +86,7 @@ def _check_colors(vm: Machine, objects: list[Collectable]) -> None:
 
 def _check_table(table: Table) -> None:
     _require(len(table.array) == table.array_size + 1, "array of the wrong size", table)
+    _require(len(table.hash) <= table.room, "more keys than room", table)
     for key in table.hash:
         misplaced = type(key) is int and 0 <= key <= table.array_size
         _require(not misplaced, f"key {key} belongs in the array part", table)

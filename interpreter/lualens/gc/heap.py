@@ -18,7 +18,7 @@ from lualens.scalars import Value
 from lualens.vm.errors import OutOfMemoryError
 from lualens.vm.functions import NATIVE_CODE, Closure, Code, LightNative, NativeClosure
 from lualens.vm.objects import WHITE, Collectable, Site, Userdata
-from lualens.vm.table import NO_ARRAY, Table, first_hint, room_for, table_bytes
+from lualens.vm.table import NO_ARRAY, NO_HASH, Table, TablePlan, plan_table, room_for
 from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
 
@@ -150,14 +150,9 @@ class Heap:
         return string
 
     def make_table(
-        self,
-        site: Site | None,
-        size: int,
-        array: list[Value],
-        array_size: int,
-        hint: int,
-        room: int,
+        self, plan: TablePlan, array: list[Value], hash_part: dict[Value, Value]
     ) -> Table:
+        site, size, array_size, hint, room = plan
         if self.debt > 0:
             self._pay(size)
         self.debt += size
@@ -169,19 +164,17 @@ class Heap:
         table.array = array
         table.array_size = array_size
         table.hint = hint
-        table.hash = {}
+        table.hash = hash_part
         table.room = room
         table.meta = table.order = None
         self.young.append(table)
         return table
 
     def new_table(self, array_size: int = 0, hash_size: int = 0) -> Table:
-        room = room_for(hash_size)
-        size = table_bytes(self.runtime, array_size, room)
-        self.reserve(size)
+        plan = plan_table(self.runtime, None, array_size, room_for(hash_size))
+        self.reserve(plan[1])
         array = [None] * (array_size + 1) if array_size else NO_ARRAY
-        hint = first_hint(self.runtime, array_size)
-        return self.make_table(None, size, array, array_size, hint, room)
+        return self.make_table(plan, array, {} if hash_size else NO_HASH)
 
     def new_sequence(self, values: Sequence[Value], hash_size: int = 0) -> Table:
         table = self.new_table(len(values), hash_size)

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Final, cast
 from lualens.numbers import exact_integer
 from lualens.scalars import Value
 from lualens.vm.interrupts import uninterruptible
-from lualens.vm.objects import BLACK, Collectable
+from lualens.vm.objects import BLACK, Collectable, Site
 
 if TYPE_CHECKING:
     from lualens.dialect.runtime import Runtime
@@ -27,8 +27,14 @@ if TYPE_CHECKING:
 
 # Shared by all tables without an array part; a tuple, so that nothing can be stored in it.
 NO_ARRAY: Final = cast("list[Value]", (None,))
+# Likewise for all tables without a hash part, whose `room` is 0.
+NO_HASH: Final[dict[Value, Value]] = {}
 _NODE_BYTES: Final = 24
 _NEARBY: Final = 8
+
+
+# A new table's site, size, array size, hint and room. A plain tuple unpacks fastest.
+TablePlan = tuple[Site | None, int, int, int, int]
 
 
 class InvalidKeyError(Exception):
@@ -46,6 +52,11 @@ def table_bytes(runtime: Runtime, array_size: int, room: int) -> int:
 
 def first_hint(runtime: Runtime, array_size: int) -> int:
     return array_size // 2 if runtime.border_from_middle else array_size
+
+
+def plan_table(runtime: Runtime, site: Site | None, array_size: int, room: int) -> TablePlan:
+    size = table_bytes(runtime, array_size, room)
+    return site, size, array_size, first_hint(runtime, array_size), room
 
 
 def room_for(entries: int) -> int:
@@ -151,6 +162,8 @@ class Table(Collectable):
             if room < 4 and type(key) is not int and None not in self.hash.values():
                 # The usual case, written out for speed: a small record gets one more field.
                 heap.grow(self, (room or 1) * _NODE_BYTES)
+                if not room:
+                    self.hash = {}
                 self.room = room * 2 or 1
             else:
                 self._rehash(heap, key)
@@ -208,6 +221,8 @@ class Table(Collectable):
         """Give the parts these sizes, and move the integer keys that change sides."""
         size = table_bytes(heap.runtime, array_size, room)
         heap.grow(self, size - self.size)
+        if room and self.hash is NO_HASH:
+            self.hash = {}
         self.room = room
         old_size = self.array_size
         if array_size == old_size:
@@ -271,11 +286,11 @@ class Table(Collectable):
         array = self.array
         span = _NEARBY
         while index < self.array_size:
-            used = map(is_not, array[index + 1 : index + 1 + span], repeat(None))
-            for found in compress(count(index + 1), used):
-                return found
+            part = array[index + 1 : index + 1 + span]
+            if part.count(None) < len(part):
+                return next(compress(count(index + 1), map(is_not, part, repeat(None))))
             index += span
-            span *= 4
+            span = min(span * 4, 256)
         return 0
 
     def _first_in_hash(self) -> tuple[Value, Value] | None:

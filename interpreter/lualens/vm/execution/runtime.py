@@ -11,7 +11,7 @@ from lualens.scalars import FALSE, TRUE, Value
 from lualens.vm import calls, closing, indexing, loops, names, operators, upvalues
 from lualens.vm.execution import arithmetic, control, stepping, tables, variables
 from lualens.vm.objects import BLACK, Userdata
-from lualens.vm.table import NO_ARRAY, Table
+from lualens.vm.table import NO_ARRAY, NO_HASH, Table
 from lualens.vm.values import OBJECT_TYPES
 
 if TYPE_CHECKING:
@@ -81,6 +81,7 @@ def namespace(vm: Machine) -> dict[str, Any]:
         "TRUE": TRUE,
         "FALSE": FALSE,
         "NO_ARRAY": NO_ARRAY,
+        "NO_HASH": NO_HASH,
         "TAIL_CALL": calls.TAIL_CALL,
         "WEIGHTY": OBJECT_TYPES | {str},  # what the collector must hear of
         "WITH_METATABLE": frozenset({Table, Userdata}),

@@ -3,14 +3,18 @@
 Each fast path handles a plain hit and leaves all else to `indexing`.
 """
 
+import functools
+
 from lualens.compiler.bytecode import Instruction, Op
 from lualens.vm.execution.emitter import Emitter, Operand, as_tuple, defines, joined
 from lualens.vm.execution.knowledge import ANY, INTEGER, Known
 from lualens.vm.execution.variables import upvalue_value
 from lualens.vm.objects import BLACK, Site
-from lualens.vm.table import first_hint, table_bytes
+from lualens.vm.table import plan_table
 
 _ARRAY_SIZE_SPLIT = 1024  # an EXTRAARG counts in these
+_SMALL_TABLE = 200
+_MOST_SHARED_NAMES = 16
 
 
 def _all(*conditions: str) -> str:
@@ -121,13 +125,41 @@ def new_table(out: Emitter, i: Instruction) -> None:
     array_size, room = i.c + extra * _ARRAY_SIZE_SPLIT, 1 << i.b >> 1
     prototype = out.prototype
     site = Site(prototype, prototype.lines[out.pc] if prototype.lines else -1)
-    size = table_bytes(prototype.dialect.runtime, array_size, room)
-    if size > 4096:
-        out.line(f"vm.heap.reserve({out.constant(size)})")
+    plan = plan_table(prototype.dialect.runtime, site, array_size, room)
+    if array_size + room > _SMALL_TABLE:
+        out.line(f"vm.heap.reserve({out.constant(plan[1])})")
     array = f"[None] * {out.constant(array_size + 1)}" if array_size else "NO_ARRAY"
-    sizes = (array_size, first_hint(prototype.dialect.runtime, array_size), room)
-    arguments = (out.constant(site), out.constant(size), array, *map(out.constant, sizes))
-    out.write(i.a, f"make_table({', '.join(arguments)})", Known("new table", room, array_size))
+    hash_part = "{}" if room else "NO_HASH"
+    if out.is_hot and (names := _field_names(out, i.a, min(room, _MOST_SHARED_NAMES))):
+        hash_part = f"{out.constant(_record_template(names))}.copy()"
+    table = f"make_table({out.constant(plan)}, {array}, {hash_part})"
+    out.write(i.a, table, Known("new table", room, array_size))
+
+
+def _field_names(out: Emitter, table: int, most: int) -> tuple[str, ...]:
+    """The first fields that the constructor is sure to set."""
+    names = []
+    for instruction in out.code[out.next_pc : out.next_pc + _SMALL_TABLE]:
+        if instruction.op is Op.SETFIELD and instruction.a == table:
+            names.append(out.prototype.constants[instruction.b])
+        elif instruction.a <= table and instruction.op is not Op.EXTRAARG:
+            break
+    return tuple(names[:most])
+
+
+@functools.lru_cache(maxsize=1024)
+def _record_template(names: tuple[str, ...]) -> dict[str, None]:
+    """An empty hash part whose copies share one list of keys, which halves their memory.
+
+    CPython does that for the dicts of a class's instances, and trims each to fit once it has seen
+    enough of them.
+    """
+    record = type("Record", (), {})
+    for _ in range(32):
+        template: dict[str, None] = record().__dict__
+        for name in names:
+            template[name] = None
+    return template
 
 
 @defines(Op.SETLIST)
