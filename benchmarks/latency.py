@@ -32,6 +32,15 @@ pears.increment()
 print(apples.read(), pears.read())
 """
 
+# What stands above the lesson's code, how many pictures that gives, and the target.
+PICTURE_CELLS = {
+    "automatic": ("", 1, 5),
+    "upvalues": ("%%upvalues\n", 1, 5),
+    "open": ("%%open\n", 1, 5),
+    "gc": ("%%gc\n", 1, 5),
+    "three-pictures": ("%%upvalues\n%%open\n%%gc\n", 3, 10),
+}
+
 
 def heap_of(objects: int) -> str:
     """A cell that keeps this many objects alive: half tables, the rest closures and upvalues."""
@@ -82,16 +91,13 @@ def pictures(report: Report) -> None:
     with started(EMPTY) as empty, started(LUALENS) as ours:
         first = ours.draw(LESSON.replace("NUMBER", "0"))
         print(f"(a session's first picture, which loads Graphviz, took {milliseconds(first)})")
-        for what, magics, count, target in (
-            ("one automatic picture", "", 1, 5),
-            ("%%upvalues", "%%upvalues\n", 1, 5),
-            ("%%open", "%%open\n", 1, 5),
-            ("%%gc", "%%gc\n", 1, 5),
-            ("three pictures", "%%upvalues\n%%open\n%%gc\n", 3, 10),
-        ):
-            setup = "%diagrams off" if magics else "%diagrams auto"
-            medians = _medians(ours, empty, magics + LESSON, count, 10 * report.repeats, setup)
-            _compare(report, f"lesson cell, {what}", *medians, target)
+        for name in report.chosen(PICTURE_CELLS):
+            magics, count, target = PICTURE_CELLS[name]
+            # Running a cell again leaves garbage, which makes the collector's picture larger.
+            for when, reset_every in ("first run", 1), ("run five times", 5):
+                runs = 10 * report.repeats
+                medians = _medians(ours, empty, magics + LESSON, count, runs, reset_every)
+                _compare(report, f"lesson cell, {name}, {when}", *medians, target)
 
         ours.run("%reset")
         ours.run("%diagrams off")
@@ -105,14 +111,12 @@ def pictures(report: Report) -> None:
 
 
 def _medians(
-    ours: Kernel, empty: Kernel, cell: str, pictures: int, runs: int, setup: str | None = None
+    ours: Kernel, empty: Kernel, cell: str, pictures: int, runs: int, reset_every: int = 0
 ) -> tuple[float, float]:
-    """With a `setup`, the state is reset every few runs: a lesson leaves little garbage."""
     our_times, empty_times = [], []
     for number in range(runs):
-        if setup and number % 5 == 0:
+        if reset_every and number % reset_every == 0:
             ours.run("%reset")
-            ours.run(setup)
         code = cell.replace("NUMBER", str(number))
         our_times.append(ours.draw(code, pictures))
         empty_times.append(empty.draw(code, 0))
