@@ -19,7 +19,7 @@ from lualens.observe.snapshot import Capture, Family, Link, Shown, Source, Thing
 from lualens.observe.survey import Survey, is_users
 from lualens.scalars import Value, to_text
 from lualens.syntax import scan
-from lualens.vm.functions import Closure
+from lualens.vm.functions import Closure, NativeClosure
 from lualens.vm.objects import COLOR_NAMES, WHITE, Collectable, Site, Userdata
 from lualens.vm.table import Table
 from lualens.vm.thread import Thread
@@ -274,6 +274,8 @@ class Describer:
 def _status(one: Collectable) -> str:
     if type(one) is Thread:
         return one.status
+    if type(one) is NativeClosure:
+        return one.name
     if type(one) is Userdata and hasattr(one.payload, "is_open"):
         return "open" if one.payload.is_open else "closed"
     return ""

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import deque
 from typing import TYPE_CHECKING, Final
 
 from lualens.numbers import format_number
 from lualens.scalars import Value, to_bytes, to_text
 from lualens.syntax import KEYWORDS
 from lualens.syntax.errors import short_source
+from lualens.vm import frames
 from lualens.vm.functions import Closure, LightNative, NativeClosure
 from lualens.vm.objects import Collectable, LightUserdata, Site, Userdata
 from lualens.vm.table import Table
@@ -132,7 +134,10 @@ class Namer:
                 is_hidden = reference.label.startswith("(")
                 return _join("" if is_hidden else variable_name(reference.label), fields)
             if type(holder) is Upvalue:
-                return _join(_own_name(holder), fields)
+                # A function passed as `f` is better known by the name that it was defined with.
+                return (not fields and _own_name(one)) or _join(_own_name(holder), fields)
+            if type(holder) is Thread and not fields and not _own_name(one):
+                return self._name_on_stack(holder, one)
             if reference.via == "metatable" and not fields:
                 owner = self._survey.holders.get(holder)
                 # Climbing only one metatable keeps a long chain of them from recursing.
@@ -148,6 +153,13 @@ class Namer:
                 return _join("", fields)
             one = holder
         return "…" + fields[-1].removeprefix(".")
+
+    def _name_on_stack(self, thread: Thread, one: Collectable) -> str:
+        outermost = deque(frames.of_thread(self._vm, thread), maxlen=1)
+        body = outermost[0].function if outermost else thread.body
+        if one is not body or thread is self._vm.main_thread or not self._is_near_root(thread):
+            return ""
+        return shorten(f"body of {self.name(thread) or f'#{thread.id}'}")
 
     def _is_near_root(self, one: Value) -> bool:
         for _ in range(_LONGEST_PATH):

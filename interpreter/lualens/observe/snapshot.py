@@ -82,7 +82,7 @@ class Thing(NamedTuple):
     # marked, queued, finalized, resurrected (finalized and reachable), or late
     finalization: str = ""
     finalization_order: int = 0  # from 1, among the marked or the queued
-    status: str = ""  # of a coroutine or a file
+    status: str = ""  # of a coroutine or a file; for a function of the library, what it is
     source: Source | None = None
     capture: Capture | None = None
 

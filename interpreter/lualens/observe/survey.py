@@ -116,7 +116,7 @@ class Survey:
                 for target, via, key, strength in references(self._vm, current):
                     if strength == "ephemeron" and key not in holders:
                         waiting.setdefault(key, []).append((target, current))
-                    elif via == "stack":
+                    elif via == "stack" or (via == "local" and key == "(for state)"):
                         self._temporaries.append((target, current))
                     elif strength != "weak":
                         reach(target, current)

@@ -49,7 +49,7 @@ class _Writer:
             labelloc="t",
             labeljust="l",
             nodesep="0.26" if has_lists else "0.17",
-            ranksep=f"{measure.COLUMN_GAP / 72}",
+            ranksep=f"{self.shape.gap / 72:.2f}",
             pad="0.12",
             # Caps on the search for a good layout, which cannot be interrupted.
             nslimit="20",
@@ -88,7 +88,7 @@ class _Writer:
 
     def _card(self, card: Card) -> str:
         tone = self.palette.tones[card.tone]
-        has_leads = any(row.lead for row in card.rows)
+        lead_width = max((len(row.lead) for row in card.rows), default=0)
         has_tails = any(row.note or row.mark for row in card.rows)
         heading = _font(card.title + " ", tone.ink, 13, bold=True) if card.title else ""
         if card.detail:
@@ -97,20 +97,24 @@ class _Writer:
         if card.mark:
             changed = self.palette.tones["changed"]
             mark = _font(card.mark, changed.line, bold=True)
-            cells += f'<td width="1" cellpadding="4" bgcolor="{changed.fill}">{mark}</td>'
+            size = f'fixedsize="true" width="{12 + 7 * len(card.mark)}" height="24"'
+            cells += (
+                f'<td align="right" cellpadding="0"><table {_BARE} {size} align="right" '
+                f'bgcolor="{changed.fill}"><tr><td cellpadding="0">{mark}</td></tr></table></td>'
+            )
         rows = "".join(
-            f"<tr>{self._row(row, place, has_leads, has_tails)}</tr>"
+            f"<tr>{self._row(row, place, lead_width, has_tails)}</tr>"
             for place, row in enumerate(card.rows)
         )
         style = ' style="dashed"' if card.is_folded else ""
         return (
             f'<table border="1" cellborder="0" cellspacing="0" cellpadding="3"{style} '
             f'color="{tone.line}" bgcolor="{self.palette.paper}"><tr><td port="head" '
-            f'colspan="{1 + has_leads + has_tails}" cellpadding="0" bgcolor="{tone.fill}">'
+            f'colspan="{1 + has_tails}" cellpadding="0" bgcolor="{tone.fill}">'
             f"<table {_BARE}><tr>{cells}</tr></table></td></tr>{rows}</table>"
         )
 
-    def _row(self, row: Row, place: int, has_leads: bool, has_tails: bool) -> str:
+    def _row(self, row: Row, place: int, lead_width: int, has_tails: bool) -> str:
         palette = self.palette
         if row.spans:
             text = "".join(self._span(span, 12, MONO) for span in row.spans if span.text)
@@ -122,21 +126,18 @@ class _Writer:
             text = _font(
                 row.text, palette.faint if row.style == "prose" and not row.tone else palette.ink
             )
+        if lead_width and (row.lead or row.style == "code"):
+            text = _font(f"{row.lead:>{lead_width}} ", palette.faint, 12, MONO) + text
         tail = _font(row.note + " " * bool(row.mark), palette.faint) if row.note else ""
         if row.mark:
             tail += _font(row.mark, self._color("changed"))
-        takes_lead = has_leads and not row.lead and row.style != "code"
-        takes_tail = has_tails and not tail
-        cells = [(f'align="left" colspan="{1 + takes_lead + takes_tail}"', text)]
-        if has_leads and not takes_lead:
-            cells.insert(0, ('align="right" width="16"', _font(row.lead, palette.faint)))
-        if tail:
-            cells.append(('align="right"', tail))
         fill = f' bgcolor="{palette.tones[row.tone].fill}"' if row.tone else ""
-        ports = {0: f' port="in{place}"', len(cells) - 1: f' port="out{place}"'}
-        return "".join(
-            f"<td {attributes}{fill}{ports.get(column, '')}>{content}</td>"
-            for column, (attributes, content) in enumerate(cells)
+        if not tail:
+            span = ' colspan="2"' * has_tails
+            return f'<td align="left" port="row{place}"{span}{fill}>{text}</td>'
+        return (
+            f'<td align="left" port="row{place}"{fill}>{text}</td>'
+            f'<td align="right" port="end{place}"{fill}>{tail}</td>'
         )
 
     def _span(self, span: Span, size: int, face: str = "") -> str:
@@ -151,9 +152,7 @@ class _Writer:
                 column.edge(arrow.source, arrow.target)
             return
         if arrow.style == "prototype":
-            ends = f"{arrow.target}:head:e", f"{arrow.source}:head:w"
-            ends = (arrow.target, arrow.source) if self.shape.runs_down else ends
-            graph.edge(*ends, dir="back", style="dotted", arrowtail="empty")
+            graph.edge(arrow.target, arrow.source, dir="back", style="dotted", arrowtail="empty")
             return
         looks = {
             "open": {"color": self._color("open"), "penwidth": "1.6"},
@@ -181,11 +180,8 @@ class _Writer:
         return source, target
 
     def _port(self, key: str, place: int, side: str) -> str:
-        rows = self.cards[key].rows
-        row = rows[place]
-        has_lead = any(one.lead for one in rows) and (row.lead or row.style == "code")
-        is_one_cell = not (has_lead or row.note or row.mark)
-        return f":{'out' if side == 'e' or is_one_cell else 'in'}{place}:{side}"
+        row = self.cards[key].rows[place]
+        return f":{'end' if side == 'e' and (row.note or row.mark) else 'row'}{place}:{side}"
 
     # The caption
 

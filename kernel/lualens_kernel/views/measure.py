@@ -9,7 +9,8 @@ from typing import Final, NamedTuple
 from lualens_kernel.views.diagram import Card, Diagram
 
 NOTEBOOK_WIDTH: Final = 1000
-COLUMN_GAP: Final = 36
+_LEAST_GAP: Final = 32
+_MOST_GAP: Final = 64
 SMALL_LETTER: Final = 5.4
 _CODE_LETTER: Final = 7.3
 _TITLE_LETTER: Final = 7.2
@@ -18,6 +19,7 @@ _TITLE_LETTER: Final = 7.2
 class Shape(NamedTuple):
     runs_down: bool  # arrows go from top to bottom, because left to right would be too wide
     width: int
+    gap: int  # between columns: as much room for the arrows as they need and the width allows
     backward: frozenset[tuple[str, str]]  # the arrows that close a cycle
 
 
@@ -33,10 +35,12 @@ def shape(diagram: Diagram) -> Shape:
     widths: dict[int, list[float]] = defaultdict(list)
     for card in diagram.cards:
         widths[ranks[card.key]].append(card_width(card))
-    across = sum(max(column) + COLUMN_GAP for column in widths.values())
+    across = sum(max(column) + _LEAST_GAP for column in widths.values())
     down = max((sum(row) + 20 * len(row) for row in widths.values()), default=0)
     runs_down = across > NOTEBOOK_WIDTH * 1.25 and down < across * 0.8
-    return Shape(runs_down, int(down if runs_down else across), backward)
+    spare = 0 if runs_down else (NOTEBOOK_WIDTH - across) / max(len(widths) - 1, 1)
+    gap = int(_LEAST_GAP + max(0, min(spare, 2 * len(diagram.arrows), _MOST_GAP - _LEAST_GAP)))
+    return Shape(runs_down, int(down if runs_down else across), gap, backward)
 
 
 def _ranks(diagram: Diagram) -> tuple[dict[str, int], frozenset[tuple[str, str]]]:

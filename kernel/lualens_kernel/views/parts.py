@@ -27,9 +27,11 @@ def name_of(thing: Thing) -> str:
 def value_text(things: Mapping[int, Thing], value: Shown, label: str = "") -> str:
     """An object's name is added unless it only repeats the label that it stands beside."""
     thing = things.get(value.id or 0)
-    if thing is None or not thing.name or (label and thing.name.endswith(label)):
+    if thing is None or not thing.name or " " in thing.name:
         return value.text
-    return f"{thing.noun} {thing.name} #{thing.id}"
+    if label and thing.name.endswith(label):
+        return value.text
+    return f"{thing.noun} #{thing.id} ({thing.name})"
 
 
 def was(link: Link) -> str:
@@ -40,7 +42,7 @@ def was(link: Link) -> str:
 
 def field_row(things: Mapping[int, Thing], link: Link) -> Row:
     if link.via == "metatable":
-        return Row(f"metatable: {value_text(things, link.value, 'metatable')}", style="prose")
+        return Row(f"metatable: {value_text(things, link.value)}", style="prose")
     return Row(f"{link.label} = {value_text(things, link.value, link.label)}", mark=was(link))
 
 

@@ -5,6 +5,7 @@ anything larger is refused here.
 """
 
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -76,7 +77,7 @@ class Layout:
             raise DrawingError(
                 f"a PNG of {svg.width:,} by {svg.height:,} pixels is too large: lower the scale"
             )
-        return self.render("png:cairo:gd" if quick else "png")
+        return _whitened(self.render("png:cairo:gd")) if quick else self.render("png")
 
     def pdf(self) -> bytes:
         _require_fonts()
@@ -103,6 +104,17 @@ def laid_out(dot: str, scale: float = 1, engine: str = "dot") -> Iterator[Layout
             library.gvFreeLayout(_context(), graph.handle)
     finally:
         graph.close()
+
+
+def _whitened(png: bytes) -> bytes:
+    """Reducing the colours leaves the paper slightly tinted, which would show on a white page."""
+    start = png.find(b"PLTE")
+    if start < 0:
+        return png
+    end = start + 4 + int.from_bytes(png[start - 4 : start])
+    colors = (png[place : place + 3] for place in range(start + 4, end, 3))
+    chunk = b"PLTE" + b"".join(b"\xff\xff\xff" if min(rgb) >= 250 else rgb for rgb in colors)
+    return png[:start] + chunk + zlib.crc32(chunk).to_bytes(4) + png[end + 4 :]
 
 
 @cache

@@ -110,6 +110,13 @@ class _Graph:
         candidates = self.closures
         if only_news and len(candidates) > _FEW_CLOSURES:
             candidates = [one for one in candidates if self.rank(one) <= _SHARES_NEWS]
+        if only_news and len(candidates) > _FEW_CLOSURES:
+            # A function that captures nothing is news only beside its twins.
+            candidates = [
+                one
+                for one in candidates
+                if self.upvalues_of(one) or self.census[one.family].objects > 1
+            ]
         chosen = self.choose(candidates)
         for closure in chosen:
             self.add_closure(closure)
@@ -187,6 +194,7 @@ class _Graph:
             count = capture.holder_count
             detail += f", shared by {count:,}" if count else ", in no closure"
         value = parts.value_text(self.things, link.value, upvalue.name)
+        value = link.value.text if self.table_in(upvalue) else value
         rows = [Row(value, mark=parts.was(link), note="in the stack" * (state == "open"))]
         if capture.closed_by is not None and (capture.just_closed or upvalue.is_new):
             rows.append(Row(f"closed: {capture.closed_by}", style="prose", tone="changed"))
@@ -206,17 +214,21 @@ class _Graph:
         if table.link_count > len(links):
             rows.append(parts.more_row(table.link_count - len(links), "entry"))
         detail = ", ".join(filter(None, [parts.identity(table), table.weakness]))
-        name = "" if table.name == upvalue.name else table.name
+        holder = table.holder and table.holder.family
+        name = "" if holder and holder.kind == "upvalue" else table.name
         shown = tuple(rows) or (Row("empty", style="prose"),)
         self.cards.setdefault(key, Card(key, "table", name, detail, shown, "new" * table.is_new))
         self.link(source, row, key)
 
     def add_stacks(self) -> None:
-        """Only the slots that the upvalues in the picture point at."""
+        """Only the slots that the upvalues in the picture point at.
+
+        They are lowest first, as a closure's upvalues mostly are, so that few arrows cross.
+        """
         for stack in self.snapshot.stacks:
             key, rows = f"stack_{key_of(stack.id)}", list[Row]()
-            for call in stack.calls:
-                slots = [slot for slot in call.slots if slot.upvalue in self.upvalues]
+            for call in reversed(stack.calls):
+                slots = [slot for slot in reversed(call.slots) if slot.upvalue in self.upvalues]
                 if slots and (len(stack.calls) > 1 or stack.id > 0):
                     rows.append(Row(f"in {call.name}, {call.site}", style="prose"))
                 for slot in slots:
@@ -235,10 +247,10 @@ class _Graph:
         for closure_key, source in made:
             assert source is not None
             key = "prototype_" + source.key.encode().hex()
-            most = 3 if len(made) <= 2 * _FEW_CLOSURES else 1
-            lines = wrap(source.text, _SOURCE_WIDTH, max_lines=most, placeholder=" …")
-            if lines == ["…"]:
-                lines = [source.text[: _SOURCE_WIDTH - 1] + "…"]
+            most = 2 if len(made) <= 2 * _FEW_CLOSURES else 1
+            lines = wrap(source.text.removeprefix("local "), _SOURCE_WIDTH)
+            if len(lines) > most:
+                lines[most - 1 :] = [" ".join(lines[most - 1 :])[: _SOURCE_WIDTH - 1] + "…"]
             cards[key] = Card(key, "plain", "", f"prototype {source.site}", tuple(map(Row, lines)))
             self.arrows[Arrow(closure_key, key, "prototype")] = None
         self.cards |= cards
@@ -274,7 +286,7 @@ class _Graph:
             names = [one.name for family in others if family not in large for one in others[family]]
             names = list(filter(None, names))
             which = f" ({listed(names, total=left_out)})" if names else ""
-            advice = "%upvalues NAME draws what one value reaches"
+            advice = "%upvalues NAME draws any of them"
             self.notes.append(
                 Span(f"Not drawn: {counted(left_out, 'closure')}{which}. {advice}.", "faint")
             )
