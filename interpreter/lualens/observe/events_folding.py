@@ -1,0 +1,106 @@
+"""Keeping a long run short.
+
+Two steps are *alike* when the same kinds of thing happened at the same instruction, under the same
+statement of the cell. A run that fits the budget is kept whole. In a longer one, only the first few
+of each likeness are kept, so the first passes of a loop stay, and so does a rare branch in its
+millionth pass. What is left out is counted, in a gap before the next step that is kept.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Final
+
+from lualens.observe.events import Gap, Kind, Step
+
+DEFAULT_BUDGET: Final = 300
+ALIKE_KEPT: Final = 3
+PRINTED_KEPT: Final = 400
+_LAST_RESORT: Final = 10  # steps kept for errors when all other room has gone
+# Reading a deep stack or a big heap takes time. This many frames and objects end the recording.
+_MAX_WORK: Final = 1_500_000
+
+# The place, and the kind and reason of each event.
+Likeness = tuple[Hashable, tuple[tuple[Kind, str], ...]]
+
+
+class Folder:
+    def __init__(self, budget: int) -> None:
+        self.count = 0
+        self.work = 0
+        self.is_complete = True
+        self._budget = budget
+        self._seen: dict[Likeness, int] = {}
+        self._kept: list[tuple[Step, Likeness, int]] = []  # with how many alike came before
+        self._skipped: Counter[Likeness] = Counter()
+        self._repeated: set[Likeness] = set()
+
+    def wants(self, likeness: Likeness) -> bool:
+        """Count a step. If it is wanted, pass it to `keep`."""
+        self.count += 1
+        seen = self._seen[likeness] = self._seen.get(likeness, 0) + 1
+        if self.count <= self._budget and self.work < _MAX_WORK:
+            return True
+        if seen <= ALIKE_KEPT:
+            room = 2 * self._budget - len(self._kept)
+            if room > 0 and self.work < _MAX_WORK:
+                return True
+            is_error = any(kind is Kind.ERROR for kind, _ in likeness[1])
+            if is_error and room > -_LAST_RESORT and self.work < 2 * _MAX_WORK:
+                return True
+        self._skipped[likeness] += 1
+        return False
+
+    @property
+    def has_skipped(self) -> bool:
+        """The step that was kept last is not the one before this."""
+        return bool(self._skipped)
+
+    def keep(self, step: Step, likeness: Likeness) -> None:
+        if self._skipped or not self.is_complete:
+            counts: Counter[Kind] = Counter()
+            for (_, events), times in self._skipped.items():
+                for kind, _ in events:
+                    counts[kind] += times
+            gap = Gap(self._skipped.total(), tuple(counts.items()), self.is_complete)
+            step = step._replace(gap=gap)
+            self._repeated.update(self._skipped)
+            self._skipped.clear()
+        self._kept.append((step, likeness, self._seen.get(likeness, 1) - 1))
+
+    def steps(self) -> list[Step]:
+        """Repeats that were kept while the run might still have fitted are folded too."""
+        wanted = (
+            earlier < ALIKE_KEPT or likeness not in self._repeated
+            for _, likeness, earlier in self._kept
+        )
+        return fold([step for step, _, _ in self._kept], wanted)
+
+
+def fold(steps: Sequence[Step], wanted: Iterable[bool]) -> list[Step]:
+    """The wanted steps, and always the last, with the others in their gaps."""
+    kept: list[Step] = []
+    dropped: list[Step] = []
+    for step, is_wanted in zip(steps, wanted, strict=True):
+        if is_wanted or step is steps[-1]:
+            kept.append(_absorb(dropped, step) if dropped else step)
+            dropped = []
+        else:
+            dropped.append(step)
+    return kept
+
+
+def _absorb(dropped: list[Step], step: Step) -> Step:
+    run = [*dropped, step]
+    gaps = [one.gap for one in run if one.gap is not None]
+    counts = Counter(event.kind for one in dropped for event in one.events)
+    for gap in gaps:
+        counts.update(dict(gap.counts))
+    return step._replace(
+        gap=Gap(
+            len(dropped) + sum(gap.steps for gap in gaps),
+            tuple(counts.items()),
+            all(gap.is_complete for gap in gaps),
+        ),
+        printed=b"".join(one.printed for one in run)[-PRINTED_KEPT:],
+        printed_size=sum(one.printed_size for one in run),
+    )

@@ -1,0 +1,408 @@
+"""Reading one picture's worth of the machine, in time that does not grow with the heap.
+
+A snapshot describes everything, once a cell. A trace looks hundreds of times, so it starts from
+what the step is about, then from the stack, innermost frame first, and stops when the picture is
+full. Variables and globals from earlier cells are left out unless the cell has to do with them.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from typing import Final, NamedTuple
+
+from lualens.compiler.bytecode import Prototype
+from lualens.numbers import format_number
+from lualens.observe import naming
+from lualens.observe.events import (
+    NOTEBOOK,
+    Call,
+    ClosureState,
+    Moment,
+    Shown,
+    Slot,
+    Stack,
+    TableState,
+    UpvalueState,
+)
+from lualens.observe.events_slots import TEMPORARY, Register, registers_in_use
+from lualens.scalars import Value, is_truthy, to_text
+from lualens.vm import frames, names
+from lualens.vm.errors import LuaError
+from lualens.vm.execution.stepping import Activation
+from lualens.vm.functions import Closure, Native, NativeClosure
+from lualens.vm.machine import Machine
+from lualens.vm.objects import LightUserdata
+from lualens.vm.table import Table
+from lualens.vm.thread import Thread
+from lualens.vm.upvalues import Upvalue
+from lualens.vm.values import type_name
+
+MOST: Final[dict[type, int]] = {Closure: 10, Table: 6, Thread: 4, Upvalue: 14}
+MOST_FIELDS: Final = 6
+MOST_UPVALUES: Final = 6  # of one closure, and of one open list
+MOST_GLOBALS: Final = 8
+MOST_SLOTS: Final = 14
+OUTER_FRAMES: Final = 2
+INNER_FRAMES: Final = 4
+_LONGEST_STRING: Final = 100
+
+
+class History(NamedTuple):
+    """What the recorder knows about a frame that the frame does not."""
+
+    previous_pc: int
+    births: Mapping[int, int]  # by register
+
+
+class Viewer:
+    """Reads the moments of one run. `mentioned` has the names that its code uses."""
+
+    def __init__(self, vm: Machine, chunk_name: str, mentioned: set[str]) -> None:
+        self.vm = vm
+        self.mentioned = mentioned
+        self.frames_read = 0
+        self._chunk_name = chunk_name
+        self._library_names: dict[int, str] = {}
+
+    def show(self, value: Value) -> Shown:
+        if type(value) is str:
+            return Shown(naming.quoted(value, _LONGEST_STRING))
+        if type(value) is int or type(value) is float:
+            return Shown(format_number(value, self.vm.dialect))
+        if not hasattr(value, "id"):
+            return Shown("nil" if value is None else repr(value))
+        if type(value) is LightUserdata:
+            return Shown(f"pointer to #{value.id}")
+        if not _is_users(value):
+            return Shown(self._library_name(value))
+        return Shown(f"{naming.noun(value)} #{value.id}", value.id)
+
+    def _library_name(self, value: Value) -> str:
+        if value is self.vm.main_thread:
+            return "main thread"
+        if value is self.vm.ipairs_step:
+            return "ipairs step"
+        if value.id not in self._library_names:
+            name = names.global_name(self.vm, value) or getattr(value, "name", None)
+            self._library_names[value.id] = to_text(name or type_name(value))
+        return self._library_names[value.id]
+
+    def place(self, prototype: Prototype, line: int) -> str:
+        if line <= 0:
+            return ""
+        if prototype.chunk_name == self._chunk_name:
+            return f"line {line}"
+        return naming.position_text(prototype.chunk_name, line)
+
+    def key_text(self, key: Value) -> str:
+        return naming.shorten(key) if naming.is_identifier(key) else f"[{self.show(key).text}]"
+
+    def moment(
+        self,
+        subjects: Iterable[Value],
+        histories: Mapping[Activation | None, History],
+        newest_birth: int,
+        error: LuaError | None = None,
+    ) -> Moment:
+        """`histories[None]` is for the notebook's frame while no cell runs in it."""
+        return _Reading(self, histories, error).read(subjects, newest_birth)
+
+
+def _is_users(value: Value) -> bool:
+    return hasattr(value, "color") and value.id > 0
+
+
+class _Frame(NamedTuple):
+    """A frame with its live values, before it is known which of them the picture has room for."""
+
+    function: Value  # None for the notebook
+    line: str
+    base: int
+    values: Sequence[Value]
+    registers: list[Register]
+    births: Mapping[int, int]
+    varargs: tuple[Value, ...] = ()
+    inherited: int = 0  # the registers below this are from earlier cells
+    hidden_callers: int = 0
+
+
+class _Reading:
+    def __init__(
+        self, viewer: Viewer, histories: Mapping[Activation | None, History], error: LuaError | None
+    ) -> None:
+        self.viewer = viewer
+        self.vm = viewer.vm
+        self.show = viewer.show
+        self.histories = histories
+        self.error = error
+        self.found: dict[type, dict[Value, None]] = {kind: {} for kind in MOST}
+        self.waiting: deque[Value] = deque()
+        self.is_partial = False
+        self.frames: dict[Thread, list[_Frame]] = {}
+        self.bases: dict[int, int] = {}  # by the id of a frame's list of slots
+        self.names: dict[int, str] = {}
+
+    def read(self, subjects: Iterable[Value], newest_birth: int) -> Moment:
+        vm = self.vm
+        globals_ = [
+            (name, value)
+            for name in sorted(self.viewer.mentioned)
+            if (value := vm.globals.hash.get(name)) is not None and not self._is_library(value)
+        ]
+        self.is_partial = len(globals_) > MOST_GLOBALS
+        del globals_[MOST_GLOBALS:]
+        self._add(vm.main_thread)
+        for roots in ([vm.thread, *subjects], [value for _, value in globals_]):
+            for root in roots:
+                self._add(root)
+            while self.waiting:
+                self._follow(self.waiting.popleft())
+        self._name_objects(globals_)
+        closures, tables, threads, upvalues = (
+            sorted(self.found[kind], key=lambda one: one.id) for kind in MOST
+        )
+        return Moment(
+            tuple(map(self._stack, threads)),
+            tuple(map(self._closure, closures)),
+            tuple(map(self._upvalue, upvalues)),
+            tuple(map(self._table, tables)),
+            tuple((self.viewer.key_text(name), self.show(value)) for name, value in globals_),
+            self.is_partial,
+            next(vm.heap.newest_first()).id,
+            newest_birth,
+        )
+
+    @staticmethod
+    def _is_library(value: Value) -> bool:
+        return hasattr(value, "id") and not _is_users(value)
+
+    # Finding what to show.
+
+    def _add(self, value: Value) -> None:
+        if type(value) is NativeClosure:  # `coroutine.wrap` keeps its coroutine here
+            value = next((one for one in value.upvalues if type(one) is Thread), None)
+        kind = type(value)
+        if kind not in MOST or value in self.found[kind]:
+            return
+        if value.id <= 0 and value is not self.vm.main_thread:
+            return
+        if len(self.found[kind]) == MOST[kind]:
+            self.is_partial = True
+            return
+        self.found[kind][value] = None
+        if kind is Closure:  # at once, so that the closures that matter most have their upvalues
+            for upvalue, _ in self._upvalues_of(value)[:MOST_UPVALUES]:
+                self._add(upvalue)
+        else:
+            self.waiting.append(value)
+
+    def _follow(self, holder: Value) -> None:
+        if type(holder) is Table:
+            for key, value in islice(holder.items(), MOST_FIELDS):
+                self._add(key)
+                self._add(value)
+            self._add(holder.meta)
+        elif type(holder) is Upvalue:
+            self._add(holder.value)
+            if holder.closed_by is None and holder.store is not self.vm.notebook.slots:
+                self._add(self._owner(holder))
+        else:
+            self._add(holder.body)
+            self.frames[holder] = self._frames_of(holder)
+            for frame in reversed(self.frames[holder]):
+                self._add(frame.function)
+                for register in reversed(frame.registers):
+                    if self._concerns_cell(frame, register):
+                        self._add(frame.values[register.number])
+                for value in frame.varargs[:MOST_FIELDS]:
+                    self._add(value)
+            for upvalue in holder.open_upvalues[-MOST_UPVALUES:]:
+                if upvalue.store is not self.vm.notebook.slots or self._is_mentioned(upvalue):
+                    self._add(upvalue)
+
+    def _owner(self, upvalue: Upvalue) -> Thread | None:
+        if id(upvalue.store) in self.bases:
+            return None
+        self.viewer.frames_read += len(self.vm.heap.threads)
+        return next((one for one in self.vm.heap.threads if upvalue in one.open_upvalues), None)
+
+    def _is_mentioned(self, upvalue: Upvalue) -> bool:
+        return upvalue.site is not None and upvalue.site.name in self.viewer.mentioned
+
+    def _concerns_cell(self, frame: _Frame, register: Register) -> bool:
+        return register.number >= frame.inherited or register.name in self.viewer.mentioned
+
+    def _upvalues_of(self, closure: Closure) -> list[tuple[Upvalue, str]]:
+        return [
+            (upvalue, descriptor.name or "?")
+            for upvalue, descriptor in zip(
+                closure.upvalues, closure.prototype.upvalues, strict=False
+            )
+            if descriptor.name not in ("_ENV", None) or upvalue.value is not self.vm.globals
+        ]
+
+    def _frames_of(self, thread: Thread) -> list[_Frame]:
+        vm = self.vm
+        placed = frames.with_bases(vm, thread, self.error if thread is vm.thread else None)
+        self.viewer.frames_read += len(placed)
+        self.bases.update((id(frame.slots()), base) for frame, base in placed)
+        hidden = len(placed) - OUTER_FRAMES - INNER_FRAMES
+        if hidden > 1:
+            del placed[OUTER_FRAMES:-INNER_FRAMES]
+        read = [self._frame(frame, base) for frame, base in placed]
+        if hidden > 1:
+            read[OUTER_FRAMES] = read[OUTER_FRAMES]._replace(hidden_callers=hidden)
+        if thread is vm.main_thread and not (read and read[0].function is None):
+            notebook = vm.notebook
+            kept = [(one.register, one.name) for one in notebook.variables()]
+            registers = [Register(number, name) for number, name in kept if number is not None]
+            births = self.histories[None].births
+            self.bases[id(notebook.slots)] = 0
+            read.insert(0, _Frame(None, "", 0, notebook.slots, registers, births, (), notebook.top))
+        return read
+
+    def _frame(self, frame: frames.Frame, base: int) -> _Frame:
+        prototype = frame.prototype
+        if prototype is None:
+            return _Frame(frame.function, "", base, (), [], {})
+        activation = frame.activation if isinstance(frame, frames.SteppedFrame) else None
+        history = (activation and self.histories.get(activation)) or History(-1, {})
+        values = frame.registers()
+        registers = [
+            one
+            for one in registers_in_use(frame, history.previous_pc)
+            if one.name != TEMPORARY or _is_users(values[one.number])
+        ]
+        line = self.viewer.place(prototype, frame.line)
+        if prototype.cell is None:
+            return _Frame(
+                frame.function, line, base, values, registers, history.births, frame.varargs()
+            )
+        # A local of an earlier cell leaves the stack when this one declares its name again.
+        first = prototype.cell.base
+        remaining = {one.register for one in self.vm.notebook.inherited.values()}
+        registers = [one for one in registers if one.number >= first or one.number in remaining]
+        return _Frame(None, line, base, values, registers, history.births, inherited=first)
+
+    def _name_objects(self, globals_: list[tuple[str, Value]]) -> None:
+        """The first name wins: top-level variables, a function's own name, then any other."""
+
+        def offer(name: str, value: Value) -> None:
+            if _is_users(value) and not name.startswith("("):
+                self.names.setdefault(value.id, name)
+                if type(value) is NativeClosure:
+                    for held in value.upvalues:
+                        if type(held) is Thread:
+                            offer(name, held)
+
+        notebook, *others = (frame for one in self.frames.values() for frame in one)
+        for register in notebook.registers:
+            offer(register.name, notebook.values[register.number])
+        for name, value in globals_:
+            offer(self.viewer.key_text(name), value)
+        for closure in self.found[Closure]:
+            offer(to_text(closure.prototype.name or "("), closure)
+        for frame in others:
+            for register in frame.registers:
+                offer(register.name, frame.values[register.number])
+        for upvalue in self.found[Upvalue]:
+            offer(upvalue_name(upvalue), upvalue.value)
+        for table in self.found[Table]:
+            for key, value in islice(table.items(), MOST_FIELDS):
+                text, owner = self.viewer.key_text(key), self.names.get(table.id, "")
+                if owner or not text.startswith("["):
+                    offer(owner + "." * (owner != "" and text[0] != "[") + text, value)
+
+    # Describing it.
+
+    def _stack(self, thread: Thread) -> Stack:
+        is_main = thread is self.vm.main_thread
+        pointed_at = {(id(one.store), one.position): one for one in thread.open_upvalues}
+        self.viewer.frames_read += len(pointed_at)
+        listed = reversed(thread.open_upvalues[-MOST_UPVALUES:])
+        return Stack(
+            0 if is_main else thread.id,
+            "main thread" if is_main else self.names.get(thread.id, ""),
+            thread.status,
+            tuple(self._call(frame, pointed_at) for frame in self.frames[thread]),
+            tuple((one.id, upvalue_name(one)) for one in listed),
+            len(thread.open_upvalues),
+        )
+
+    def _call(self, frame: _Frame, pointed_at: Mapping[tuple[int, int], Upvalue]) -> Call:
+        drawn = self.found[Upvalue]
+        # A translated frame's values are a copy, so its upvalues are found by their slot numbers.
+        upvalues = {
+            position: upvalue
+            for (store, position), upvalue in pointed_at.items()
+            if self.bases.get(store) == frame.base
+        }
+        wanted = [
+            one
+            for one in frame.registers
+            if self._concerns_cell(frame, one) or upvalues.get(one.number) in drawn
+        ]
+        wanted.sort(key=lambda one: (upvalues.get(one.number) in drawn, one.number))
+        slots = [
+            Slot(
+                frame.base + number,
+                name,
+                self.show(frame.values[number]),
+                0 if name == TEMPORARY else frame.births.get(number, 0),
+                upvalues[number].id if number in upvalues else 0,
+                must_close and is_truthy(frame.values[number]),
+            )
+            for number, name, must_close in sorted(wanted[-MOST_SLOTS:])
+        ]
+        hidden = len(frame.registers) - len(slots)
+        if frame.varargs:
+            texts = [self.show(one).text for one in frame.varargs[:MOST_FIELDS]]
+            more = ", …" * (len(frame.varargs) > MOST_FIELDS)
+            slots.insert(0, Slot(None, "...", Shown(", ".join(texts) + more)))
+        function = frame.function
+        if function is None:
+            name = NOTEBOOK
+        elif isinstance(function, Native) and not _is_users(function):
+            name = self.show(function).text
+        else:
+            name = self._function_name(function)
+        closure = function.id if type(function) is Closure else 0
+        return Call(name, closure, frame.line, tuple(slots), hidden, frame.hidden_callers)
+
+    def _function_name(self, function: Value) -> str:
+        if function.id in self.names:
+            return self.names[function.id]
+        if type(function) is not Closure:
+            return to_text(function.name)
+        prototype = function.prototype
+        return to_text(prototype.name or ("" if prototype.line_defined else "chunk"))
+
+    def _closure(self, closure: Closure) -> ClosureState:
+        upvalues = [(upvalue.id, name) for upvalue, name in self._upvalues_of(closure)]
+        return ClosureState(
+            closure.id,
+            self._function_name(closure),
+            self.viewer.place(closure.prototype, closure.prototype.line_defined),
+            tuple(upvalues[:MOST_UPVALUES]),
+            max(len(upvalues) - MOST_UPVALUES, 0),
+        )
+
+    def _upvalue(self, upvalue: Upvalue) -> UpvalueState:
+        base = None if upvalue.closed_by else self.bases.get(id(upvalue.store))
+        slot = None if base is None else base + upvalue.position
+        value = self.show(upvalue.value)
+        return UpvalueState(upvalue.id, upvalue_name(upvalue), value, upvalue.closed_by, slot)
+
+    def _table(self, table: Table) -> TableState:
+        entries = list(islice(table.items(), MOST_FIELDS + 1))
+        return TableState(
+            table.id,
+            self.names.get(table.id, ""),
+            tuple((self.viewer.key_text(k), self.show(v)) for k, v in entries[:MOST_FIELDS]),
+            len(entries) > MOST_FIELDS,
+            None if table.meta is None else self.show(table.meta),
+        )
+
+
+def upvalue_name(upvalue: Upvalue) -> str:
+    return naming.variable_name(upvalue.site.name if upvalue.site else None)

@@ -1,0 +1,436 @@
+"""Recording a run, as the machine's tracer.
+
+The tracer is told of each instruction just before it runs, so it learns what one did when the next
+is announced. What happened is noted, and the notes are cut into steps:
+
+- at the end of a line;
+- at once after an event that has a picture of its own, such as a call or an upvalue closing;
+- a little later for a closure that is made or an upvalue that is written: before the next
+  instruction that could be an event itself. So `t.f = function() end` is one step, with `f` in `t`.
+
+It only looks. It calls no Lua code and makes no Lua object, and the collector cannot see what it
+holds.
+"""
+
+from collections.abc import Callable
+from typing import Final
+
+from lualens.compiler.bytecode import Instruction, Op, Prototype
+from lualens.compiler.instructions import TESTS
+from lualens.gc.collector import Cycle
+from lualens.observe.events import TAIL_CALL, Kind, Step
+from lualens.observe.events_moment import History, Viewer
+from lualens.observe.events_slots import CLOSING_VALUE
+from lualens.observe.events_steps import Note, Position, StepWriter
+from lualens.scalars import TRUE, Value, is_truthy
+from lualens.vm import frames, names, protection
+from lualens.vm.errors import LuaError
+from lualens.vm.execution.stepping import Activation
+from lualens.vm.functions import Closure
+from lualens.vm.hooks import Tracer
+from lualens.vm.interrupts import uninterruptible
+from lualens.vm.objects import Collectable
+from lualens.vm.thread import Thread
+from lualens.vm.upvalues import RETURN, Upvalue
+
+# Watching makes a program many times slower. After this many steps, the rest runs unwatched.
+MAX_STEPS: Final = 1_200_000
+
+_RETURNS: Final = frozenset({Op.RETURN, Op.RETURN0, Op.RETURN1})
+_ENDS_STATEMENT: Final = frozenset({Op.CLOSE, Op.JMP, Op.FORLOOP, Op.TFORCALL})
+_MAY_BE_EVENT: Final = _ENDS_STATEMENT | _RETURNS | {Op.CALL, Op.TAILCALL, Op.CLOSURE, Op.SETUPVAL}
+_NO_STEP_ALONE: Final = _RETURNS | {Op.CLOSE, Op.JMP, Op.KEEP}
+_LOOPS_BACK: Final = frozenset({Op.FORLOOP, Op.TFORCALL})
+
+
+class _Call:
+    """What is remembered about one call in progress."""
+
+    __slots__ = ("activation", "before", "births", "line", "pc", "prototype", "starts")
+
+    def __init__(
+        self, activation: Activation, prototype: Prototype, starts: dict[int, list[int]], line: int
+    ) -> None:
+        self.activation = activation
+        self.prototype = prototype
+        self.starts = starts  # the registers of the locals that come into scope at each pc
+        self.line = line
+        self.pc = -1  # of the last instruction that was announced
+        self.before: Value = None  # what that instruction may have overwritten
+        self.births: dict[int, int] = {}
+
+
+class Recorder(Tracer):
+    def __init__(self, viewer: Viewer, budget: int) -> None:
+        self._vm = viewer.vm
+        self._viewer = viewer
+        self._writer = StepWriter(viewer, budget)
+        self.wrote = self._writer.wrote
+        self._stacks: dict[Thread, list[_Call]] = {}
+        self._call: _Call | None = None  # the Lua function that ran last
+        self._cell: _Call | None = None
+        self._starts: dict[Prototype, dict[int, list[int]]] = {}
+        self._births = 0
+        self._notes: list[Note] = []
+        self._is_urgent = False  # the notes cannot wait for the end of the line
+        self._has_run = False  # something has, since the last step
+        self._has_returned = False
+        self._last_native = ""
+        self._last_switch = 0  # the number of the step in which a coroutine last left
+        self._closing: set[Thread] = set()  # resumed only to close their variables
+        self._closing_names: dict[tuple[int, int], str] = {}  # by thread and place in its list
+
+    def begin(self) -> None:
+        self._notes.append(Note(Kind.START))
+        self._cut()
+        self._watch(self)
+
+    @uninterruptible
+    def stop(self) -> None:
+        self._watch(None)
+
+    def finish(self, failure: str) -> list[Step]:
+        """Call `stop` first. `failure` says why the run ended early, if it did."""
+        self._call = self._cell = None
+        self._stacks.clear()
+        notes = [*self._notes, Note(Kind.END, failure)]
+        self._write(notes, (None, ()), Position(), None)
+        return self._writer.folder.steps()
+
+    def _watch(self, tracer: Tracer | None) -> None:
+        self._vm.tracer = tracer
+        self._vm.refresh_watching()
+
+    # Cutting steps.
+
+    def _note(self, note: Note) -> None:
+        self._notes.append(note)
+        self._is_urgent = True
+
+    def _cut(self, next_line: int = 0, error: LuaError | None = None) -> None:
+        call, notes, writer = self._call, self._notes, self._writer
+        if not notes:
+            op = call.prototype.code[call.pc].op if call and call.pc >= 0 else None
+            notes.append(Note(Kind.LINE, "test" if op in TESTS else "jump" * (op is Op.JMP)))
+        self._notes = []
+        self._is_urgent = self._has_run = False
+        place = call and (call.prototype, call.pc, self._cell and self._cell.pc)
+        likeness = writer.likeness(place, notes)
+        if writer.folder.wants(likeness):
+            position = Position()
+            if call is not None:
+                made = (one.subject.prototype for one in notes if one.kind is Kind.CLOSURE)
+                last = max((one.last_line_defined for one in made), default=call.line)
+                position = Position(call.prototype, (call.line, max(last, call.line)), next_line)
+            self._write(notes, likeness, position, error)
+        elif writer.folder.count >= MAX_STEPS:
+            writer.folder.is_complete = False
+            self.stop()
+        writer.own_size = 0
+
+    @uninterruptible
+    def _write(
+        self, notes: list[Note], likeness: Value, position: Position, error: LuaError | None
+    ) -> None:
+        histories: dict[Activation | None, History] = {
+            call.activation: History(call.pc, call.births)
+            for stack in self._stacks.values()
+            for call in stack
+        }
+        self._writer.folder.work += len(histories) // 10
+        histories[None] = History(-1, self._cell.births if self._cell else {})
+        self._writer.write(notes, likeness, position, histories, self._births, error)
+
+    # Following calls.
+
+    def _enter(self, activation: Activation, line: int) -> _Call:
+        prototype = activation.function.prototype
+        if (starts := self._starts.get(prototype)) is None:
+            starts = self._starts[prototype] = {}
+            inherited = prototype.cell.base if prototype.cell else 0
+            for local in prototype.locals:
+                if local.register >= inherited:
+                    starts.setdefault(local.start_pc, []).append(local.register)
+        call = self._call = _Call(activation, prototype, starts, line)
+        self._stacks.setdefault(self._vm.thread, []).append(call)
+        return call
+
+    def _return_to(self, activation: Activation) -> _Call:
+        """Calls above this one have ended, by returning or by an error."""
+        stack = self._stacks.get(self._vm.thread, [])
+        while stack and stack[-1].activation is not activation:
+            stack.pop()
+        if not stack:  # it began before the trace did, in a coroutine
+            lines = activation.function.prototype.lines
+            self._has_run = True
+            return self._enter(activation, lines[max(activation.pc - 1, 0)] if lines else 0)
+        self._call = stack[-1]
+        return stack[-1]
+
+    def called(self, activation: Activation, is_tail: bool) -> None:
+        function = activation.function
+        if type(function) is not Closure:
+            self._last_native = function.name
+            if self._notes:
+                self._cut()
+            return
+        if is_tail and (stack := self._stacks.get(self._vm.thread)):
+            stack.pop()
+        prototype = function.prototype
+        self._has_returned = False
+        if prototype.cell is not None:
+            if self._notes:
+                self._cut()
+            self._cell = self._enter(activation, 0)
+            return
+        self._enter(activation, prototype.line_defined)
+        arguments = (*activation.slots[: prototype.parameter_count], *activation.varargs)
+        self._note(Note(Kind.CALL, TAIL_CALL * is_tail, function, arguments))
+
+    def returning(self, activation: Activation, results: tuple[Value, ...]) -> None:
+        if type(activation.function) is not Closure:
+            self._native_returning(activation, results)
+            return
+        call = self._return_to(activation)
+        if call.prototype.cell is None:
+            self._notes.insert(0, Note(Kind.RETURN, "", activation.function, results))
+        elif results:
+            self._note(Note(Kind.RESULT, "", None, results))
+        if self._notes or self._has_run:
+            self._cut()
+        stack = self._stacks[self._vm.thread]
+        stack.pop()
+        self._call = stack[-1] if stack else call
+        self._has_returned = True
+
+    def _native_returning(self, activation: Activation, results: tuple[Value, ...]) -> None:
+        name, arguments = activation.function.name, activation.slots
+        # When it has had a step of its own, there is more to tell only if its results are used.
+        self._has_returned = self._last_switch == self._writer.folder.count
+        self._has_run, self._last_switch = True, 0
+        if name == "setmetatable" and arguments[0] in self._vm.heap.finalizers.marked:
+            if self._vm.metafield(arguments[0], "__gc") is not None:
+                self._notes.append(Note(Kind.MARKED, "", arguments[0]))
+        elif name in ("setupvalue", "upvaluejoin") and type(arguments[0]) is Closure:
+            self._note_debug_change(name, arguments, results)
+        if self._is_urgent:
+            caller = next((one for one in frames.running() if one.pc >= 0), None)
+            if isinstance(caller, frames.SteppedFrame):
+                self._return_to(caller.activation)
+                self._cut()
+                self._has_returned = True
+
+    def _note_debug_change(
+        self, name: str, arguments: list[Value], results: tuple[Value, ...]
+    ) -> None:
+        closure, number = arguments[:2]
+        if type(number) is not int or not 0 < number <= len(closure.upvalues):
+            return
+        upvalue = closure.upvalues[number - 1]
+        if name == "setupvalue":
+            self._notes.append(Note(Kind.WRITTEN, "debug", None, (upvalue.value,), upvalue))
+        else:
+            own_name = closure.prototype.upvalues[number - 1].name or "?"
+            self._notes.append(Note(Kind.JOINED, "", closure, (), upvalue, own_name))
+
+    # Following instructions.
+
+    def before_instruction(self, activation: Activation, starts_line: bool) -> None:
+        call = self._call
+        if call is None or call.activation is not activation:
+            call = self._return_to(activation)
+        prototype, pc, previous_pc = call.prototype, activation.pc, call.pc
+        instruction = prototype.code[pc]
+        op = instruction.op
+        previous = prototype.code[max(previous_pc, 0)]
+        if self._has_returned:
+            self._has_returned = False
+            takes_nothing = previous.op is Op.CLOSE or (previous.op is Op.CALL and previous.c == 1)
+            self._has_run = not takes_nothing
+        if previous_pc >= 0 and (after := _AFTER.get(previous.op)) is not None:
+            after(self, call, previous)
+        if pc in call.starts or previous_pc < 0:
+            self._declare(call, previous)
+
+        line = call.line
+        if starts_line and prototype.lines:
+            # A function's CLOSURE is on the line of its `end`, but belongs to where it begins.
+            is_closure = op is Op.CLOSURE
+            line = prototype.children[instruction.b].line_defined if is_closure else 0
+            line = line or prototype.lines[pc]
+        is_new_line = starts_line and (line != call.line or pc <= previous_pc)
+        if self._is_urgent:
+            self._cut(line)
+        elif self._notes:
+            if is_new_line or op in _MAY_BE_EVENT:
+                self._cut(line)
+        elif self._has_run and (
+            is_new_line
+            or (op in _ENDS_STATEMENT and previous.op not in TESTS and previous.op is not Op.CLOSE)
+        ):
+            self._cut(line)
+
+        if op is Op.CLOSE:
+            line = getattr(prototype, "block_ends", {}).get(pc, line)
+        call.line, call.pc = line, pc
+        if op not in _NO_STEP_ALONE:
+            self._has_run = True
+            if (before := _BEFORE.get(op)) is not None:
+                call.before = before(self, call, instruction)
+        elif is_new_line and Op.JMP in (op, prototype.code[pc + (op is Op.CLOSE)].op):
+            self._has_run = True  # a `break` or `goto` on a line of its own
+
+    def _declare(self, call: _Call, previous: Instruction) -> None:
+        """Each time a declaration runs there is a new variable, though its slot is the same."""
+        pc = call.activation.pc
+        if call.pc < 0:
+            is_entry = pc <= call.prototype.is_vararg
+            registers = [one for at in range(pc + 1) for one in call.starts.get(at, ())] * is_entry
+        else:
+            registers = call.starts[pc] * (call.pc < pc or previous.op in _LOOPS_BACK)
+        for register in registers:
+            self._births += 1
+            call.births[register] = self._births
+
+    def _before_closure(self, call: _Call, _: Instruction) -> Value:
+        """The upvalues that this frame had open."""
+        slots = call.activation.slots
+        return self._vm.thread.open_upvalues[-len(slots) :]
+
+    def _after_closure(self, call: _Call, instruction: Instruction) -> None:
+        closure = call.activation.slots[instruction.a]
+        self._notes.append(Note(Kind.CLOSURE, "", closure))
+        for upvalue, descriptor in zip(closure.upvalues, closure.prototype.upvalues, strict=True):
+            if descriptor.in_stack:
+                kind = Kind.REUSED if upvalue in call.before else Kind.OPENED
+                self._notes.append(Note(kind, upvalue=upvalue))
+            elif descriptor.name != "_ENV" or upvalue.value is not self._vm.globals:
+                self._notes.append(Note(Kind.PASSED, upvalue=upvalue, name=descriptor.name or ""))
+
+    def _before_write(self, call: _Call, instruction: Instruction) -> Value:
+        return call.activation.function.upvalues[instruction.b].value
+
+    def _after_write(self, call: _Call, instruction: Instruction) -> None:
+        upvalue = call.activation.function.upvalues[instruction.b]
+        name = call.prototype.upvalues[instruction.b].name or ""
+        values = (call.before, upvalue.value)
+        self._notes.append(Note(Kind.WRITTEN, "", None, values, upvalue, name))
+
+    def _before_global(self, call: _Call, instruction: Instruction) -> None:
+        """A function from an earlier cell may set a global that this cell never names."""
+        if call.activation.function.upvalues[instruction.a].value is self._vm.globals:
+            self._viewer.mentioned.add(call.prototype.constants[instruction.b])
+
+    def _after_to_close(self, call: _Call, instruction: Instruction) -> None:
+        name = names.local_name(call.prototype, call.pc, instruction.a) or "?"
+        value = call.activation.slots[instruction.a]
+        self._note(Note(Kind.TO_CLOSE, "", value, name=name))
+        self._name_last_to_close(name, value)
+
+    def _before_for(self, call: _Call, instruction: Instruction) -> Value:
+        return tuple(call.activation.slots[instruction.a : instruction.a + 4])
+
+    def _after_for(self, call: _Call, _: Instruction) -> None:
+        self._note(Note(Kind.FOR, "", None, call.before))
+        self._name_last_to_close(CLOSING_VALUE, call.before[3])
+
+    def _name_last_to_close(self, name: str, value: Value) -> None:
+        if is_truthy(value):
+            thread = self._vm.thread
+            self._closing_names[thread.id, len(thread.to_close) - 1] = name
+
+    def _before_iterator(self, call: _Call, instruction: Instruction) -> Value:
+        slots, base = call.activation.slots, instruction.a
+        is_copy = call.prototype.dialect.language.loop_variable_is_copy
+        return slots[base + 1], slots[base + (2 if is_copy else 3)]
+
+    def _after_iterator(self, call: _Call, instruction: Instruction) -> None:
+        slots = call.activation.slots
+        first = instruction.a + 3 + call.prototype.dialect.language.loop_variable_is_copy
+        values = (*call.before, *slots[first : first + instruction.c])
+        reason = "end" * (slots[first] is None)
+        self._note(Note(Kind.ITERATOR, reason, slots[instruction.a], values))
+
+    def _after_count(self, call: _Call, instruction: Instruction) -> None:
+        pc, prototype = call.activation.pc, call.prototype
+        if pc == call.pc + 1 if instruction.op is Op.FORPREP else pc <= call.pc:
+            register = instruction.a + 2 + prototype.dialect.language.loop_variable_is_copy
+            self._note(Note(Kind.LOOP, "", None, (call.activation.slots[register],)))
+        else:
+            self._note(Note(Kind.LOOP, "end"))
+
+    # What the machine announces.
+
+    def upvalue_closed(self, upvalue: Upvalue) -> None:
+        reason, call = upvalue.closed_by or "", self._call
+        if reason == RETURN and call and call.prototype.code[call.pc].op is Op.TAILCALL:
+            reason = TAIL_CALL
+        self._note(Note(Kind.CLOSED, reason, None, (upvalue.value,), upvalue))
+
+    def closing_variable(self, value: Value, error: tuple[Value, ...]) -> None:
+        if self._notes:
+            self._cut()
+        thread = self._vm.thread
+        name = self._closing_names.pop((thread.id, len(thread.to_close)), "")
+        self._note(Note(Kind.CLOSE, "", value, error, name=name))
+
+    def caught(self, error: LuaError) -> None:
+        catcher = next(frames.running(), None)
+        name = getattr(catcher and catcher.function, "name", "")
+        value = protection.thrown_value(self._vm, error)
+        self._note(Note(Kind.ERROR, "", value, name=name if name in ("pcall", "xpcall") else ""))
+        self._cut(error=error)
+
+    def resumed(self, thread: Thread, arguments: tuple[Value, ...]) -> None:
+        """The stacks have not been switched yet, so the step must wait."""
+        if self._last_native == "close":
+            self._closing.add(thread)
+        reason = "close" if thread in self._closing else "start" * (thread.body is not None)
+        self._note(Note(Kind.RESUME, reason, thread, arguments))
+
+    def left(self, thread: Thread, outcome: tuple[Value, ...]) -> None:
+        if not outcome:  # an interrupt is passing through
+            return
+        if thread in self._closing:
+            self._closing.remove(thread)
+            reason = "close"
+        elif outcome[0] is not TRUE:
+            reason = "error"
+            if thread.to_close:
+                self._closing.add(thread)  # `coroutine.wrap` closes it without being asked
+        else:
+            reason = "return" if thread.status == "dead" else ""
+        self._note(Note(Kind.YIELD, reason, thread, outcome[1:]))
+        self._cut()
+        self._last_switch = self._writer.folder.count
+        if thread.status == "dead":
+            self._stacks.pop(thread, None)
+
+    def collected(self, cycle: Cycle) -> None:
+        self._note(Note(Kind.COLLECTION, cycle.kind))
+        if queue := self._vm.heap.finalizers.queue:
+            self._note(Note(Kind.QUEUED, "", None, tuple(queue)))
+
+    def finalizing(self, subject: Collectable) -> None:
+        if self._notes:
+            self._cut()
+        self._note(Note(Kind.FINALIZER, "", subject))
+
+
+_Handler = Callable[[Recorder, _Call, Instruction], Value]
+_BEFORE: Final[dict[Op, _Handler]] = {
+    Op.CLOSURE: Recorder._before_closure,
+    Op.SETUPVAL: Recorder._before_write,
+    Op.SETTABUP: Recorder._before_global,
+    Op.TFORPREP: Recorder._before_for,
+    Op.TFORCALL: Recorder._before_iterator,
+}
+_AFTER: Final[dict[Op, _Handler]] = {
+    Op.CLOSURE: Recorder._after_closure,
+    Op.SETUPVAL: Recorder._after_write,
+    Op.TBC: Recorder._after_to_close,
+    Op.TFORPREP: Recorder._after_for,
+    Op.TFORCALL: Recorder._after_iterator,
+    Op.FORPREP: Recorder._after_count,
+    Op.FORLOOP: Recorder._after_count,
+}

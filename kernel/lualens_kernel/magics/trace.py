@@ -1,0 +1,95 @@
+"""`%%trace`: run a cell under the recorder, and show its steps."""
+
+import re
+from typing import TYPE_CHECKING, Final, NamedTuple
+
+from lualens_kernel.magics.registry import UsageError, cell_magic
+
+if TYPE_CHECKING:
+    from lualens.observe.events import Kind, Step
+    from lualens_kernel.session import Body, Session
+
+_RANGES: Final = {"steps": (10, 1000), "pictures": (1, 24)}
+
+
+class _Options(NamedTuple):
+    kinds: "set[Kind]"
+    numbers: dict[str, int]
+
+
+@cell_magic("trace", usage="%%trace [EVENT ...] [pictures=N] [steps=N]")
+def trace(session: "Session", arguments: str, body: "Body") -> None:
+    """Run the cell, then step through it: the stack, closures and upvalues, line by line.
+
+    Where scripts do not run, the output is a storyboard of the key steps, with up to 6 pictures
+    or `pictures=N`. Name events to choose them: line, call, return, closure, opened, reused,
+    passed, written, closed, joined, __close, for, iterator, loop, resume, yield, error,
+    collection, finalizer, end.
+
+    A run of more than 300 steps, or `steps=N`, has its repeats folded. %export saves the trace
+    as .html, as .gif or as pictures.
+    """
+    from lualens.observe.events import Source
+    from lualens.observe.events_folding import DEFAULT_BUDGET
+    from lualens.scalars import from_text
+    from lualens_kernel.magics.pictures import show
+    from lualens_kernel.trace.exporting import picture_of
+    from lualens_kernel.trace.film import make_film
+    from lualens_kernel.trace.highlights import DEFAULT_PANELS
+
+    kinds, numbers = _read_options(arguments)
+    if session.vm.tracer is not None:
+        raise UsageError("this cell is being traced already: one %%trace is enough")
+    if not body.text.strip():
+        raise UsageError("%%trace needs Lua code on the lines below it")
+    source = from_text(body.source)
+    steps = record(session, body, numbers.get("steps", DEFAULT_BUDGET))
+    if len(steps) == 2 and session.failure is not None:
+        return  # nothing ran, as after a syntax error
+    cell = Source(body.chunk_name.removeprefix("="), source)
+    film = make_film(steps, cell, numbers.get("pictures", DEFAULT_PANELS), kinds)
+    show(session, picture_of(film))
+
+
+def record(session: "Session", body: "Body", budget: int) -> "list[Step]":
+    from lualens.observe.events_moment import Viewer
+    from lualens.observe.events_recorder import Recorder
+    from lualens.observe.naming import shorten
+    from lualens.scalars import from_text
+    from lualens.syntax import scan
+
+    source = from_text(body.source)
+    mentioned = {source[one.start : one.end] for one in scan(source) if one.kind == "name"}
+    recorder = Recorder(Viewer(session.vm, body.chunk_name, mentioned), budget)
+    session.output.taps.append(recorder.wrote)
+    try:
+        recorder.begin()
+        has_finished = body.run()
+    finally:
+        recorder.stop()
+        session.output.taps.remove(recorder.wrote)
+    failure = session.failure.value if session.failure else "os.exit"
+    return recorder.finish("" if has_finished else shorten(failure, 200) or "error")
+
+
+def _read_options(arguments: str) -> _Options:
+    from lualens.observe.events import Kind
+
+    internal = (Kind.START, Kind.MORE, Kind.TO_CLOSE, Kind.MARKED, Kind.QUEUED, Kind.RESULT)
+    events = {kind.value: kind for kind in Kind if kind not in internal}
+    options = _Options(set(), {})
+    for word in arguments.replace(",", " ").split():
+        name, _, number = word.partition("=")
+        if word in events:
+            options.kinds.add(events[word])
+        elif name in _RANGES:
+            low, high = _RANGES[name]
+            if not re.fullmatch("[0-9]{1,9}", number) or not low <= int(number) <= high:
+                raise UsageError(f"%%trace: {name}=N takes a whole number from {low} to {high:,}")
+            options.numbers[name] = int(number)
+        else:
+            raise UsageError(
+                f"%%trace does not know '{word[:40]}'. It takes pictures=N, steps=N and the events "
+                f"{', '.join(events)}. The code goes on the lines below."
+            )
+    return options
