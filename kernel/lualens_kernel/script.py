@@ -110,9 +110,9 @@ def main(argv: list[str]) -> int:
         return 0
     if hasattr(signal, "SIGPIPE"):
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # End quietly under `| head`.
-    vm = new_machine(
-        invocation.dialect, Host(sys.stdin.buffer, sys.stdout.buffer, sys.stderr.buffer)
-    )
+    # Not Python's own stream, which its options can make unbuffered.
+    output = open(sys.stdout.fileno(), "wb", closefd=False)
+    vm = new_machine(invocation.dialect, Host(sys.stdin.buffer, output, sys.stderr.buffer))
     if invocation.megabytes is not None:
         vm.heap.limit = invocation.megabytes << 20
     try:

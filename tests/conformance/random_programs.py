@@ -85,8 +85,35 @@ SIMPLE_STATEMENTS = [
     "$record[$string] = $any",
     "$object.extra = $any",
     "show(pause($any))",
+    "$list[$any] = $integer",
+    "$record[$number] = $any",
+    "do local t = {$any, $any, $any}; t[$integer % 3 + 1] = nil; t[5] = $any; show(t[2], t[5]) end",
+    "do local t, n = {a = 1, b = 2, [0] = 4, 8}, 0; for k, v in pairs(t) do t[k] = nil; n = n + v "
+    "end show(n, next(t)) end",
+    "do local print, _ENV = show, {x = $any}; y = x; print(x, y, counter) end",
     "show(pcall(function(a, b) return a + b, a // b, a % b, a & b end, $any, $any))",
     "show(pcall(function(a, b) return a < b, a .. b, #a end, $any, $any))",
+]
+# What a translation might be tempted to assume, changed while it runs.
+SURPRISES = [
+    "local old = math.floor; math.floor = function(x) return old(x) + 1 end",
+    "math.abs, math.sqrt = math.ceil, math.abs",
+    "string.upper, string.byte = string.reverse, string.len",
+    "string.sub = function() return 'sub' end",
+    "math.max, math.min = math.min, math.max",
+    "ipairs = pairs",
+    "Object.__index = {get = function(_, n) return -n end, missing = 'found'}",
+    "Object.__index = function(_, k) if k == 'get' then return function() return 9 end end end",
+    "Object.__eq, Object.__newindex = nil",
+    "setmetatable($list, {__index = function(_, k) return k == 4 and 4 or nil end})",
+    "setmetatable($record, {__newindex = function(t, k, v) show('set', k); rawset(t, k, v) end})",
+    "setmetatable($record, nil).y = 1",
+    "debug.setmetatable(nil, {__add = function() return 1 end, __len = function() return 2 end})",
+    "debug.setmetatable(true, {__mul = function() return 0.5 end, __index = {x = 3}})",
+    "getmetatable('').__add = function() return 11 end",
+    "debug.sethook(function() end, 'l')",
+    "debug.sethook()",
+    "counter = counter + 0.0",
 ]
 
 
@@ -137,12 +164,15 @@ class Program(Expressions):
         nested = [self.branch, self.numeric_for] * 2 + [
             *(self.generic_for, self.counted_loop, self.labelled_block, self.closing),
             *(self.function_declaration, self.protected, self.coroutine, self.closures_in_loop),
-            self.recursion,
+            *(self.recursion, self.jumps),
         ]
         may_nest = self.budget > 10 * self.repeats and self.chance(0.75 / (1 + self.depth))
         return self.pick(*(nested if may_nest and self.depth < 5 else simple))()
 
     def simple(self):
+        if self.chance(0.08):
+            when = self.pick("$integer % 16 == 13", "$integer == 47", "$boolean")
+            return self.fill(f"if {when} then {self.pick(*SURPRISES)} end\n", 0)
         if self.chance(0.02):
             return self.pick("collectgarbage('step')\n", "collectgarbage()\n" * (self.repeats < 5))
         return ";" + self.fill(self.pick(*SIMPLE_STATEMENTS), self.pick(1, 2)) + "\n"
@@ -248,6 +278,19 @@ class Program(Expressions):
                 body = self.block(count, repeats=repeats)
                 loop = f"::{label}::\n{step}{body}if {name} < {passes} then goto {label} end"
         return f"{start}{loop}\nend\n"
+
+    def jumps(self):
+        """Labels with jumps in all directions, such as into the middle of a loop."""
+        fuel, labels = self.fresh("n"), [self.fresh("at") for _ in range(3)]
+        passes = self.passes()
+        ways = [f"{fuel} = {fuel} + 1; if {fuel} < {passes} then goto {to} end" for to in labels]
+        text = f"do local {fuel} = 0\n"
+        for label in labels:
+            with self.scope(Variable(fuel, "integer", False), repeats=self.repeats * passes):
+                condition = self.expression("boolean", 1)
+                body = self.block(exits=[*self.exits, *ways])
+            text += f"if {condition} then {self.pick(*ways)} end\n::{label}:: do\n{body}end\n"
+        return f"{text}{self.pick(*ways)}\nend\n"
 
     def labelled_block(self):
         label = self.fresh("out")

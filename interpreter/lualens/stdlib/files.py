@@ -9,6 +9,7 @@ import contextlib
 import errno
 import io
 import os
+import re
 import weakref
 from typing import TYPE_CHECKING, Any, Final
 
@@ -22,8 +23,15 @@ if TYPE_CHECKING:
 # Input may have no end, so it comes in blocks, each checked against the memory limit.
 _BLOCK: Final = 1 << 20
 _LONGEST_NUMERAL: Final = 200
-_DIGITS: Final = b"0123456789"
-_HEXADECIMAL_DIGITS: Final = _DIGITS + b"abcdefABCDEF"
+# As much as can be the beginning of a numeral.
+_NUMERAL_START: Final = re.compile(
+    rb"""\s*+ ( [-+]? (?:
+        0x (?: (?: [\da-f]+ \.? [\da-f]* | \. [\da-f]+ ) (?: p [-+]? \d* )? | \.? )
+      | (?: \d+ \.? \d* | \. \d+ ) (?: e [-+]? \d* )?
+      | \.?
+    ))""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 _open_files: weakref.WeakSet[File] = weakref.WeakSet()
 
@@ -33,6 +41,8 @@ class File:
         self.stream = stream
         self.is_open = True
         self.buffering = "full"  # as `setvbuf` names it
+        # A raw stream, such as a notebook's keyboard, may give less than it is asked for.
+        self._gives_less = isinstance(stream, io.RawIOBase)
         _open_files.add(self)
 
     def close(self) -> Value:
@@ -64,11 +74,11 @@ class File:
         return position
 
     def peek(self) -> bytes:
-        """The next byte, left for the next read. It is empty at the end of the file."""
+        """Some of the next bytes, left for the next read. Empty at the end of the file."""
         if not self.stream.readable():
             raise io.UnsupportedOperation
         ahead: bytes = self.stream.peek(1)
-        return ahead[:1]
+        return ahead
 
     def read_line(self, heap: Heap) -> str:
         """A line with its end. It is empty at the end of the file."""
@@ -80,53 +90,29 @@ class File:
 
     def read(self, heap: Heap, count: int) -> str:
         """`count` bytes, or as many as there are."""
-        stream, data = self.stream, bytearray()
-        # A raw stream, such as a notebook's keyboard, gives less than it is asked for.
-        is_raw = isinstance(stream, io.RawIOBase)
-        if is_raw and count == MAX_INTEGER:
+        stream = self.stream
+        if count == MAX_INTEGER and self._gives_less:
             return from_bytes(stream.read())
-        while wanted := min(count - len(data), _BLOCK):
-            block = stream.read(wanted)
+        data = block = stream.read(wanted := min(count, _BLOCK))
+        while len(data) < count and len(block) >= (1 if self._gives_less else wanted):
+            block = stream.read(wanted := min(count - len(data), _BLOCK))
             data = _extended(heap, data, block)
-            if len(block) < (1 if is_raw else wanted):
-                break
-        return from_bytes(data)
+        return str(data, "latin-1")
 
     def read_number(self) -> Number | None:
         """Take what can begin a numeral. If it turns out to be none, those bytes are lost."""
-        numeral = bytearray()
-
-        def take(choices: bytes) -> bool:
-            ahead = self.peek()
-            if not ahead or ahead not in choices:
-                return False
-            if len(numeral) == _LONGEST_NUMERAL:
-                raise OverflowError
-            numeral.extend(self.stream.read(1))
-            return True
-
-        def take_all(choices: bytes) -> bool:
-            before = len(numeral)
-            while take(choices):
-                pass
-            return len(numeral) > before
-
-        while self.peek().isspace():
-            self.stream.read(1)
-        try:
-            take(b"+-")
-            has_digits = take(b"0")
-            digits, exponent = _DIGITS, b"eE"
-            if has_digits and take(b"xX"):
-                has_digits, digits, exponent = False, _HEXADECIMAL_DIGITS, b"pP"
-            has_digits |= take_all(digits)
-            if take(b"."):
-                has_digits |= take_all(digits)
-            if has_digits and take(exponent):
-                take(b"+-")
-                take_all(_DIGITS)
-        except OverflowError:
-            return None
+        numeral = b""
+        while ahead := self.peek():
+            text = numeral + ahead
+            found = _NUMERAL_START.match(text)
+            assert found is not None
+            start, end = found.span(1)
+            self.stream.read(min(end, start + _LONGEST_NUMERAL) - len(numeral))
+            if end - start > _LONGEST_NUMERAL:
+                return None
+            numeral = found[1]
+            if end < len(text):
+                break
         return parse_number(from_bytes(numeral))
 
 

@@ -66,10 +66,10 @@ def _any_file(handle: Value) -> File:
 
 
 def _open_file(handle: Value) -> File:
-    file = _any_file(handle)
-    if not file.is_open:
-        raise library_error("attempt to use a closed file")
-    return file
+    if type(handle) is Userdata and isinstance(file := handle.payload, File) and file.is_open:
+        return file
+    _any_file(handle)
+    raise library_error("attempt to use a closed file")
 
 
 def _default_handle(vm: Machine, key: str) -> Value:
@@ -182,18 +182,23 @@ def default_output(fn: Native, choice: Value = None, *_: Value) -> Value:
 # Reading.
 
 
-def _read(vm: Machine, file: File, formats: Sequence[Value], first_position: int) -> list[Value]:
-    """One value for each format, up to and including the first nil."""
-    values = []
-    for position, format in enumerate(formats or "l", first_position):
-        value = _read_one(vm, file, format, position)
-        values.append(vm.heap.new_string(value) if type(value) is str else value)
-        if value is None:
+def _read(vm: Machine, file: File, formats: Sequence[Value], position: int) -> Value:
+    """A result for each format, up to and including the first nil."""
+    if len(formats) <= 1:
+        value = _read_one(vm, file, formats[0] if formats else "l", position)
+        return vm.heap.new_string(value) if type(value) is str else value
+    values: list[Value] = []
+    for format in formats:
+        values.append(_read(vm, file, (format,), position + len(values)))
+        if values[-1] is None:
             break
-    return values
+    return tuple(values) if len(values) > 1 else None
 
 
 def _read_one(vm: Machine, file: File, format: Value, position: int) -> Value:
+    if format == "l":
+        line = file.read_line(vm.heap)
+        return line.removesuffix("\n") if line else None
     if type(format) is int or type(format) is float:
         count = check_integer(format, position)
         if count < 0:
@@ -203,8 +208,7 @@ def _read_one(vm: Machine, file: File, format: Value, position: int) -> Value:
         return file.read(vm.heap, count) or None
     match check_string(format, position).removeprefix("*")[:1]:
         case "l":
-            line = file.read_line(vm.heap)
-            return line.removesuffix("\n") if line else None
+            return _read_one(vm, file, "l", position)
         case "L":
             return file.read_line(vm.heap) or None
         case "n":
@@ -214,22 +218,20 @@ def _read_one(vm: Machine, file: File, format: Value, position: int) -> Value:
     raise argument_error(position, "invalid format")
 
 
-def _read_results(vm: Machine, file: File, formats: Sequence[Value], first_position: int) -> Value:
-    try:
-        values = _read(vm, file, formats, first_position)
-    except OSError as error:
-        return failure(error)
-    return values[0] if len(values) == 1 else tuple(values)
-
-
 @methods.function("read")
 def read(fn: Native, handle: Value = ABSENT, *formats: Value) -> Value:
-    return _read_results(fn.vm, _open_file(handle), formats, 2)
+    try:
+        return _read(fn.vm, _open_file(handle), formats, 2)
+    except OSError as error:
+        return failure(error)
 
 
 @library.function("read")
 def read_input(fn: Native, *formats: Value) -> Value:
-    return _read_results(fn.vm, _default_handle(fn.vm, _INPUT).payload, formats, 1)
+    try:
+        return _read(fn.vm, _default_handle(fn.vm, _INPUT).payload, formats, 1)
+    except OSError as error:
+        return failure(error)
 
 
 def _line_iterator(vm: Machine, handle: Value, formats: Sequence[Value], owns_file: bool) -> Value:
@@ -241,13 +243,11 @@ def _line_iterator(vm: Machine, handle: Value, formats: Sequence[Value], owns_fi
         if not file.is_open:
             raise library_error("file is already closed")
         try:
-            if not formats and (line := file.read_line(vm.heap)):
-                return vm.heap.new_string(line.removesuffix("\n"))
-            values = _read(vm, file, formats, 2) if formats else [None]
+            results = _read(vm, file, formats, 2)
         except OSError as error:
             raise library_error(reason(error)) from None
-        if values[0] is not None:
-            return values[0] if len(values) == 1 else tuple(values)
+        if results is not None:
+            return results
         if owns_file:
             with contextlib.suppress(OSError):
                 file.close()
@@ -280,7 +280,7 @@ def _write(vm: Machine, handle: Value, values: Sequence[Value], position: int) -
     try:
         for value in values:
             if type(value) is not str:
-                value = _as_written(vm, value, position)
+                value = str(value) if type(value) is int else _as_written(vm, value, position)
             file.write(value.encode("latin-1"))
             written += len(value)
             position += 1

@@ -188,6 +188,8 @@ def _from_template(heap: Heap, pattern: Pattern, template: str) -> Callable[[Mat
     first, *rest = _split_template(template)
 
     def replace(match: Match) -> str:
+        if len(template) == 2 and "1" <= template[1] <= "9":
+            return heap.new_string(str(pattern.capture(match, int(template[1]))))
         pieces = [first]
         for escape, text in zip(rest[::2], rest[1::2], strict=True):
             if "1" <= escape <= "9":
@@ -201,9 +203,10 @@ def _from_template(heap: Heap, pattern: Pattern, template: str) -> Callable[[Mat
     return replace
 
 
-def _split_template(template: str) -> list[str]:
+@lru_cache(maxsize=512)
+def _split_template(template: str) -> tuple[str, ...]:
     """Plain text, and between each two the character that follows a `%`."""
-    return re.split("(?s)%(.?)", template)
+    return tuple(re.split("(?s)%(.?)", template))
 
 
 @lru_cache(maxsize=512)
@@ -213,7 +216,7 @@ def _python_template(pattern: Pattern, template: str) -> str | None:
     escapes = {str(number): rf"\g<{number}>" for number in range(count + 1)}
     escapes.setdefault("1", escapes["0"])
     escapes["%"] = "%"
-    pieces = _split_template(template.replace("\\", "\\\\"))
+    pieces = list(_split_template(template.replace("\\", "\\\\")))
     if not pattern.only_text or not escapes.keys() >= set(pieces[1::2]):
         return None
     pieces[1::2] = [escapes[escape] for escape in pieces[1::2]]

@@ -35,6 +35,7 @@ from lualens.vm.native import (
 library = Library()
 
 _LARGEST_INTEGER_SIZE: Final = 16
+_LONGEST_DIRECT_LAYOUT: Final = 1000
 
 
 class Kind(Enum):
@@ -62,6 +63,13 @@ _SIZED_OPTIONS: Final = {
     "I": (Kind.UNSIGNED, 4),
     "s": (Kind.COUNTED_STRING, 8),
 }
+# A Lua integer fills an unsigned field of its own size with its bits, sign and all.
+_STRUCT_CODES: Final = {
+    **{(Kind.SIGNED, 1 << power): code for power, code in enumerate("bhiq")},
+    **{(Kind.UNSIGNED, 1 << power): code for power, code in enumerate("BHIq")},
+    (Kind.FLOAT, 4): "f",
+    (Kind.FLOAT, 8): "d",
+}
 
 
 class Field(NamedTuple):
@@ -69,9 +77,6 @@ class Field(NamedTuple):
     size: int  # for a counted string, that of its count
     alignment: int
     order: Literal["little", "big"]
-
-    def float_format(self) -> str:
-        return ("<" if self.order == "little" else ">") + ("f" if self.size == 4 else "d")
 
 
 class _FormatError(Exception):
@@ -150,20 +155,36 @@ class _Reader:
         return alignment
 
 
+class Layout(NamedTuple):
+    fields: list[Field]
+    flaw: _FormatError | None  # what follows the fields, if not the end
+    # The same layout for Python's `struct`, if it has nothing but the usual numbers.
+    direct: struct.Struct | None
+
+
 @lru_cache(maxsize=256)
-def _read_format(text: str, dialect: Dialect) -> tuple[list[Field], _FormatError | None]:
+def _read_format(text: str, dialect: Dialect) -> Layout:
     fields: list[Field] = []
     try:
         fields.extend(_Reader(before_zero(text), dialect).fields())
     except _FormatError as error:
-        return fields, error.with_traceback(None)
-    return fields, None
+        return Layout(fields, error.with_traceback(None), None)
+    orders = {field.order for field in fields}
+    if 0 < len(fields) < _LONGEST_DIRECT_LAYOUT and len(orders) == 1:
+        if all((kind, size) in _STRUCT_CODES and aligned == 1 for kind, size, aligned, _ in fields):
+            return Layout(fields, None, _as_struct(*fields))
+    return Layout(fields, None, None)
+
+
+def _as_struct(*fields: Field) -> struct.Struct:
+    codes = "".join(_STRUCT_CODES[field.kind, field.size] for field in fields)
+    return struct.Struct(("<" if fields[0].order == "little" else ">") + codes)
 
 
 @library.function("packsize")
 def packed_size(fn: Native, text: Value = ABSENT, *_: Value) -> Value:
     max_size = fn.vm.dialect.library.max_string_size
-    fields, flaw = _read_format(check_string(text, 1), fn.vm.dialect)
+    fields, flaw, _direct = _read_format(check_string(text, 1), fn.vm.dialect)
     total = 0
     for field in fields:
         if field.kind in (Kind.COUNTED_STRING, Kind.TERMINATED_STRING):
@@ -179,7 +200,12 @@ def packed_size(fn: Native, text: Value = ABSENT, *_: Value) -> Value:
 @library.function("pack")
 def pack(fn: Native, text: Value = ABSENT, *values: Value) -> Value:
     heap = fn.vm.heap
-    fields, flaw = _read_format(check_string(text, 1), fn.vm.dialect)
+    fields, flaw, direct = _read_format(check_string(text, 1), fn.vm.dialect)
+    if direct is not None:
+        try:
+            return heap.new_string(direct.pack(*values).decode("latin-1"))
+        except (struct.error, OverflowError):
+            pass  # A value needs converting, or an error in Lua's words.
     pieces = []
     total = used = 0
     for field in fields:
@@ -217,9 +243,9 @@ def _encode(field: Field, value: Value, position: int) -> str:
     if kind is Kind.FLOAT:
         number = float(check_number(value, position))
         try:
-            return from_bytes(struct.pack(field.float_format(), number))
+            return from_bytes(_as_struct(field).pack(number))
         except OverflowError:
-            return from_bytes(struct.pack(field.float_format(), number * math.inf))
+            return from_bytes(_as_struct(field).pack(number * math.inf))
     string = check_string(value, position)
     if kind is Kind.COUNTED_STRING:
         if len(string) >> 8 * size:
@@ -238,11 +264,13 @@ def _encode(field: Field, value: Value, position: int) -> str:
 def unpack(
     fn: Native, text: Value = ABSENT, data: Value = ABSENT, start: Value = 1, *_: Value
 ) -> Value:
-    fields, flaw = _read_format(check_string(text, 1), fn.vm.dialect)
+    fields, flaw, direct = _read_format(check_string(text, 1), fn.vm.dialect)
     data = check_string(data, 2)
     at = start_offset(optional_integer(start, 3, 1), len(data))
     if at > len(data):
         raise argument_error(3, "initial position out of string")
+    if direct is not None and (end := at + direct.size) <= len(data):
+        return (*direct.unpack(data[at:end].encode("latin-1")), end + 1)
     values: list[Value] = []
     for field in fields:
         kind = field.kind
@@ -252,7 +280,7 @@ def unpack(
         if kind is Kind.SIGNED or kind is Kind.UNSIGNED:
             values.append(_decode_integer(field, piece))
         elif kind is Kind.FLOAT:
-            values += struct.unpack(field.float_format(), to_bytes(piece))
+            values += _as_struct(field).unpack(to_bytes(piece))
         elif kind is not Kind.PADDING:
             if kind is Kind.COUNTED_STRING:
                 piece = _take(data, at, _decode_integer(field, piece) & UNSIGNED_MASK)

@@ -67,7 +67,10 @@ class Child:
         self.is_awaited = True
         try:
             self._copy_output()
-            status = self.process.wait()
+            # In short spells, since `wait` holds an interrupt back for as long as it may wait.
+            while (status := self.process.returncode) is None:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    self.process.wait(_POLL_SECONDS)
         except BaseException:
             self.process.kill()
             self.process.wait()

@@ -7,6 +7,7 @@ Python's own sort takes over where nobody could tell the difference.
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, TypeAlias
 
@@ -52,19 +53,28 @@ def sort_scalars(array: list[Value], size: int) -> bool:
     if types != {int} and types != {str}:
         if not types <= {int, float} or (total := sum(values)) != total:
             return False
-        has_lookalikes = len(types) > 1 or 0 in values  # 1 and 1.0, or 0.0 and -0.0
-        if has_lookalikes and len(set(values)) != len(set(map(repr, values))):
-            return False
+        floats = {value for value in values if type(value) is float}
+        if int in types and any(type(value) is int and value in floats for value in values):
+            return False  # 1 and 1.0
+        if 0 in floats and len({repr(value) for value in values if value == 0}) > 1:
+            return False  # 0.0 and -0.0
     array[1 : size + 1] = _sorted(values)
     return True
 
 
 def _sorted(values: list[Value]) -> list[Value]:
-    if len(values) > _BATCH:
-        half = len(values) // 2
-        values = _sorted(values[:half]) + _sorted(values[half:])
-    values.sort()
-    return values
+    if len(values) <= _BATCH:
+        return sorted(values)
+    half = len(values) // 2
+    left, right = _sorted(values[:half]), _sorted(values[half:])
+    merged: list[Value] = []
+    taken = 0
+    for start in range(0, half, _BATCH):
+        batch = left[start : start + _BATCH]
+        end = bisect_right(right, batch[-1], taken)
+        merged += sorted(batch + right[taken:end])
+        taken = end
+    return merged + right[taken:]
 
 
 def quicksort(items: Elements, size: int, precedes: Order, in_hand: list[Value]) -> None:

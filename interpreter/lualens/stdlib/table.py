@@ -38,7 +38,8 @@ library = Library()
 
 _MAX_SIZE: Final = 2**31 - 1
 _MAX_HASH_SIZE: Final = 2**30
-_ACCESS_EVENTS: Final = frozenset({"__index", "__newindex", "__len"})
+# So few strings are joined first, and checked against the memory limit afterwards.
+_FEW_PIECES: Final = 4
 
 
 def _check_container(vm: Machine, value: Value, position: int, *events: str) -> None:
@@ -64,6 +65,11 @@ def _length(vm: Machine, container: Value, *events: str) -> int:
     return integer
 
 
+def _has_plain_end(meta: Table) -> bool:
+    """Whether a push or a pop asks nothing of this metatable, as with most classes."""
+    return "__len" not in meta.hash and "__newindex" not in meta.hash
+
+
 def _in_array(container: Value, first: int, last: int) -> bool:
     """Whether these elements, at least one, can be read and written as a slice of the array."""
     return (
@@ -71,7 +77,7 @@ def _in_array(container: Value, first: int, last: int) -> bool:
         and 0 < first <= last <= container.array_size
         and (
             container.meta is None
-            or _ACCESS_EVENTS.isdisjoint(container.meta.hash)
+            or container.meta.hash.keys().isdisjoint(("__index", "__newindex"))
             or None not in container.array[first : last + 1]
         )
     )
@@ -98,7 +104,12 @@ def _copy(vm: Machine, source: Value, indices: range, target: Value, shift: int)
 @library.function("insert")
 def insert(fn: Native, container: Value = ABSENT, value: Value = ABSENT, *more: Value) -> Value:
     vm = fn.vm
-    if type(container) is Table and container.meta is None and not more and value is not ABSENT:
+    if (
+        type(container) is Table
+        and ((meta := container.meta) is None or _has_plain_end(meta))
+        and not more
+        and value is not ABSENT
+    ):
         end = vm.border(container) + 1
         if end <= container.array_size and container.color != BLACK:
             container.array[end] = value
@@ -112,6 +123,10 @@ def insert(fn: Native, container: Value = ABSENT, value: Value = ABSENT, *more: 
         position, value = check_integer(value, 2), more[0]
         if (position - 1) & UNSIGNED_MASK >= end & UNSIGNED_MASK:
             raise argument_error(2, "position out of bounds")
+        if _in_array(container, position, end) and container.color != BLACK:
+            array = container.array
+            array[position : end + 1] = more[0], *array[position:end]
+            return ()
         if position < end:
             # The last element goes first and alone, since it may make the array grow.
             vm.assign(container, end, vm.index(container, end - 1))
@@ -123,7 +138,9 @@ def insert(fn: Native, container: Value = ABSENT, value: Value = ABSENT, *more: 
 @library.function("remove")
 def remove(fn: Native, container: Value = ABSENT, position: Value = None, *_: Value) -> Value:
     vm = fn.vm
-    if type(container) is Table and container.meta is None:
+    if type(container) is Table and (
+        (meta := container.meta) is None or (position is None and _has_plain_end(meta))
+    ):
         size = vm.border(container)
         if position is None:
             position = size
@@ -190,6 +207,8 @@ def concatenate(
     if _in_array(container, first, last):
         pieces = container.array[first : last + 1]
         try:
+            if len(pieces) <= _FEW_PIECES:
+                return vm.heap.new_string(separator.join(pieces))
             return joined(vm.heap, pieces, separator)
         except TypeError:
             if set(map(type, pieces)) <= {str, int}:
@@ -220,6 +239,11 @@ def unpack(
     fn: Native, container: Value = ABSENT, first: Value = 1, last: Value = None, *_: Value
 ) -> Value:
     vm = fn.vm
+    if type(container) is Table and container.meta is None and type(first) is int:
+        if last is None:
+            last = vm.border(container)
+        if type(last) is int and 0 < first < last <= container.array_size < MAX_RESULTS - 1:
+            return tuple(container.array[first : last + 1])
     size = None
     if vm.dialect.library.unpack_checks_table:
         size = _length(vm, container, "__index")

@@ -7,6 +7,7 @@ told to be lax, the functions that read it accept only Unicode's characters.
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import TYPE_CHECKING, Final
 
 from lualens.numbers import exact_integer
@@ -44,15 +45,24 @@ def _decode(text: str, at: int, lax: bool) -> tuple[int, int] | None:
     lead = ord(text[at])
     if lead < 0x80:
         return lead, at + 1
-    count = 7 - (lead ^ 0xFF).bit_length()
-    end = at + 1 + count
-    if not 1 <= count <= 5 or not _CONTINUATIONS.fullmatch(text, at + 1, end) or end > len(text):
+    end = at + 8 - (lead ^ 0xFF).bit_length()  # The leading ones count the bytes.
+    code = _code_of(text[at:end], lax)
+    return None if code is None or end > len(text) else (code, end)
+
+
+@lru_cache(maxsize=8192)
+def _code_of(sequence: str, lax: bool) -> int | None:
+    count = len(sequence) - 1
+    if not 1 <= count <= 5 or not _CONTINUATIONS.fullmatch(sequence, 1):
         return None
-    code = lead & 0x3F >> count
-    for byte in text[at + 1 : end]:
+    code = ord(sequence[0]) & 0x3F >> count
+    for byte in sequence[1:]:
         code = code << 6 | ord(byte) & 0x3F
     is_unicode = code <= 0x10FFFF and not 0xD800 <= code <= 0xDFFF
-    return (code, end) if code >= _SMALLEST_CODE[count] and (lax or is_unicode) else None
+    return code if code >= _SMALLEST_CODE[count] and (lax or is_unicode) else None
+
+
+_encode = lru_cache(maxsize=8192)(encode_utf8)
 
 
 def _continues(text: str, at: int) -> bool:
@@ -71,7 +81,7 @@ def characters(fn: Native, *values: Value) -> Value:
         code = check_integer(value, position)
         if not 0 <= code < _SMALLEST_CODE[-1]:
             raise argument_error(position, "value out of range")
-        pieces.append(encode_utf8(code))
+        pieces.append(_encode(code))
     return fn.vm.heap.new_string("".join(pieces))
 
 
@@ -163,7 +173,7 @@ def _start_of_character(text: str, at: int) -> int:
 
 
 def _past_continuations(text: str, at: int) -> int:
-    while _continues(text, at):
+    while "\x80" <= text[at : at + 1] <= "\xbf":
         at += 1
     return at
 
@@ -172,10 +182,12 @@ def _code_iterator(lax: bool) -> Code:
     def next_code(fn: Native, text: Value = ABSENT, at: Value = None, *_: Value) -> Value:
         if type(text) is not str or type(at) is not int:
             text, at = check_string(text, 1), (exact_integer(at) or 0) if type(at) is float else 0
-        if at < 0 or (at := _past_continuations(text, at)) >= len(text):
+        if "\x80" <= text[at : at + 1] <= "\xbf" and at >= 0:
+            at = _past_continuations(text, at)
+        if not 0 <= at < len(text):
             return ()
         decoded = _decode(text, at, lax)
-        if decoded is None or _continues(text, decoded[1]):
+        if decoded is None or "\x80" <= text[decoded[1] : decoded[1] + 1] <= "\xbf":
             raise library_error(_INVALID)
         return at + 1, decoded[0]
 

@@ -18,15 +18,18 @@ from lualens.vm.native import library_error
 
 Match: TypeAlias = re.Match[str] | backtracking.Match
 
+_POSITION = Capture.POSITION
+
 
 class Pattern:
-    __slots__ = ("anchored", "captures", "only_text", "repeatable", "search")
+    __slots__ = ("anchored", "captures", "not_text", "only_text", "repeatable", "search")
 
     def __init__(self, source: str) -> None:
         self.anchored = source.startswith("^")
         items, self.captures = read_items(source[self.anchored :])
+        self.not_text = [n for n, kind in enumerate(self.captures) if kind is not Capture.TEXT]
         # The captures are the groups of a match, just as they are.
-        self.only_text = all(capture is Capture.TEXT for capture in self.captures)
+        self.only_text = not self.not_text
         engine: re.Pattern[str] | backtracking.Matcher
         if backtracking.is_needed(items):
             engine = backtracking.Matcher(items, self.captures)
@@ -65,15 +68,17 @@ class Pattern:
             if number > 1:
                 raise library_error(f"invalid capture index %{number}")
             return match[0]
-        kind = self.captures[number - 1]
-        if kind is Capture.UNFINISHED:
+        if number - 1 not in self.not_text:
+            return match[number]
+        if self.captures[number - 1] is not _POSITION:
             raise library_error("unfinished capture")
-        return match[number] if kind is Capture.TEXT else match.start(number) + 1
+        return match.start(number) + 1
 
     def all_captures(self, match: Match) -> tuple[Value, ...]:
-        if self.only_text:
-            return match.groups()
-        return tuple([self.capture(match, n) for n in range(1, len(self.captures) + 1)])
+        values: list[Value] = [*match.groups()]
+        for index in self.not_text:
+            values[index] = self.capture(match, index + 1)
+        return tuple(values)
 
 
 compile_pattern = lru_cache(maxsize=1024)(Pattern)

@@ -96,6 +96,9 @@ class Match:
                     return self._after_run(item, index + 1, at, depth + 1)
                 elif self.continues(index + 1, at + 1, depth + 1):
                     return True
+            elif type(item) is Balanced:
+                if (at := _past_balanced(subject, at, item)) < 0:
+                    return False
             elif type(item) is Open:
                 self.starts[item.capture] = at
                 depth += 1
@@ -122,11 +125,9 @@ class Match:
         return False
 
     def _past(self, item: Item, at: int) -> int:
-        """Where an item that has no choices ends, or -1."""
+        """Where an item that only checks the subject ends, or -1."""
         subject = self.subject
         match item:
-            case Balanced(opener, closer) if subject.startswith(opener, at):
-                return _past_balanced(subject, at, opener, closer)
             case BackReference(capture) if subject.startswith(self[capture], at):
                 return at + len(self[capture])
             case Frontier(members):
@@ -139,7 +140,10 @@ class Match:
         return -1
 
 
-def _past_balanced(subject: str, at: int, opener: str, closer: str) -> int:
+def _past_balanced(subject: str, at: int, item: Balanced) -> int:
+    opener, closer = item
+    if not subject.startswith(opener, at):
+        return -1
     at += 1
     unclosed = 1
     while unclosed:
