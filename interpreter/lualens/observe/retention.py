@@ -94,6 +94,8 @@ def _referrers(
 ) -> Iterator[tuple[Collectable, Reference]]:
     holder: Value
     for holder in vm.heap.objects():
+        if holder is subject:
+            continue
         if type(holder) is Table:
             entries = holder.hash
             if not (

@@ -23,6 +23,8 @@ def describe_stack(describer: Describer, thread: Thread) -> Stack:
     for upvalue in thread.open_upvalues:
         open_in[id(upvalue.store)].append(upvalue)
     placed = frames.with_bases(vm, thread)
+    if thread is vm.thread and placed and getattr(placed[-1][0].function, "name", "") == "draw":
+        placed.pop()  # the call that asks for this picture
     calls: list[Call] = []
     skipped = 0
     for depth, (frame, base) in enumerate(reversed(placed)):

@@ -4,11 +4,13 @@ A card's colour is the collector's own mark. Whether it lies in the garbage fram
 fact, found by walking the heap, which the collector may not know yet.
 """
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Final
 
-from lualens.observe.snapshot import Family, Link, Root, Shown, Snapshot, Thing
+from lualens.observe.naming import shorten
+from lualens.observe.snapshot import Family, Link, Shown, Snapshot, Thing
 from lualens_kernel.views import narration, parts
 from lualens_kernel.views.diagram import Arrow, Bar, Card, Diagram, Region, Row, Span
 from lualens_kernel.views.folding import Folding
@@ -18,10 +20,11 @@ from lualens_kernel.views.parts import key_of
 PHASES: Final = ("pause", "propagate", "atomic", "sweep", "finalize")
 _COLORS: Final = ("white", "gray", "black")
 _ROOT_TITLES: Final = {"stack": "main thread", "globals": "globals", "library": "library"}
+_LONGEST_TITLE: Final = 14
 _MOST_ROWS: Final = 12
 _FILLED_ROWS: Final = 4  # up to this many, rows that lead to no card are shown too
 _CENSUS_FROM: Final = 100  # objects
-_CENSUS_LINES: Final = 7
+_CENSUS_LINES: Final = 6
 _MOST_ARROWS: Final = 110
 _REGIONS: Final = (
     Region("queued", "finalizer", "resurrected until __gc has run"),
@@ -39,8 +42,6 @@ def draw(snapshot: Snapshot, *, only_news: bool = False, story: Sequence[str] = 
     summary = f"{mode}; {size_text(state.bytes)}; {counted(total, 'object')} of yours"
     summary += f", {garbage:,} unreachable" * bool(garbage)
     cards = heap.cards()
-    if total >= _CENSUS_FROM:
-        cards.append(_census(snapshot))
     notes = [*(Span(line, bold=True) for line in story), *narration.notes(snapshot)]
     if folded := heap.folding.caption():
         notes.append(Span(folded, "faint"))
@@ -55,21 +56,23 @@ def draw(snapshot: Snapshot, *, only_news: bool = False, story: Sequence[str] = 
         tuple(notes),
         tuple(Span(phase, bold=phase == state.phase) for phase in PHASES),
         (*bars, Bar(state.bytes, state.bytes, "now")) if bars else (),
+        _census(snapshot) if total >= _CENSUS_FROM else (),
+        is_narrow=True,
     )
 
 
-def _census(snapshot: Snapshot) -> Card:
+def _census(snapshot: Snapshot) -> tuple[Card, Card]:
     """Everything counted: by kind, and by the lines whose objects take the most room."""
     counts: Counter[str] = Counter()
     sizes: Counter[str] = Counter()
     for family, tally in snapshot.census.items():
         counts[family.kind] += tally.objects
         sizes[family.kind] += tally.bytes
-    rows = [Row("by kind", tone="plain", style="heading")]
+    rows = []
     for kind, size in sizes.most_common():
         text = parts.family_text(Family(kind, "", "", False), counts[kind], is_rest=False)
         rows.append(Row(text, note=size_text(size), style="plain"))
-    rows.append(Row("by the line that made them", tone="plain", style="heading"))
+    by_kind, rows = Card("kinds", "plain", "By kind", "", tuple(rows)), []
     largest = sorted(snapshot.census.items(), key=lambda entry: -entry[1].bytes)
     for family, tally in largest[:_CENSUS_LINES]:
         text = parts.family_text(family, tally.objects, is_rest=False)
@@ -77,7 +80,18 @@ def _census(snapshot: Snapshot) -> Card:
         rows.append(Row(text, note=size_text(tally.bytes), style="plain"))
     if rest := sum(tally.objects for _, tally in largest[_CENSUS_LINES:]):
         rows.append(parts.more_row(rest, "object"))
-    return Card("census", "plain", "Your objects", "strings aside", tuple(rows))
+    return by_kind, Card("lines", "plain", "By the line that made them", "", tuple(rows))
+
+
+def _short(name: str) -> str:
+    """The arrows spell out a path, so its last step is name enough."""
+    if len(name) <= _LONGEST_TITLE:
+        return name
+    return (
+        "metatable"
+        if name.startswith("metatable of")
+        else shorten(re.split(r"[.…](?=\w+(?:\[|$))", name)[-1], _LONGEST_TITLE + 4)
+    )
 
 
 class _Heap:
@@ -93,7 +107,7 @@ class _Heap:
         }
 
     def cards(self) -> list[Card]:
-        cards = [self.root(root) for root in self.snapshot.roots]
+        cards = [self.roots()]
         if self.snapshot.collector.queue:
             cards.append(self.queue())
         cards += map(self.card, self.folding.shown.values())
@@ -106,13 +120,14 @@ class _Heap:
         self.link_folds()
         return cards
 
-    def root(self, root: Root) -> Card:
-        key = f"root_{root.key}"
-        rows = self.rows(key, root.id, root.links, root.link_count)
-        mark = f"was {root.old_color}" if root.old_color else ""
-        return Card(
-            key, root.color, _ROOT_TITLES[root.key], f"root, {root.color}", tuple(rows), mark
-        )
+    def roots(self) -> Card:
+        rows: list[Row] = []
+        for root in self.snapshot.roots:
+            mark = f"was {root.old_color}" if root.old_color else ""
+            title = _ROOT_TITLES[root.key]
+            rows.append(Row(title, note=root.color, mark=mark, tone=root.color, style="heading"))
+            self.add_rows(rows, "roots", root.id, root.links, root.link_count)
+        return Card("roots", "plain", "roots", "", tuple(rows))
 
     def queue(self) -> Card:
         state, rows = self.snapshot.collector, list[Row]()
@@ -125,33 +140,35 @@ class _Heap:
 
     def card(self, thing: Thing) -> Card:
         key = key_of(thing.id)
+        rows: list[Row] = []
         if thing.capture is not None and thing.links[0].value.family:
             self.arrow(key, None, thing.links[0].value, holder=thing.id)
-            rows = []
         else:
             links = [link for link in thing.links if link.via != "upvalue" or link.value.family]
             count = thing.link_count - len(thing.links) + len(links)
-            rows = self.rows(key, thing.id, links, count, "weak keys" in thing.weakness)
+            self.add_rows(rows, key, thing.id, links, count, "weak keys" in thing.weakness)
         facts = [thing.status, thing.weakness]
         if thing.family.is_garbage:
             facts.append(thing.former_name and f"was {thing.former_name}")
             facts.append(thing.family.site and f"made at {thing.family.site}")
-        if any(facts):
-            rows.append(Row(", ".join(filter(None, facts)), style="prose"))
-        if fate := narration.fate(thing, self.snapshot):
-            rows.append(Row(fate, style="prose", tone="finalizer"))
+        rows += [Row(fact, style="prose") for fact in facts if fact]
+        rows += narration.fate(thing, self.snapshot)
         detail = ", ".join(filter(None, [parts.identity(thing), thing.color, thing.age]))
         mark = f"was {thing.old_color}" if thing.old_color else "new" * thing.is_new
         region = "garbage" if thing.family.is_garbage else "queued" * thing.is_held_for_finalizer
-        # The arrows spell out a path, so its last step is name enough.
-        title = thing.name if len(thing.name) <= 16 else "…" + thing.name[-15:].split(".", 1)[-1]
-        return Card(key, thing.color, title, detail, tuple(rows), mark, region)
+        return Card(key, thing.color, _short(thing.name), detail, tuple(rows), mark, region)
 
     # Rows and their arrows
 
-    def rows(
-        self, key: str, holder: int, links: Sequence[Link], count: int, weak_keys: bool = False
-    ) -> list[Row]:
+    def add_rows(
+        self,
+        rows: list[Row],
+        key: str,
+        holder: int,
+        links: Sequence[Link],
+        count: int,
+        weak_keys: bool = False,
+    ) -> None:
         on_list = [link for link in links if link.via == "upvalue" and not link.label]
         links = [link for link in links if link not in on_list]
         count -= len(on_list)
@@ -165,7 +182,6 @@ class _Heap:
         wanted = sum(rank(link) < 2 for link in links)
         most = max(min(wanted, _MOST_ROWS), _FILLED_ROWS if count <= _MOST_ROWS else 2)
         kept = parts.keep_in_order(links, most, rank)
-        rows: list[Row] = []
         for link in kept:
             self.add_link(rows, key, holder, link, weak_keys)
         if count > len(kept):
@@ -175,11 +191,12 @@ class _Heap:
             noun = "entry" if links and links[0].via == "field" else "reference"
             rows.append(parts.more_row(count - len(kept), noun))
         self.add_open_list(rows, key, on_list)
-        return rows
 
     def add_link(self, rows: list[Row], key: str, holder: int, link: Link, weak_keys: bool) -> None:
         has_arrow = link.value.family is not None
-        label = link.label or {"stack": "(temporary)"}.get(link.via, "")
+        label = link.label or {"stack": "on its stack", "value": "holds" * has_arrow}.get(
+            link.via, ""
+        )
         if link.key is not None and link.key.family is not None:
             name = self.things[link.key.id].name if link.key.id in self.things else ""
             label = f"[{name}]" if 0 < len(name) <= 16 else label
@@ -195,9 +212,11 @@ class _Heap:
             mark = "barrier"
         else:
             mark = parts.was(link)
-        if has_arrow:
+        if link.value.id == holder:
+            rows.append(Row(f"{label} = itself", note=notes.get(link.strength, ""), mark=mark))
+        elif has_arrow:
             self.arrow(key, len(rows), link.value, link.strength, holder)
-            style = "prose" if link.via in ("metatable", "stack") else "code"
+            style = "prose" if link.via in ("metatable", "stack", "value") else "code"
             note = notes.get(link.strength, "")
             rows.append(Row(label or link.value.text, note=note, mark=mark, style=style))
         elif link.via == "metatable":
@@ -232,11 +251,11 @@ class _Heap:
         self, source: str, row: int | None, value: Shown, style: str = "strong", holder: int = 0
     ) -> None:
         target = self.folding.card_for(value)
-        if target is None or len(self.arrows) >= _MOST_ARROWS:
+        if target in (None, source) or len(self.arrows) >= _MOST_ARROWS:
             return
         if (holder, value.id) in self._barriers and style == "strong":
             style = "barrier"
-        arrow = Arrow(source, target, style, row)
+        arrow = Arrow(source, str(target), style, row)
         if arrow not in self.arrows:
             self.arrows.append(arrow)
 

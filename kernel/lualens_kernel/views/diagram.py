@@ -70,6 +70,8 @@ class Diagram(NamedTuple):
     notes: tuple[Span, ...] = ()  # the caption, a sentence each
     stages: tuple[Span, ...] = ()  # beside the title; the bold one is the present one
     chart: tuple[Bar, ...] = ()
+    panels: tuple[Card, ...] = ()  # side by side under the caption, outside the graph
+    is_narrow: bool = False  # headings take two lines, even where one would fit
 
 
 def from_lists(data: list[Any]) -> Diagram:
@@ -84,7 +86,7 @@ def from_lists(data: list[Any]) -> Diagram:
             rows=tuple(row._replace(spans=spans(list(row.spans))) for row in rows)
         )
 
-    view, title, summary, cards, arrows, regions, notes, stages, chart = data
+    view, title, summary, cards, arrows, regions, notes, stages, chart, panels, is_narrow = data
     return Diagram(
         view,
         title,
@@ -95,4 +97,6 @@ def from_lists(data: list[Any]) -> Diagram:
         spans(notes),
         spans(stages),
         tuple(Bar(*bar) for bar in chart),
+        tuple(map(card, panels)),
+        is_narrow,
     )

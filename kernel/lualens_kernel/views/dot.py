@@ -1,5 +1,6 @@
 """A diagram as DOT. Every card is a table in Graphviz's HTML-like labels; a point is a pixel."""
 
+from collections import defaultdict
 from textwrap import wrap
 from typing import Final
 
@@ -35,6 +36,9 @@ class _Writer:
         self.palette = palette
         self.shape = measure.shape(diagram)
         self.cards = {card.key: card for card in diagram.cards}
+        self.rows_with_arrows: dict[str, set[int | None]] = defaultdict(set)
+        for arrow in diagram.arrows:
+            self.rows_with_arrows[arrow.source].add(arrow.source_row)
 
     def write(self, transparent: bool) -> str:
         diagram, palette = self.diagram, self.palette
@@ -48,7 +52,7 @@ class _Writer:
             label=f"<{self._caption()}>",
             labelloc="t",
             labeljust="l",
-            nodesep="0.26" if has_lists else "0.17",
+            nodesep="0.4" if self.shape.runs_down else "0.26" if has_lists else "0.17",
             ranksep=f"{self.shape.gap / 72:.2f}",
             pad="0.12",
             # Caps on the search for a good layout, which cannot be interrupted.
@@ -62,7 +66,7 @@ class _Writer:
             tone = palette.tones[region.tone]
             frame = Digraph(f"cluster_{region.key}")
             frame.attr(
-                label=f"<{_font(region.label, tone.line)}>",
+                label=f"<{_font(region.label, palette.faint if region.tone == 'plain' else tone.line)}>",
                 style="rounded,dashed,filled",
                 color=tone.line,
                 fillcolor=tone.fill,
@@ -90,18 +94,7 @@ class _Writer:
         tone = self.palette.tones[card.tone]
         lead_width = max((len(row.lead) for row in card.rows), default=0)
         has_tails = any(row.note or row.mark for row in card.rows)
-        heading = _font(card.title + " ", tone.ink, 13, bold=True) if card.title else ""
-        if card.detail:
-            heading += _font(f" {card.detail}" if card.title else card.detail, tone.faint, 12)
-        cells = f'<td align="left" cellpadding="4">{heading}</td>'
-        if card.mark:
-            changed = self.palette.tones["changed"]
-            mark = _font(card.mark, changed.line, bold=True)
-            size = f'fixedsize="true" width="{12 + 7 * len(card.mark)}" height="24"'
-            cells += (
-                f'<td align="right" cellpadding="0"><table {_BARE} {size} align="right" '
-                f'bgcolor="{changed.fill}"><tr><td cellpadding="0">{mark}</td></tr></table></td>'
-            )
+        heading = self._heading(card)
         rows = "".join(
             f"<tr>{self._row(row, place, lead_width, has_tails)}</tr>"
             for place, row in enumerate(card.rows)
@@ -109,29 +102,38 @@ class _Writer:
         style = ' style="dashed"' if card.is_folded else ""
         return (
             f'<table border="1" cellborder="0" cellspacing="0" cellpadding="3"{style} '
-            f'color="{tone.line}" bgcolor="{self.palette.paper}"><tr><td port="head" '
-            f'colspan="{1 + has_tails}" cellpadding="0" bgcolor="{tone.fill}">'
-            f"<table {_BARE}><tr>{cells}</tr></table></td></tr>{rows}</table>"
+            f'color="{tone.line}" bgcolor="{self.palette.paper}"><tr><td port="head" align="left" '
+            f'colspan="{1 + has_tails}" cellpadding="4" bgcolor="{tone.fill}">{heading}</td></tr>'
+            f"{rows}</table>"
         )
 
+    def _heading(self, card: Card) -> str:
+        tone = self.palette.tones[card.tone]
+        title = card.title and _font(card.title + " ", tone.ink, 13, bold=True)
+        mark = card.mark and _font(f" {card.mark}", tone.mark, 12, bold=True)
+        if self.shape.is_narrow and (title or mark) and card.detail:
+            detail = _font(card.detail, tone.faint, 11)
+            return f'{title}{mark}<br align="left"/>{detail}<br align="left"/>'
+        detail = " " * bool(title) + card.detail + " " * bool(mark)
+        return title + _font(detail, tone.faint, 12) + mark
+
     def _row(self, row: Row, place: int, lead_width: int, has_tails: bool) -> str:
-        palette = self.palette
+        tone = self.palette.tones[row.tone or "plain"]
         if row.spans:
             text = "".join(self._span(span, 12, MONO) for span in row.spans if span.text)
         elif row.style == "code":
-            text = _font(row.text, palette.ink, 12, MONO)
+            text = _font(row.text, tone.ink, 12, MONO)
         elif row.style == "heading":
-            text = _font(row.text, palette.ink, 12, bold=True)
+            text = _font(row.text, tone.ink, 12, bold=True)
         else:
             text = _font(
-                row.text, palette.faint if row.style == "prose" and not row.tone else palette.ink
+                row.text, tone.faint if row.style == "prose" and not row.tone else tone.ink
             )
         if lead_width and (row.lead or row.style == "code"):
-            text = _font(f"{row.lead:>{lead_width}} ", palette.faint, 12, MONO) + text
-        tail = _font(row.note + " " * bool(row.mark), palette.faint) if row.note else ""
-        if row.mark:
-            tail += _font(row.mark, self._color("changed"))
-        fill = f' bgcolor="{palette.tones[row.tone].fill}"' if row.tone else ""
+            text = _font(f"{row.lead:>{lead_width}} ", tone.faint, 12, MONO) + text
+        tail = row.note and _font(row.note + " " * bool(row.mark), tone.faint)
+        tail += row.mark and _font(row.mark, tone.mark)
+        fill = f' bgcolor="{tone.fill}"' if row.tone else ""
         if not tail:
             span = ' colspan="2"' * has_tails
             return f'<td align="left" port="row{place}"{span}{fill}>{text}</td>'
@@ -168,10 +170,12 @@ class _Writer:
         """Arrows leave a row on the right, and arrive on the left unless they are going back."""
         source, target = arrow.source, arrow.target
         goes_back = (source, target) in self.shape.backward
+        if self.shape.runs_down and len(self.rows_with_arrows[source]) == 1:
+            return source, target
         if arrow.source_row is not None:
             leaves_left = goes_back and source != target and not self.shape.runs_down
             source += self._port(source, arrow.source_row, "w" if leaves_left else "e")
-        if arrow.target_row is not None:
+        if arrow.target_row is not None and not self.shape.runs_down:
             target += self._port(target, arrow.target_row, "w")
         elif goes_back:
             target += ":head:e"
@@ -202,6 +206,10 @@ class _Writer:
             for line in wrap(visible(note.text), letters, break_on_hyphens=False)
         ]
         rows = "".join(f'<tr><td align="left">{line}</td></tr>' for line in lines)
+        if diagram.panels:
+            cells = "".join(f'<td valign="top">{self._card(one)}</td>' for one in diagram.panels)
+            panels = f'<table border="0" cellspacing="4" cellpadding="0"><tr>{cells}</tr></table>'
+            rows += f'<tr><td align="left">{panels}</td></tr>'
         text = f'<table {_BARE} cellpadding="2">{rows}</table>'
         if not diagram.chart:
             return text

@@ -15,6 +15,7 @@ class Tone(NamedTuple):
     line: str  # borders, arrows, and text that stands on the paper
     ink: str  # text on the fill
     faint: str  # lesser text on the fill
+    mark: str  # text on the fill that says what has changed
 
 
 class Palette(NamedTuple):
@@ -25,11 +26,12 @@ class Palette(NamedTuple):
 
 
 def _palette(paper: str, ink: str, faint: str, **tones: tuple[str, str]) -> Palette:
-    named = {name: Tone(fill, line, ink, faint) for name, (fill, line) in tones.items()}
+    mark = tones["changed"][1]
+    named = {name: Tone(fill, line, ink, faint, mark) for name, (fill, line) in tones.items()}
     # The collector's colours are their own names, whatever the theme.
-    named["white"] = Tone("#ffffff", faint, "#1f2933", "#566270")
-    named["gray"] = Tone("#b4bcc6", faint, "#111820", "#2f3a46")
-    named["black"] = Tone("#10151b", faint, "#ffffff", "#ccd3db")
+    named["white"] = Tone("#ffffff", faint, "#1f2933", "#566270", "#be185d")
+    named["gray"] = Tone("#b4bcc6", faint, "#111820", "#2f3a46", "#8f0f43")
+    named["black"] = Tone("#10151b", faint, "#ffffff", "#ccd3db", "#f9a8d4")
     return Palette(paper, ink, faint, named)
 
 

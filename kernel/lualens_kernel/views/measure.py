@@ -11,36 +11,46 @@ from lualens_kernel.views.diagram import Card, Diagram
 NOTEBOOK_WIDTH: Final = 1000
 _LEAST_GAP: Final = 32
 _MOST_GAP: Final = 64
-SMALL_LETTER: Final = 5.4
+_SMALL_LETTER: Final = 5.4
 _CODE_LETTER: Final = 7.3
 _TITLE_LETTER: Final = 7.2
 
 
 class Shape(NamedTuple):
     runs_down: bool  # arrows go from top to bottom, because left to right would be too wide
+    is_narrow: bool  # headings take two lines
     width: int
     gap: int  # between columns: as much room for the arrows as they need and the width allows
     backward: frozenset[tuple[str, str]]  # the arrows that close a cycle
 
 
-def card_width(card: Card) -> float:
-    heading = _TITLE_LETTER * len(card.title) + SMALL_LETTER * len(card.detail + card.mark) + 10
-    texts = [len(r.text) * (_CODE_LETTER if r.style == "code" else SMALL_LETTER) for r in card.rows]
-    tails = [len(row.note + row.mark + row.lead) * SMALL_LETTER for row in card.rows]
-    return max(heading, max(texts, default=0) + max(tails, default=0) + 10) + 14
+def card_width(card: Card, is_narrow: bool) -> float:
+    title = _TITLE_LETTER * len(card.title) + (_SMALL_LETTER * len(card.mark) + 8) * bool(card.mark)
+    detail = _SMALL_LETTER * len(card.detail)
+    heading = max(title, detail) if is_narrow else title + detail + 6
+    texts = [
+        len(row.lead + row.text) * (_CODE_LETTER if row.style == "code" else _SMALL_LETTER)
+        for row in card.rows
+    ]
+    tails = [len(row.note + row.mark) * _SMALL_LETTER + 6 for row in card.rows]
+    return max(heading, max(texts, default=0) + max(tails, default=0)) + 10
 
 
 def shape(diagram: Diagram) -> Shape:
+    """Left to right if that fits, with narrower cards if need be, and otherwise downwards."""
     ranks, backward = _ranks(diagram)
-    widths: dict[int, list[float]] = defaultdict(list)
-    for card in diagram.cards:
-        widths[ranks[card.key]].append(card_width(card))
-    across = sum(max(column) + _LEAST_GAP for column in widths.values())
-    down = max((sum(row) + 20 * len(row) for row in widths.values()), default=0)
+    for is_narrow in (diagram.is_narrow, True):
+        widths: dict[int, list[float]] = defaultdict(list)
+        for card in diagram.cards:
+            widths[ranks[card.key]].append(card_width(card, is_narrow))
+        across = sum(max(column) + _LEAST_GAP for column in widths.values())
+        if across <= NOTEBOOK_WIDTH:
+            break
+    down = max((sum(row) + 30 * len(row) for row in widths.values()), default=0)
     runs_down = across > NOTEBOOK_WIDTH * 1.25 and down < across * 0.8
     spare = 0 if runs_down else (NOTEBOOK_WIDTH - across) / max(len(widths) - 1, 1)
     gap = int(_LEAST_GAP + max(0, min(spare, 2 * len(diagram.arrows), _MOST_GAP - _LEAST_GAP)))
-    return Shape(runs_down, int(down if runs_down else across), gap, backward)
+    return Shape(runs_down, is_narrow, int(down if runs_down else across), gap, backward)
 
 
 def _ranks(diagram: Diagram) -> tuple[dict[str, int], frozenset[tuple[str, str]]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Final, NamedTuple
 
 from lualens.observe.snapshot import CollectorState, Event, Shown, Snapshot, Thing
-from lualens_kernel.views.diagram import Span
+from lualens_kernel.views.diagram import Row, Span
 from lualens_kernel.views.look import counted, listed, size_text
 
 _MOST_SENTENCES: Final = 3  # about one kind of event
@@ -66,19 +66,20 @@ def ordinal(number: int) -> str:
     return f"{number:,}{endings.get(number % 10, 'th')}"
 
 
-def fate(thing: Thing, snapshot: Snapshot | None = None) -> str:
+def fate(thing: Thing, snapshot: Snapshot | None = None) -> list[Row]:
     """How it stands with its finalizer."""
     order = ordinal(thing.finalization_order)
     events = () if snapshot is None else snapshot.collector.events
     failed = any(one.kind == "finalizer failed" and one.subject.id == thing.id for one in events)
     ran = "__gc failed" if failed else "__gc has run"
-    return {
-        "marked": f"marked {order} for __gc" + ", which will run" * thing.family.is_garbage,
-        "queued": f"queued {order} for __gc",
-        "resurrected": f"resurrected: {ran}",
-        "finalized": f"{ran}; a later sweep frees it",
-        "late": "__gc was set too late: it will not run",
-    }.get(thing.finalization, "")
+    lines = {
+        "marked": [f"marked {order} for __gc", "__gc will run" * thing.family.is_garbage],
+        "queued": [f"queued {order} for __gc"],
+        "resurrected": [ran, "and it is resurrected"],
+        "finalized": [ran, "a later sweep frees it"],
+        "late": ["__gc was set too late", "and will not run"],
+    }.get(thing.finalization, [])
+    return [Row(line, style="prose", tone="finalizer") for line in lines if line]
 
 
 def notes(snapshot: Snapshot) -> Iterator[Span]:

@@ -39,6 +39,7 @@ class _Lists:
         closed = [one for one in self.things.values() if one.capture and one.capture.just_closed]
         for upvalue in closed[:_MOST_CLOSED]:
             self.add_closed(upvalue)
+            self.arrows.append(Arrow(f"stack_{key_of(stacks[0].id)}", key_of(upvalue.id), "beside"))
         count = f"{_MOST_CLOSED} of those " * (len(closed) > _MOST_CLOSED)
         regions = (Region("closed", "plain", f"{count}just closed: off the list"),) * bool(closed)
         total = sum(tally.open for tally in self.snapshot.census.values())
@@ -50,7 +51,9 @@ class _Lists:
         def rank(stack: Stack) -> int:
             if stack.is_changed:
                 return 0
-            is_active = stack.status in ("running", "normal") and stack.calls[0].site != "top level"
+            is_active = stack.status in ("running", "normal") and any(
+                call.site != "top level" for call in stack.calls
+            )
             return 1 if is_active else 2 if stack.open else 3 if stack.id > 0 and stack.calls else 4
 
         stacks = [one for one in self.snapshot.stacks if rank(one) <= (0 if only_news else 3)]

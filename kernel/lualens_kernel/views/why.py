@@ -37,10 +37,11 @@ def draw(retention: Retention) -> Diagram:
         rows = cards[source].rows
         style = "ephemeron" if hop.strength == "dead key" else hop.strength
         is_on_path = hop in retention.path and style == "strong"
-        arrows.append(Arrow(source, previous, "path" if is_on_path else style, len(rows)))
+        arrows.append(Arrow(source, previous, "path" if is_on_path else style, len(rows), 0))
         cards[source] = cards[source]._replace(rows=(*rows, _row(hop)))
     key = add(retention.subject)
-    cards[key] = cards[key]._replace(rows=cards[key].rows + _contents(retention))
+    contents = _contents(retention) or (Row("this object", style="prose"),)
+    cards[key] = cards[key]._replace(rows=cards[key].rows + contents)
     summary = {
         "reachable": "it is reachable",
         "finalizer": "it is kept only for a finalizer",
@@ -89,9 +90,7 @@ def _contents(retention: Retention) -> tuple[Row, ...]:
             rows.append(parts.more_row(thing.link_count - len(rows), "entry"))
     if thing.family.site:
         rows.append(Row(f"made at {thing.family.site}", style="prose"))
-    if fate := narration.fate(thing):
-        rows.append(Row(fate, style="prose", tone="finalizer"))
-    return tuple(rows)
+    return (*rows, *narration.fate(thing))
 
 
 def _notes(retention: Retention) -> list[Span]:
@@ -100,7 +99,7 @@ def _notes(retention: Retention) -> list[Span]:
         notes.append("Only the queue of objects that wait for __gc leads to it.")
     elif retention.verdict == "unreachable":
         if not retention.other_count:
-            notes.append("No reference to it remains.")
+            notes.append("No other object refers to it.")
         elif retention.weak_count == retention.other_count:
             notes.append("Only weak references remain.")
         elif retention.weak_count:
@@ -112,13 +111,13 @@ def _notes(retention: Retention) -> list[Span]:
         notes.append("It is a root.")
     else:
         length = counted(retention.length, "reference")
-        notes.append(f"The bold arrows are a shortest strong path from a root: {length}.")
+        notes.append(f"In bold, a shortest strong path from a root: {length}.")
         if not retention.other_count:
-            notes.append("Nothing else refers to it.")
+            notes.append("No other object refers to it.")
         elif retention.weak_count == retention.other_count:
             notes.append("Every other reference to it is weak.")
         else:
             notes.append(f"It has {counted(retention.other_count, 'other reference')} too.")
     if hidden := retention.other_count - len(retention.others):
         notes.append(f"Not drawn: {counted(hidden, 'reference')}.")
-    return [Span(" ".join(notes))]
+    return list(map(Span, notes))

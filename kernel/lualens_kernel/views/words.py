@@ -33,7 +33,7 @@ def in_words(diagram: Diagram) -> str:
         margin = "  " if region else ""
         if label:
             lines.append(f"{label}:")
-        for card in diagram.cards:
+        for card in (*diagram.panels, *diagram.cards):
             if card.region == region:
                 lines.append(margin + _join(_name(card), _bracket(card.mark)))
                 for place, row in enumerate(card.rows):
