@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 
 from lualens.compiler.bytecode import BINARY_EVENTS, Op, Prototype
+from lualens.compiler.instructions import FORMS
 from lualens.scalars import Value
 from lualens.vm import frames
 from lualens.vm.errors import LuaError
@@ -22,7 +23,6 @@ Name = tuple[str, str]  # such as ("global", "print")
 
 _READS_TABLE: Final = {Op.GETTABUP, Op.GETTABLE, Op.GETI, Op.GETFIELD, Op.SELF}
 _WRITES_TABLE: Final = {Op.SETTABUP, Op.SETTABLE, Op.SETI, Op.SETFIELD}
-_FALLBACKS: Final = {Op.MMBIN, Op.MMBINI, Op.MMBINK}
 _EVENTS: Final = {
     **dict.fromkeys(_READS_TABLE, "index"),
     **dict.fromkeys(_WRITES_TABLE, "newindex"),
@@ -30,13 +30,6 @@ _EVENTS: Final = {
     **dict.fromkeys((Op.LE, Op.LEI, Op.GEI), "le"),
     **dict.fromkeys((Op.CLOSE, Op.RETURN), "close"),
     **{op: op.name.lower() for op in (Op.UNM, Op.BNOT, Op.LEN, Op.CONCAT, Op.EQ)},
-}
-_LEAVES_A_ALONE: Final = {
-    *_WRITES_TABLE,
-    *_FALLBACKS,
-    *(Op.EQ, Op.LT, Op.LE, Op.EQK, Op.EQI, Op.LTI, Op.LEI, Op.GTI, Op.GEI, Op.TEST),
-    *(Op.SETUPVAL, Op.CLOSE, Op.TBC, Op.JMP, Op.RETURN, Op.RETURN0, Op.RETURN1),
-    *(Op.TFORPREP, Op.SETLIST, Op.ERRNNIL, Op.EXTRAARG, Op.KEEP),
 }
 
 
@@ -156,7 +149,7 @@ def _last_write(prototype: Prototype, pc: int, register: int) -> int | None:
         elif op is Op.CALL or op is Op.TAILCALL or op is Op.TFORCALL:
             writes = register >= (a + 2 if op is Op.TFORCALL else a)
         else:
-            writes = register == a and op not in _LEAVES_A_ALONE
+            writes = register == a and FORMS[op].roles[0] == "D"
         if writes:
             found = None if at < conditional_until else at
     return found

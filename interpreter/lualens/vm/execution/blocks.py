@@ -9,15 +9,14 @@ from __future__ import annotations
 import heapq
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Final, NamedTuple
+from typing import Final, NamedTuple
 
 from lualens.compiler.bytecode import Instruction, Op
+from lualens.compiler.instructions import jump_target
 from lualens.scalars import Value
 from lualens.vm.execution.emitter import Emitter, Operand, truthy
 from lualens.vm.execution.knowledge import ANY, TABLE, Known, either
-
-if TYPE_CHECKING:
-    from lualens.vm.execution.routine import Routine
+from lualens.vm.functions import Closure
 
 HANDED_OVER: Final = -1  # the pc of a line that gives the call to `stepping`
 _VISITS_BEFORE_WIDENING: Final = 2
@@ -58,8 +57,9 @@ class BlockWriter(Emitter):
     rest = "rest"
     varargs = "varargs"
 
-    def __init__(self, routine: Routine, all_hot: bool) -> None:
-        super().__init__(routine)
+    def __init__(self, sample: Closure, all_hot: bool) -> None:
+        super().__init__(sample.routine)
+        self._sample = sample
         self.blocks: dict[int, Block] = {}
         self.constants: dict[str, Value] = {}
         self.in_slots: dict[int, int] = {0: 0}  # by pc, as `State` has them
@@ -123,6 +123,9 @@ class BlockWriter(Emitter):
 
     def known(self, register: int) -> Known:
         return self._state.known.get(register, ANY)
+
+    def sample_upvalue(self, position: int) -> Value:
+        return self._sample.upvalues[position].value
 
     def learn(self, register: int, known: Known) -> None:
         # A closure can change a variable in `slots` during any call.
@@ -227,15 +230,11 @@ def _survey(code: list[Instruction]) -> tuple[set[int], set[int]]:
     leaders, in_loops = {0}, set[int]()
     for pc, instruction in enumerate(code):
         op = instruction.op
-        if op is Op.JMP:
-            target = pc + 1 + instruction.b
-        elif op is Op.FORLOOP or op is Op.TFORLOOP:
-            target = pc + 1 - instruction.b
-            leaders.add(pc if op is Op.FORLOOP else pc - 1)
-        elif op is Op.LFALSESKIP:
-            target = pc + 2
-        else:
+        target = pc + 2 if op is Op.LFALSESKIP else jump_target(instruction, pc)
+        if target is None:
             continue
+        if op is Op.FORLOOP:
+            leaders.add(pc)
         leaders.update((target, pc + 1))
         in_loops.update(range(target, pc + 1))
     return leaders, in_loops

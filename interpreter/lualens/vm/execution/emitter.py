@@ -55,6 +55,10 @@ class Emitter(ABC):
     def known(self, register: int) -> Known:
         return ANY
 
+    def sample_upvalue(self, position: int) -> Value:
+        """Its value now, in some closure of this function. Good for a guess, no more."""
+        return None
+
     def learn(self, register: int, known: Known) -> None:  # noqa: B027
         """Nothing to do where nothing is remembered."""
 

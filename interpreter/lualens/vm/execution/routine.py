@@ -35,7 +35,7 @@ class Routine:
     def total_bytes(self) -> int:
         return self.own_bytes + sum([child.total_bytes() for child in self.children])
 
-    def count_call(self) -> None:
+    def count_call(self, closure: Closure) -> None:
         """Called at each call until the function is translated."""
         self.calls += 1
         is_due = self.calls == HOT_CALLS or self.vm.eager or (self.calls == 1 and self._has_loop())
@@ -44,7 +44,7 @@ class Routine:
 
             # A chunk's main function seldom runs twice, so only its loops get fast paths.
             runs_once = self.prototype.line_defined == 0 and self.calls == 1 and not self.vm.eager
-            self.code = translate(self, all_hot=not runs_once)
+            self.code = translate(closure, all_hot=not runs_once)
 
     def distrust_types(self) -> None:
         """Someone has changed a register from outside: from now on, calls hand over to stepping."""
@@ -60,7 +60,7 @@ class Routine:
 def _warm_up(closure: Closure, *arguments: Value) -> Value:
     routine = closure.routine
     if routine.code is _warm_up:
-        routine.count_call()
+        routine.count_call(closure)
         if routine.code is _warm_up:
             return stepping.call(routine.vm, closure, arguments, False)
     closure.code = routine.code

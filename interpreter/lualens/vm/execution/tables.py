@@ -5,16 +5,22 @@ Each fast path handles a plain hit and leaves all else to `indexing`.
 
 import functools
 
-from lualens.compiler.bytecode import Instruction, Op
+from lualens.compiler.bytecode import LIST_COUNT_UNIT, Instruction, Op
+from lualens.compiler.instructions import FORMS
 from lualens.vm.execution.emitter import Emitter, Operand, as_tuple, defines, joined
 from lualens.vm.execution.knowledge import ANY, INTEGER, Known
 from lualens.vm.execution.variables import upvalue_value
 from lualens.vm.objects import BLACK, Site
-from lualens.vm.table import plan_table
+from lualens.vm.table import Table, plan_table
 
-_ARRAY_SIZE_SPLIT = 1024  # an EXTRAARG counts in these
 _SMALL_TABLE = 200
 _MOST_SHARED_NAMES = 16
+_LOOKAHEAD = 12
+_FAIL_ON_NIL = {
+    *map(Op, range(Op.ADDI, Op.SHR + 1)),
+    *(Op.UNM, Op.LEN, Op.LT, Op.LE, Op.LTI, Op.LEI, Op.GTI, Op.GEI),
+    *(Op.GETTABLE, Op.GETI, Op.GETFIELD, Op.SELF, Op.SETI, Op.SETFIELD),
+}
 
 
 def _all(*conditions: str) -> str:
@@ -49,12 +55,32 @@ def _key(out: Emitter, i: Instruction, operand: int) -> Operand:
     return out.literal(operand if is_immediate else out.prototype.constants[operand])
 
 
+def _is_likely_present(out: Emitter, i: Instruction) -> bool:
+    """A guess: the global is defined now, or the field's next use would fail on nil."""
+    if i.op is Op.GETTABUP:
+        table = out.sample_upvalue(i.b)
+        return type(table) is Table and table.get(out.prototype.constants[i.c]) is not None
+    for use in out.code[out.pc + 1 : out.pc + _LOOKAHEAD]:
+        roles = FORMS[use.op].roles
+        if use.op in (Op.CALL, Op.TAILCALL) and use.a <= i.a:
+            return use.a == i.a
+        for role, register in zip(roles, (use.a, use.b, use.c), strict=True):
+            if role == "R" and register == i.a:
+                return use.op in _FAIL_ON_NIL and (use.op is not Op.GETTABLE or register == use.b)
+    return False
+
+
 @defines(Op.GETTABUP, Op.GETTABLE, Op.GETI, Op.GETFIELD)
 def get(out: Emitter, i: Instruction) -> None:
     table, key = _table(out, i.op is Op.GETTABUP, i.b), _key(out, i, i.c)
     slow = f"index(vm, {table}, {key})"
     if not out.is_hot:
         out.write(i.a, slow)
+        return
+    if key.known.kind == "string" and _is_likely_present(out, i):
+        # Subscripting is quicker than `get` when the key is there, and far slower when it is not.
+        out.line(f"try: v = {table}.hash[{key}]\nexcept Exception: v = None")
+        out.write(i.a, f"v if v is not None else {slow}")
         return
     lookup = f"{table}.hash.get({key})"
     if key.known.kind == "string":
@@ -122,7 +148,7 @@ def set_(out: Emitter, i: Instruction) -> None:
 @defines(Op.NEWTABLE)
 def new_table(out: Emitter, i: Instruction) -> None:
     extra = out.take_next().b * i.k
-    array_size, room = i.c + extra * _ARRAY_SIZE_SPLIT, 1 << i.b >> 1
+    array_size, room = i.c + extra * LIST_COUNT_UNIT, 1 << i.b >> 1
     prototype = out.prototype
     site = Site(prototype, prototype.lines[out.pc] if prototype.lines else -1)
     plan = plan_table(prototype.dialect.runtime, site, array_size, room)
@@ -164,7 +190,7 @@ def _record_template(names: tuple[str, ...]) -> dict[str, None]:
 
 @defines(Op.SETLIST)
 def set_list(out: Emitter, i: Instruction) -> None:
-    offset = i.c + (out.take_next().b * _ARRAY_SIZE_SPLIT if i.k else 0)
+    offset = i.c + (out.take_next().b * LIST_COUNT_UNIT if i.k else 0)
     before = out.known(i.a)
     table = out.read(i.a)
     items = out.read_all(i.a + 1, i.b or out.code[out.pc - 1].a - i.a - 1)

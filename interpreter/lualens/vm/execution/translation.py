@@ -6,14 +6,10 @@ The program counter is never stored: each line of the Python belongs to one inst
 from __future__ import annotations
 
 from types import CodeType, FrameType, FunctionType
-from typing import TYPE_CHECKING
 
 from lualens.vm.execution.blocks import BlockWriter, Line
 from lualens.vm.execution.structure import TangledError, dispatch, structured
-from lualens.vm.functions import Code
-
-if TYPE_CHECKING:
-    from lualens.vm.execution.routine import Routine
+from lualens.vm.functions import Closure, Code
 
 
 class Translation:
@@ -34,8 +30,10 @@ class Translation:
         return pc
 
 
-def translate(routine: Routine, all_hot: bool) -> Code:
-    writer = BlockWriter(routine, all_hot)
+def translate(sample: Closure, all_hot: bool) -> Code:
+    """The code for all closures of this one's prototype."""
+    routine = sample.routine
+    writer = BlockWriter(sample, all_hot)
     writer.write_blocks()
     try:
         code, pc_by_line = _compile(writer, structured(writer.blocks))
