@@ -61,3 +61,10 @@ def test_a_background_job_is_not_waited_for(tmp_path, monkeypatch):
     outcome = run_on(machine(), "print(os.execute('cat gate &'))")
     (tmp_path / "gate").write_text("")
     assert outcome.output == "true\texit\t0\n"
+
+
+def test_a_named_pipe_opens_for_reading_and_writing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    os.mkfifo("pipe")
+    code = "f = io.open('pipe', 'r+') f:write('7 up'):flush() print(f:read('n'), f:close())"
+    assert run_on(machine(), code).output == "7\ttrue\n"

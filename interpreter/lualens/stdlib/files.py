@@ -61,10 +61,10 @@ class File:
             self.stream.flush()
         except OSError:
             # C drops what it could not write, where Python would try it again and again.
-            failed = self.stream
-            self.stream = open(os.dup(failed.fileno()), failed.mode)
-            with contextlib.suppress(OSError):
-                failed.close()
+            if (failed := self.stream).seekable():
+                self.stream = open(os.dup(failed.fileno()), failed.mode)
+                with contextlib.suppress(OSError):
+                    failed.close()
             raise
 
     def seek(self, offset: int, whence: int) -> int:
@@ -147,14 +147,17 @@ def open_file(name: str, mode: str) -> File:
     """Open a file in one of C's modes. Line ends are never translated."""
     mode = mode.rstrip("b")
     try:
-        stream = open(to_system(name), mode + "b")
+        raw = io.FileIO(to_system(name), mode)
     except IsADirectoryError:
         if mode != "r":
             raise
         return File(io.BufferedReader(_Directory()))
-    if mode == "a+" and stream.seekable():
-        stream.seek(0)
-    return File(stream)
+    if "+" not in mode:
+        return File(io.BufferedReader(raw) if mode == "r" else io.BufferedWriter(raw))
+    if not raw.seekable():
+        return File(io.BufferedRWPair(raw, raw))  # a terminal or a named pipe
+    raw.seek(0)  # Even when appending, reading starts at the beginning.
+    return File(io.BufferedRandom(raw))
 
 
 def flush_all() -> None:

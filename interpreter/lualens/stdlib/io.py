@@ -140,7 +140,6 @@ def close_output(fn: Native, handle: Value = ABSENT, *_: Value) -> Value:
     return _close(fn.vm.registry.get(_OUTPUT) if handle is ABSENT else handle)
 
 
-@metamethods.function("__close")
 @metamethods.function("__gc")
 def release(fn: Native, handle: Value = ABSENT, *_: Value) -> Value:
     if _any_file(handle).is_open:
@@ -353,6 +352,7 @@ def set_buffering(
 def open_library(vm: Machine) -> Table:
     heap = vm.heap
     meta = metamethods.open(vm)
+    meta.set(heap, "__close", meta.get("__gc"))
     meta.set(heap, "__name", _TYPE_NAME)
     meta.set(heap, "__index", methods.open(vm))
     vm.registry.set(heap, _TYPE_NAME, meta)

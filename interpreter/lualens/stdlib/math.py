@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 library = Library()
 
-_DEPRECATED: Final = ("atan2", "cosh", "log10", "pow", "sinh", "tanh")
+_DEPRECATED: Final = ("cosh", "log10", "pow", "sinh", "tanh")
 _CONSTANTS: Final = {
     "pi": math.pi,
     "huge": math.inf,
@@ -56,8 +56,7 @@ def _of_one_float(compute: Callable[[float], float], otherwise: Callable[[float]
 
 def _logarithm(compute: Callable[[float], float], x: float) -> float:
     if x <= 0:
-        # Which NaN it is shows in print, and is the one of the GNU C library.
-        return -math.inf if x == 0 else math.nan if compute is math.log10 else INVALID
+        return -math.inf if x == 0 else math.nan
     return compute(x)
 
 
@@ -81,7 +80,6 @@ def radians(fn: Native, x: Value = ABSENT, *_: Value) -> Value:
     return check_number(x, 1) * (math.pi / 180)
 
 
-@library.function("atan2")
 @library.function("atan")
 def arc_tangent(fn: Native, y: Value = ABSENT, x: Value = None, *_: Value) -> Value:
     return math.atan2(check_number(y, 1), 1 if x is None else check_number(x, 2))
@@ -217,7 +215,11 @@ def unsigned_less_than(fn: Native, a: Value = ABSENT, b: Value = ABSENT, *_: Val
 
 
 def open_library(vm: Machine) -> Table:
-    table = library.open(vm, without=() if vm.dialect.library.has_deprecated_math else _DEPRECATED)
+    if vm.dialect.library.has_deprecated_math:
+        table = library.open(vm)
+        table.set(vm.heap, "atan2", table.get("atan"))
+    else:
+        table = library.open(vm, without=_DEPRECATED)
     for name, value in _CONSTANTS.items():
         table.set(vm.heap, name, value)
     random.add_functions(vm, table)

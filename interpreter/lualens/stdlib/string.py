@@ -143,7 +143,9 @@ def dump(fn: Native, function: Value = ABSENT, strip: Value = None, *_: Value) -
 def _arithmetic(event: str) -> Code:
     """The metamethod that lets `"10" + 1` work: the machine itself converts no strings."""
 
-    def metamethod(fn: Native, left: Value = None, right: Value = None, *_: Value) -> Value:
+    def metamethod(fn: Native, left: Value = None, right: Value = ABSENT, *_: Value) -> Value:
+        if right is ABSENT:
+            right = left  # as the machine calls `__unm`
         a, b = _as_number(left), _as_number(right)
         if a is not None and b is not None:
             return operators.arithmetic_on_numbers(event, a, b)

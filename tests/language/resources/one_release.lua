@@ -9,7 +9,7 @@ collectgarbage()
 
 local kept
 do local file <close> = assert(io.open("scoped.txt", "w")); kept = file end
-print(io.type(kept))
+print(io.type(kept), getmetatable(kept).__gc == getmetatable(kept).__close)
 assert(io.open("forgotten.txt", "w")):write("flushed by __gc")
 collectgarbage()
 for line in io.lines("forgotten.txt") do print(line) end

@@ -4,4 +4,5 @@ for _, f in ipairs{
   function() return "ten" + 1 end, function() return {} + "1" end, function() return "1" < 2 end,
   function() return "1" // 0 end, function() return true + 1 end, function() return "a" .. {} end,
 } do print(pcall(f)) end
+print(getmetatable("").__unm("2"))
 print("x" + setmetatable({}, {__add = function(a) return a end}))
