@@ -145,7 +145,8 @@ class Namer:
                 name = self.name(holder) if is_plain and self._is_near_root(holder) else ""
                 return f"metatable of {name}" if 0 < len(name) <= 14 else "metatable"
             if reference.via == "field":
-                key = self.key_text(reference.label)
+                is_object = isinstance(reference.label, Collectable) and reference.label.id > 0
+                key = f"[#{reference.label.id}]" if is_object else self.key_text(reference.label)
                 if holder is self._vm.globals and is_identifier(reference.label):
                     return _join(key, fields)
                 fields.insert(0, key if key.startswith("[") else f".{key}")

@@ -11,7 +11,7 @@ from typing import Final
 
 from lualens.observe.naming import shorten
 from lualens.observe.snapshot import Family, Link, Shown, Snapshot, Thing
-from lualens_kernel.views import narration, parts
+from lualens_kernel.views import measure, narration, parts
 from lualens_kernel.views.diagram import Arrow, Bar, Card, Diagram, Region, Row, Span
 from lualens_kernel.views.folding import Folding
 from lualens_kernel.views.look import counted, size_text
@@ -21,9 +21,10 @@ PHASES: Final = ("pause", "propagate", "atomic", "sweep", "finalize")
 _COLORS: Final = ("white", "gray", "black")
 _ROOT_TITLES: Final = {"stack": "main thread", "globals": "globals", "library": "library"}
 _LONGEST_TITLE: Final = 14
+_GARBAGE_AFTER_COLUMN: Final = 3
 _MOST_ROWS: Final = 12
 _FILLED_ROWS: Final = 4  # up to this many, rows that lead to no card are shown too
-_CENSUS_FROM: Final = 100  # objects
+_CENSUS_FROM: Final = 250  # objects
 _CENSUS_LINES: Final = 6
 _MOST_ARROWS: Final = 110
 _REGIONS: Final = (
@@ -42,7 +43,7 @@ def draw(snapshot: Snapshot, *, only_news: bool = False, story: Sequence[str] = 
     summary = f"{mode}; {size_text(state.bytes)}; {counted(total, 'object')} of yours"
     summary += f", {garbage:,} unreachable" * bool(garbage)
     cards = heap.cards()
-    notes = [*(Span(line, bold=True) for line in story), *narration.notes(snapshot)]
+    notes = [*(Span(line, bold=line is story[-1]) for line in story), *narration.notes(snapshot)]
     if folded := heap.folding.caption():
         notes.append(Span(folded, "faint"))
     bars = [Bar(after, before, kind) for kind, before, after in state.history]
@@ -72,7 +73,7 @@ def _census(snapshot: Snapshot) -> tuple[Card, Card]:
     for kind, size in sizes.most_common():
         text = parts.family_text(Family(kind, "", "", False), counts[kind], is_rest=False)
         rows.append(Row(text, note=size_text(size), style="plain"))
-    by_kind, rows = Card("kinds", "plain", "By kind", "", tuple(rows)), []
+    by_kind, rows = rows, []
     largest = sorted(snapshot.census.items(), key=lambda entry: -entry[1].bytes)
     for family, tally in largest[:_CENSUS_LINES]:
         text = parts.family_text(family, tally.objects, is_rest=False)
@@ -80,7 +81,11 @@ def _census(snapshot: Snapshot) -> tuple[Card, Card]:
         rows.append(Row(text, note=size_text(tally.bytes), style="plain"))
     if rest := sum(tally.objects for _, tally in largest[_CENSUS_LINES:]):
         rows.append(parts.more_row(rest, "object"))
-    return by_kind, Card("lines", "plain", "By the line that made them", "", tuple(rows))
+    by_kind += [Row("", style="plain")] * (len(rows) - len(by_kind))  # to be as tall
+    return (
+        Card("kinds", "plain", "By kind", "", tuple(by_kind)),
+        Card("lines", "plain", "By the line that made them", "", tuple(rows)),
+    )
 
 
 def _short(name: str) -> str:
@@ -118,7 +123,24 @@ class _Heap:
             region = "garbage" * fold.is_garbage
             cards.append(Card(fold.key, tone, "", fold.text, rows, "", region, is_folded=True))
         self.link_folds()
+        self.place_garbage(cards)
         return cards
+
+    def place_garbage(self, cards: list[Card]) -> None:
+        """Never in the column of the roots, and at the far right if no arrow has to come back."""
+        garbage = [card.key for card in cards if card.region == "garbage"]
+        anchor = "roots"
+        if not any(one.source in garbage and one.target not in garbage for one in self.arrows):
+            alive = [card.key for card in cards if card.key not in garbage]
+            arrows = [one for one in self.arrows if one.source in alive and one.target in alive]
+            columns, _ = measure.columns(alive, arrows)
+            anchor = min(columns, key=lambda key: abs(columns[key] - _GARBAGE_AFTER_COLUMN))
+        reached: set[str] = set()
+        for key in garbage:
+            sources = {one.source for one in self.arrows if one.target == key}
+            if sources <= set(garbage) - reached:
+                self.arrows.append(Arrow(anchor, key, "beside"))
+            reached.add(key)
 
     def roots(self) -> Card:
         rows: list[Row] = []
@@ -144,19 +166,27 @@ class _Heap:
         if thing.capture is not None and thing.links[0].value.family:
             self.arrow(key, None, thing.links[0].value, holder=thing.id)
         else:
-            links = [link for link in thing.links if link.via != "upvalue" or link.value.family]
+            # A closure's `_ENV` and a file's metatable are the library's.
+            links = [
+                link
+                for link in thing.links
+                if link.value.family or thing.family.kind in ("table", "upvalue")
+            ]
             count = thing.link_count - len(thing.links) + len(links)
             self.add_rows(rows, key, thing.id, links, count, "weak keys" in thing.weakness)
         facts = [thing.status, thing.weakness]
-        if thing.family.is_garbage:
-            facts.append(thing.former_name and f"was {thing.former_name}")
+        if thing.former_name and (thing.family.is_garbage or thing.is_held_for_finalizer):
+            facts.append(f"was named {thing.former_name}")
+        elif thing.family.is_garbage:
             facts.append(thing.family.site and f"made at {thing.family.site}")
         rows += [Row(fact, style="prose") for fact in facts if fact]
         rows += narration.fate(thing, self.snapshot)
-        detail = ", ".join(filter(None, [parts.identity(thing), thing.color, thing.age]))
+        title = _short(thing.name) or parts.identity(thing)
+        words = [thing.name and parts.identity(thing), thing.color, thing.age]
+        detail = ", ".join(filter(None, words))
         mark = f"was {thing.old_color}" if thing.old_color else "new" * thing.is_new
         region = "garbage" if thing.family.is_garbage else "queued" * thing.is_held_for_finalizer
-        return Card(key, thing.color, _short(thing.name), detail, tuple(rows), mark, region)
+        return Card(key, thing.color, title, detail, tuple(rows), mark, region)
 
     # Rows and their arrows
 
@@ -199,7 +229,7 @@ class _Heap:
         )
         if link.key is not None and link.key.family is not None:
             name = self.things[link.key.id].name if link.key.id in self.things else ""
-            label = f"[{name}]" if 0 < len(name) <= 16 else label
+            label = f"[{name}]" if name.isidentifier() else label
             self.arrow(key, len(rows), link.key, "weak" if weak_keys else "strong", holder)
             note = "weak key" if weak_keys else "key"
             text = label if has_arrow else f"{label} = {link.value.text}"
@@ -207,7 +237,7 @@ class _Heap:
             if not has_arrow:
                 return
             label = "  = value"
-        notes = {"weak": "weak", "ephemeron": "while its key lives"}
+        notes = {"weak": "weak", "ephemeron": "while key lives"}
         if (holder, link.value.id) in self._barriers:
             mark = "barrier"
         else:

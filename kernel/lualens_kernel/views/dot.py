@@ -99,11 +99,12 @@ class _Writer:
             f"<tr>{self._row(row, place, lead_width, has_tails)}</tr>"
             for place, row in enumerate(card.rows)
         )
+        rule = ' border="1" sides="b"' * (card.tone == "white" and not card.is_folded)
         style = ' style="dashed"' if card.is_folded else ""
         return (
             f'<table border="1" cellborder="0" cellspacing="0" cellpadding="3"{style} '
             f'color="{tone.line}" bgcolor="{self.palette.paper}"><tr><td port="head" align="left" '
-            f'colspan="{1 + has_tails}" cellpadding="4" bgcolor="{tone.fill}">{heading}</td></tr>'
+            f'colspan="{1 + has_tails}" cellpadding="4" bgcolor="{tone.fill}"{rule}>{heading}</td></tr>'
             f"{rows}</table>"
         )
 
@@ -131,7 +132,7 @@ class _Writer:
             )
         if lead_width and (row.lead or row.style == "code"):
             text = _font(f"{row.lead:>{lead_width}} ", tone.faint, 12, MONO) + text
-        tail = row.note and _font(row.note + " " * bool(row.mark), tone.faint)
+        tail = row.note and _font(row.note + ", " * bool(row.mark), tone.faint)
         tail += row.mark and _font(row.mark, tone.mark)
         fill = f' bgcolor="{tone.fill}"' if row.tone else ""
         if not tail:
@@ -162,13 +163,15 @@ class _Writer:
             "path": {"color": self.palette.ink, "penwidth": "2", "weight": "10"},
             "weak": {"style": "dashed", "arrowhead": "empty"},
             "ephemeron": {"style": "dashed"},
-            "beside": {"style": "invis"},
+            "beside": {"style": "invis", "weight": "0"},
         }
         graph.edge(*self._ends(arrow), **looks.get(arrow.style, {}))
 
     def _ends(self, arrow: Arrow) -> tuple[str, str]:
         """Arrows leave a row on the right, and arrive on the left unless they are going back."""
         source, target = arrow.source, arrow.target
+        if arrow.style == "beside":
+            return source, target
         goes_back = (source, target) in self.shape.backward
         if self.shape.runs_down and len(self.rows_with_arrows[source]) == 1:
             return source, target
@@ -205,6 +208,7 @@ class _Writer:
             for note in notes
             for line in wrap(visible(note.text), letters, break_on_hyphens=False)
         ]
+        lines += [" "] * (3 - len(lines) if diagram.chart else 0)
         rows = "".join(f'<tr><td align="left">{line}</td></tr>' for line in lines)
         if diagram.panels:
             cells = "".join(f'<td valign="top">{self._card(one)}</td>' for one in diagram.panels)

@@ -4,9 +4,10 @@ Real sizes depend on the machine's fonts. Choices made from a guess give the sam
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Final, NamedTuple
 
-from lualens_kernel.views.diagram import Card, Diagram
+from lualens_kernel.views.diagram import Arrow, Card, Diagram
 
 NOTEBOOK_WIDTH: Final = 1000
 _LEAST_GAP: Final = 32
@@ -38,7 +39,7 @@ def card_width(card: Card, is_narrow: bool) -> float:
 
 def shape(diagram: Diagram) -> Shape:
     """Left to right if that fits, with narrower cards if need be, and otherwise downwards."""
-    ranks, backward = _ranks(diagram)
+    ranks, backward = columns([card.key for card in diagram.cards], diagram.arrows)
     for is_narrow in (diagram.is_narrow, True):
         widths: dict[int, list[float]] = defaultdict(list)
         for card in diagram.cards:
@@ -53,10 +54,12 @@ def shape(diagram: Diagram) -> Shape:
     return Shape(runs_down, is_narrow, int(down if runs_down else across), gap, backward)
 
 
-def _ranks(diagram: Diagram) -> tuple[dict[str, int], frozenset[tuple[str, str]]]:
-    """Each card's column: one more than that of any card that leads to it."""
-    after: dict[str, list[str]] = {card.key: [] for card in diagram.cards}
-    for arrow in diagram.arrows:
+def columns(
+    keys: Iterable[str], arrows: Iterable[Arrow]
+) -> tuple[dict[str, int], frozenset[tuple[str, str]]]:
+    """Each card's column: one more than that of any card that leads to it; and the backward arrows."""
+    after: dict[str, list[str]] = {key: [] for key in keys}
+    for arrow in arrows:
         if arrow.style == "prototype":
             after[arrow.target].append(arrow.source)
         elif arrow.style != "next":

@@ -36,8 +36,7 @@ def _tell(step: StepTaken, names: Mapping[int | None, str]) -> str:
     found = listed([names[one] for one in step.found], total=step.found_count)
     turned = f"{found} turned gray" if found else "nothing of yours turned gray"
     if step.stays_gray:
-        reason = "it can change without a barrier, so it stays gray until the atomic phase"
-        return f"Visited {subject}: {turned}; {reason}."
+        return f"Visited {subject}, which stays gray until the atomic phase, and {turned}."
     return {
         "start": "A cycle began: the roots turned gray.",
         "visit": f"Visited {subject}: it turned black, and {turned}.",

@@ -66,6 +66,7 @@ class Layout:
         opening = (
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
             f'{size[0]} font-family="{SANS}" xml:space="preserve">\n'
+            "<style>polygon:not([stroke]){shape-rendering:crispEdges}</style>\n"  # no seams
         )
         return Svg(opening + _SVG_CLUTTER.sub("", text[text.index("<g ") :]), width, height)
 

@@ -32,12 +32,24 @@ def draw(retention: Retention) -> Diagram:
         if hop.skipped:
             text = parts.more(hop.skipped - 1, "object")
             cards["gap"] = Card("gap", "plain", "", text, is_folded=True)
-            arrows += [Arrow(previous, "gap"), Arrow("gap", key_of(hop.holder.id))]
+            cards[previous] = cards[previous]._replace(rows=(Row("…", style="prose"),))
+            arrows += [
+                Arrow(previous, "gap", "path", 0),
+                Arrow("gap", key_of(hop.holder.id), "path"),
+            ]
         source, previous = add(hop.holder), add(hop.target)
         rows = cards[source].rows
         style = "ephemeron" if hop.strength == "dead key" else hop.strength
         is_on_path = hop in retention.path and style == "strong"
-        arrows.append(Arrow(source, previous, "path" if is_on_path else style, len(rows), 0))
+        arrows.append(
+            Arrow(
+                source,
+                previous,
+                "path" if is_on_path else style,
+                len(rows),
+                0 if is_on_path else None,
+            )
+        )
         cards[source] = cards[source]._replace(rows=(*rows, _row(hop)))
     key = add(retention.subject)
     contents = _contents(retention) or (Row("this object", style="prose"),)

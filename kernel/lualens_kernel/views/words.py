@@ -37,7 +37,8 @@ def in_words(diagram: Diagram) -> str:
             if card.region == region:
                 lines.append(margin + _join(_name(card), _bracket(card.mark)))
                 for place, row in enumerate(card.rows):
-                    lines.append(f"{margin}  {_join(_row(row), *leaving[card.key, place])}")
+                    if row.text:
+                        lines.append(f"{margin}  {_join(_row(row), *leaving[card.key, place])}")
                 lines += [f"{margin}  {arrow}" for arrow in leaving[card.key, None]]
     if diagram.chart:
         sizes = ", ".join(size_text(bar.low) for bar in diagram.chart[-8:-1])
