@@ -14,7 +14,7 @@ GARBAGE = {
     "closures": ("incremental", "local f = function() return i end"),
     "table-cycles": ("incremental", "local t = {false} t[1] = t"),
     "closure-cycles": ("incremental", "local function f() return f end"),
-    "generational": ("generational", "local t = {} t[1] = function() return t end"),
+    "generational": ("generational", "local function f() return f end"),
 }
 
 # Code that builds a chain of `n` links from `first`, and the step along it.
