@@ -1,11 +1,11 @@
 import sys
 
 import pytest
-from oracle import VERSIONS, assert_same, machine, run_lualens, run_on
 
 from lualens.gc import stepping
 from lualens.gc.journal import Journal
 from lualens.vm.objects import BLACK, GRAY, WHITE
+from oracle import VERSIONS, assert_same, machine, run_lualens, run_on
 
 COST = """
 collectgarbage() collectgarbage("stop")

@@ -3,6 +3,7 @@
 import random
 
 import pytest
+
 from oracle import VERSIONS, assert_same
 
 PRELUDE = """

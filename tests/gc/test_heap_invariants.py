@@ -4,11 +4,11 @@ import random
 from pathlib import Path
 
 import pytest
-from oracle import machine, run_on
 
 from lualens.gc import stepping
 from lualens.gc.checker import HeapError, check_heap, reachable
 from lualens.stdlib.loading import load_chunk
+from oracle import machine, run_on
 
 MUTATOR = (Path(__file__).parent / "mutator.lua").read_text()
 

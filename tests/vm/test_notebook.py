@@ -1,11 +1,11 @@
 """The notebook's rules: top-level locals outlive their cell."""
 
 import pytest
-from oracle import machine
 
 from lualens.gc.checker import check_heap
 from lualens.notebook import Notebook
 from lualens.vm.errors import LuaError, LuaExit
+from oracle import machine
 
 
 @pytest.fixture(params=["stepped", "translated"])

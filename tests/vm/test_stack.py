@@ -1,9 +1,9 @@
 """Depth, overflow, tail calls, and looking at or changing running frames."""
 
 import pytest
-from oracle import VERSIONS, assert_same, machine, run_lualens, run_on
 
 from lualens.gc.checker import check_heap
+from oracle import VERSIONS, assert_same, machine, run_lualens, run_on
 
 both_ways = pytest.mark.parametrize("eager", [False, True], ids=["stepped", "translated"])
 

@@ -3,6 +3,7 @@
 import random
 
 import pytest
+
 from oracle import VERSIONS, assert_same
 
 EDGES = """{0, 1, -1, 2, 3, -7, 63, 64, 255, 2^53, 9007199254740993, math.maxinteger,

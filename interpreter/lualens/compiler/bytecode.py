@@ -197,3 +197,5 @@ class Prototype:
     cell: CellLayout | None = None
     # The pcs of the CLOSEs that a goto or break runs. A binary chunk does not say.
     jump_closes: set[int] = field(default_factory=set)
+    # By the pc of a block's CLOSE, the line of its `end`. Lua gives it the last statement's line.
+    block_ends: dict[int, int] = field(default_factory=dict)

@@ -205,8 +205,10 @@ class FunctionScope:
 
     def leave_block(self, *, at_next_token: bool = False) -> None:
         block, code, names = self.block, self.code, self.names
+        token = self.progress.cursor + at_next_token
         # A function's outermost block is closed by its RETURN.
         if block.needs_close and block.parent is not None:
+            code.prototype.block_ends[len(code.instructions)] = self.progress.lines[token]
             code.emit(Op.CLOSE, block.first_register)
         if block.gotos or block.labels:
             self.jumps.leave(block)
@@ -222,7 +224,6 @@ class FunctionScope:
             elif variable.storage is Storage.GLOBAL:
                 names.global_declarations -= 1
         if names.journal is not None:
-            token = self.progress.cursor + at_next_token
             names.journal.endings.append(Departure(token, self, block, leaving))
         code.free = code.local_top = block.first_register
         self.block = block.parent or block

@@ -34,7 +34,7 @@ FINALIZE: Final = "finalize"
 
 _FINALIZER_COST: Final = 10
 _UNINTERRUPTED_WORK: Final = 50_000
-_IDLE_CREDIT: Final = 20_000
+_LEAST_CREDIT: Final = 20_000
 _size_of: Final = attrgetter("size")
 
 
@@ -105,7 +105,7 @@ class Collector:
     def take_turn(self) -> None:
         """Allocation has run up a debt."""
         if not self.is_running or self._heap.finalizers.running:
-            self._heap.allow(_IDLE_CREDIT)
+            self._heap.allow(_LEAST_CREDIT)
         elif self._heap.stress:
             self.collect()
         else:
@@ -279,11 +279,12 @@ class Collector:
             heap.vm.tracer.collected(cycle)
 
     def _set_pause(self) -> None:
-        is_brief = self.is_generational and (
-            self.history[-1].kind == "minor" or not self._stays_major
-        )
-        percent = self.parameters["minormul"] if is_brief else self.parameters["pause"] - 100
-        self._heap.allow(self._heap.total_bytes * max(percent, 0) // 100)
+        heap, parameters = self._heap, self.parameters
+        if self.is_generational and (self.history[-1].kind == "minor" or not self._stays_major):
+            # Each minor collection scans the stacks, which is dear next to a tiny heap.
+            heap.allow(max(heap.total_bytes * parameters["minormul"] // 100, _LEAST_CREDIT))
+        else:
+            heap.allow(heap.total_bytes * max(parameters["pause"] - 100, 0) // 100)
 
     # Generations.
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Any, Final
 
 from greenlet import GreenletExit, getcurrent, greenlet
 
@@ -84,6 +84,7 @@ def suspend(vm: Machine, values: Values) -> Values:
 def _serve(job: Job) -> Values:
     """A greenlet is slow to make, so each runs one coroutine after another."""
     vm = job[0]
+    waiting: Any  # the greenlet to go back to
     while True:
         try:
             outcome = _run(*job)

@@ -140,7 +140,7 @@ class _PythonFrame(Frame):
         return self._gathered
 
     @property
-    def function(self) -> Value:  # type: ignore[override]
+    def function(self) -> Value:
         return self._locals[self._python.f_code.co_varnames[0]]
 
 
