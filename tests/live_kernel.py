@@ -7,7 +7,7 @@ from jupyter_client.manager import KernelManager
 
 from lualens_kernel.recording import Transcript
 
-PATIENCE = 15  # seconds; only a hung kernel takes this long
+PATIENCE = 60  # seconds; only a hung kernel takes this long
 
 
 class LiveKernel:

@@ -168,7 +168,7 @@ class Session:
             self._handlers.enter_context(interrupts.handling(self.vm))
 
     def _run_cell(self, code: str) -> None:
-        if self.interrupt_is_waiting:
+        if self.interrupt_is_waiting or self.interrupted:
             self.interrupt_is_waiting = False
             raise KeyboardInterrupt
         if QUESTION.fullmatch(code.strip()):

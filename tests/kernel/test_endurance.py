@@ -5,7 +5,7 @@ import gc
 import os
 import random
 import sys
-import threading
+import time
 
 import pytest
 
@@ -64,29 +64,37 @@ def eager_thread_switches():
 def test_interrupts_at_random_moments_leave_a_sound_machine(cells, eager_thread_switches):
     assert cells.run(WORKLOAD).error is None
     chance = random.Random(1)
-    timers = []
 
-    def start_timer(session):
-        if timers:
-            timers[0].start()
+    def interrupt_after(seconds):
+        time.sleep(seconds)
+        _thread.interrupt_main()
 
-    registry().before_cell.append(start_timer)
-    try:
-        for _ in range(INTERRUPTS):
-            mode = chance.choice(["incremental", "generational"])
-            timers.append(threading.Timer(chance.uniform(0.001, 0.02), _thread.interrupt_main))
-            out = cells.run(
-                f"""collectgarbage("{mode}")
-                local mine = {{}}; local function get() return mine end
-                work(1e5)"""
-            )
-            timers.pop().join()
-            assert out.error.name == "Interrupted", out.error.text
-            check_heap(cells.session.vm)
-            out = cells.run(CHECK)
-            assert out.result == "1275\ttrue\tfalse", out.error
-    finally:
-        registry().before_cell.remove(start_timer)
+    def on_output(stream, data):
+        if data == b"go":
+            _thread.start_new_thread(interrupt_after, (chance.uniform(0, 0.02),))
+
+    cells.session.output.taps.append(on_output)
+    for _ in range(INTERRUPTS):
+        out = cells.run(
+            f"""io.write("go")
+            collectgarbage("{chance.choice(["incremental", "generational"])}")
+            local mine = {{}}; local function get() return mine end
+            work(3000)"""
+        )
+        assert out.error, f"the interrupt was lost: {out.stderr}"
+        assert out.error.name == "Interrupted", out.error.text
+        check_heap(cells.session.vm)
+        out = cells.run(CHECK)
+        assert out.result == "1275\ttrue\tfalse", out.error
+
+
+def test_an_interrupt_just_before_the_code_starts_still_stops_it(cells, monkeypatch):
+    def interrupted(session):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(registry(), "before_cell", [interrupted])
+    out = cells.run("print('ran')")
+    assert (out.error.name, out.stdout) == ("Interrupted", "")
 
 
 def test_redeclaring_the_same_locals_leaks_nothing(cells):
@@ -97,10 +105,10 @@ def test_redeclaring_the_same_locals_leaks_nothing(cells):
         cells.run("collectgarbage() collectgarbage()")
         lua_kilobytes = float(cells.run("collectgarbage('count')").result)
         gc.collect()
-        return lua_kilobytes, sys.getallocatedblocks(), len(cells.session.notebook.variables())
+        return lua_kilobytes, len(gc.get_objects()), len(cells.session.notebook.variables())
 
     cells.run("%diagrams off")
     early, late = run(300), run(CELLS)
     assert late[0] - early[0] < 1
-    assert late[1] - early[1] < 500  # less than one Python object a cell
+    assert late[1] - early[1] < 200
     assert late[2] == early[2] == 3
