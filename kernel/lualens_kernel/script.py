@@ -7,9 +7,11 @@ the script's name belongs to the script.
 from __future__ import annotations
 
 import contextlib
+import gc
+import os
 import signal
 import sys
-from typing import Final
+from typing import IO, Any, Final, TextIO
 
 from lualens.dialect import DIALECTS, LUA_55
 from lualens.scalars import Value, to_bytes
@@ -105,14 +107,14 @@ def main(argv: list[str]) -> int:
     except UsageError as error:
         print(f"lualens: {error}\n{USAGE}", file=sys.stderr)
         return 1
-    if invocation.has("-h", "--help") or (not argv and sys.stdin.isatty()):
+    if invocation.has("-h", "--help") or (not argv and os.isatty(0)):
         print(USAGE)
         return 0
     if hasattr(signal, "SIGPIPE"):
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # End quietly under `| head`.
-    # Not Python's own stream, which its options can make unbuffered.
-    output = open(sys.stdout.fileno(), "wb", closefd=False)
-    vm = new_machine(invocation.dialect, Host(sys.stdin.buffer, output, sys.stderr.buffer))
+    gc.disable()  # The machine calls Python's collector itself, when that is worth it.
+    host = Host(_reopen(sys.stdin, "rb"), _reopen(sys.stdout, "wb"), _reopen(sys.stderr, "wb"))
+    vm = new_machine(invocation.dialect, host)
     if invocation.megabytes is not None:
         vm.heap.limit = invocation.megabytes << 20
     try:
@@ -120,6 +122,12 @@ def main(argv: list[str]) -> int:
             return _run_and_close(vm, invocation)
     finally:
         files.flush_all()
+        gc.freeze()  # Nor need Python take the heap apart before the process ends.
+
+
+def _reopen(stream: TextIO | None, mode: str) -> IO[Any]:
+    """A standard stream, buffered whatever Python's options say. The shell may have closed it."""
+    return open(os.devnull, mode) if stream is None else open(stream.fileno(), mode, closefd=False)
 
 
 def _run_and_close(vm: Machine, invocation: Invocation) -> int:

@@ -20,6 +20,7 @@ def _between(first: str, last: str) -> CharacterSet:
 
 
 ANY: Final = _between("\0", "\xff")
+_ONLY: Final = {character: frozenset(character) for character in ANY}
 _DIGITS: Final = _between("0", "9")
 _LETTERS: Final = _between("a", "z") | _between("A", "Z")
 _CLASSES: Final = {
@@ -172,7 +173,7 @@ class _Reader:
             return _escaped(self.take_any("ends with '%'"))
         if character == "[":
             return self.bracketed()
-        return ANY if character == "." else frozenset(character)
+        return ANY if character == "." else _ONLY[character]
 
     def bracketed(self) -> CharacterSet:
         """The set that follows a `[`, whose first member may be `]`."""
@@ -186,7 +187,7 @@ class _Reader:
 
 
 def _escaped(character: str) -> CharacterSet:
-    return _CLASSES.get(character) or frozenset(character)
+    return _CLASSES.get(character) or _ONLY[character]
 
 
 def _listed(listing: str) -> CharacterSet:
