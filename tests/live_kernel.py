@@ -42,6 +42,7 @@ class LiveKernel:
     def start(self, code, **options):
         self._request = self.client.execute(code, **{"stop_on_error": False, **options})
         self._transcript = Transcript()
+        self._deadline = time.monotonic() + PATIENCE
 
     def wait_for_prompt(self):
         return self.client.get_stdin_msg(timeout=PATIENCE)["content"]["prompt"]
@@ -65,6 +66,7 @@ class LiveKernel:
 
     def ask(self, request, *arguments, **options):
         """The reply to a request other than execute, such as `complete`."""
+        self._deadline = time.monotonic() + PATIENCE
         return self._reply_to(getattr(self.client, request)(*arguments, **options))
 
     def _reply_to(self, request):
@@ -78,8 +80,7 @@ class LiveKernel:
         return content.get("execution_state") != "idle"
 
     def _next(self, receive, request):
-        deadline = time.monotonic() + PATIENCE
-        while time.monotonic() < deadline:
+        while time.monotonic() < self._deadline:
             try:
                 message = receive(timeout=1)
             except queue.Empty:

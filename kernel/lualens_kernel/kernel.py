@@ -16,11 +16,10 @@ from ipykernel.kernelbase import Kernel
 from lualens.dialect import LUA_55
 from lualens_kernel import __version__
 from lualens_kernel.history import History
-from lualens_kernel.output import Content
+from lualens_kernel.output import FLUSH_SECONDS, Content
 from lualens_kernel.pacing import Pacer
 from lualens_kernel.session import Session
 
-FLUSH_SECONDS = 0.05
 # Jupyter kills a kernel that takes five seconds to shut down, and unflushed files with it.
 CLOSING_SECONDS = 1.5
 

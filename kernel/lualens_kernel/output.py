@@ -12,6 +12,7 @@ import codecs
 import io
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -27,6 +28,7 @@ DISPLAY_LIMIT = 200
 LINE_COST = 16
 SWITCH_COST = 512
 
+FLUSH_SECONDS = 0.05
 BATCH_BYTES = 2**14
 BATCH_MESSAGES = 32
 TAIL_BYTES = 2000
@@ -67,6 +69,7 @@ class Output:
     def begin_cell(self, *, silent: bool) -> None:
         self.printed = 0
         self._silent = silent
+        self._last_frame = time.monotonic()
         self._renew_allowance()
 
     def _renew_allowance(self) -> None:
@@ -171,7 +174,11 @@ class Output:
 
     @uninterruptible
     def clear(self, *, wait: bool) -> None:
+        """Erase the output. Of an animation that is too fast to watch, frames are skipped."""
         with self._flushing:
+            if time.monotonic() - self._last_frame >= FLUSH_SECONDS:
+                self.flush()
+                self._last_frame = time.monotonic()
             self._queue.clear()
             self._updates.clear()
             self._renew_allowance()

@@ -35,6 +35,7 @@ from lualens_kernel.rich import Presenter
 State = TypeVar("State")
 
 MAX_STACKED_MAGICS = 20
+_INTERRUPTS = (KeyboardInterrupt, Interrupted)
 # `name?` or `?name`, with two marks for more detail.
 QUESTION = re.compile(r"\?\??%{0,2}[\w.:]+|%{0,2}[\w.:]+\?\??")
 
@@ -143,7 +144,8 @@ class Session:
         with self._cell(silent=silent):
             hooks = registry()
             self._run_hooks([] if silent else hooks.before_cell)
-            self.attempt(lambda: self._run_cell(parser.normalize(code)))
+            if not self._has_stopped:
+                self.attempt(lambda: self._run_cell(parser.normalize(code)))
             self._run_hooks([] if silent else hooks.after_cell)
             if self.failure is None:
                 for name, expression in (expressions or {}).items():
@@ -168,7 +170,7 @@ class Session:
             self._handlers.enter_context(interrupts.handling(self.vm))
 
     def _run_cell(self, code: str) -> None:
-        if self.interrupt_is_waiting or self.interrupted:
+        if self.interrupt_is_waiting:
             self.interrupt_is_waiting = False
             raise KeyboardInterrupt
         if QUESTION.fullmatch(code.strip()):
@@ -181,29 +183,34 @@ class Session:
     @uninterruptible
     def attempt(self, action: Callable[[], object]) -> bool:
         """Do part of the cell, and show what stops it. True if nothing has stopped the cell."""
-        problem = self._problem_with(action)
-        if problem is not None:
-            self._has_stopped = True
-            self.output.settle()
-            if isinstance(problem, LuaExit) and problem.status == 0:
-                self.warn("os.exit ended this cell. The kernel and your variables are still here.")
-            else:
-                failure = describe(problem, self)
-                self.output.send("error", failure.content())
-                self._outcome.failure = self._outcome.failure or failure
+        if problem := self._problem_with(action):
+            self._stop(problem)
         return not self._has_stopped
+
+    def _stop(self, problem: BaseException) -> None:
+        self._has_stopped = True
+        self.output.settle()
+        if isinstance(problem, LuaExit) and problem.status == 0:
+            self.warn("os.exit ended this cell. The kernel and your variables are still here.")
+        else:
+            failure = describe(problem, self)
+            self.output.send("error", failure.content())
+            self._outcome.failure = self._outcome.failure or failure
 
     def _problem_with(self, action: Callable[[], object]) -> BaseException | None:
         try:
             _interruptibly(action)
         except BaseException as problem:
-            self.interrupted |= isinstance(problem, KeyboardInterrupt | Interrupted)
+            self.interrupted |= isinstance(problem, _INTERRUPTS)
             return problem
         return None
 
     def _run_hooks(self, hooks: list[CellHook]) -> None:
         for hook in hooks:
-            if problem := self._problem_with(partial(hook, self)):
+            problem = self._problem_with(partial(hook, self))
+            if isinstance(problem, _INTERRUPTS):
+                self._stop(problem)  # The cell must fail, or Run All would carry on.
+            elif problem:
                 self.warn(f"[No diagram: {describe(problem, self).value}]")
 
     def _user_expression(self, expression: str) -> Content:
@@ -303,7 +310,7 @@ class Session:
 
     def _close_machine(self) -> None:
         # An interrupt gives up on one finalizer. The others, which flush files, still run.
-        while isinstance(self._problem_with(self.vm.close), KeyboardInterrupt | Interrupted):
+        while isinstance(self._problem_with(self.vm.close), _INTERRUPTS):
             self.warn("[A finalizer was interrupted.]")
 
 

@@ -88,13 +88,14 @@ def test_interrupts_at_random_moments_leave_a_sound_machine(cells, eager_thread_
         assert out.result == "1275\ttrue\tfalse", out.error
 
 
-def test_an_interrupt_just_before_the_code_starts_still_stops_it(cells, monkeypatch):
+@pytest.mark.parametrize(("moment", "printed"), [("before_cell", ""), ("after_cell", "ran\n")])
+def test_an_interrupt_around_the_code_still_fails_the_cell(cells, monkeypatch, moment, printed):
     def interrupted(session):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(registry(), "before_cell", [interrupted])
+    monkeypatch.setattr(registry(), moment, [interrupted])
     out = cells.run("print('ran')")
-    assert (out.error.name, out.stdout) == ("Interrupted", "")
+    assert (out.error.name, out.stdout) == ("Interrupted", printed)
 
 
 def test_redeclaring_the_same_locals_leaks_nothing(cells):

@@ -111,3 +111,29 @@ def test_displays_past_the_limit_are_counted(cells):
     out = cells.run("for i = 1, 10 do lualens.html(i) end")
     assert len(out.displays) == 3
     assert "Held back: 7 displays" in out.stderr
+
+
+def test_the_frames_of_a_slow_animation_are_all_sent(cells):
+    out = cells.run(
+        """for i = 1, 3 do
+          lualens.clear(true)
+          local start = os.clock(); repeat until os.clock() - start > 0.1
+          lualens.html(i)
+        end"""
+    )
+    assert [display["data"]["text/html"] for display in out.displays] == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize("cell", ["%%open\nkept = 1", "%diagrams open\nkept = 1"])
+@pytest.mark.parametrize("problem", [ValueError, MemoryError, KeyboardInterrupt])
+def test_a_failed_layout_costs_only_that_picture(cells, monkeypatch, cell, problem):
+    def fail(*arguments):
+        raise problem
+
+    with monkeypatch.context() as patch:
+        patch.setattr("pygraphviz.graphviz.gvLayout", fail)
+        out = cells.run(cell)
+    assert out.error or out.stderr
+    assert "Traceback" not in str(out.messages)
+    out = cells.run("%%open\nkept")
+    assert (out.result, out.views) == ("1", ["open"])

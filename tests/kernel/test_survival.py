@@ -39,7 +39,7 @@ BUSY = {
     "hook": f"debug.sethook(function() debug.sethook() {SPIN} end, 'l')\nlocal x = 1",
     "child process": f"os.execute([[{SLEEP}]])",
     "pipe": f"local p = io.popen([[{SLEEP}]]) print(p:read()) p:read()",
-    "layout": "print('busy') while true do lens.clear() lens.draw('open') print('busy') end",
+    "layout": "while true do lens.clear() lens.draw('open') print('busy') end",
 }
 
 
