@@ -11,11 +11,14 @@ from collections.abc import Iterator, Mapping
 from itertools import chain, islice, takewhile
 from typing import TYPE_CHECKING, Final
 
+from lualens.gc.journal import Journal
+from lualens.gc.marking import weakness
 from lualens.observe.survey import is_users
 from lualens.scalars import Value
 from lualens.vm.functions import Closure
 from lualens.vm.objects import Collectable
 from lualens.vm.table import Table
+from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
 from lualens.vm.values import OBJECT_TYPES
 
@@ -26,6 +29,10 @@ _WHOLLY_WATCHED: Final = 12_000  # objects in a heap whose every upvalue is watc
 _CLOSELY_WATCHED: Final = 400  # and whose every table, closure and colour is too
 _MOST: Final = 200  # of anything else
 _LARGEST_TABLE: Final = 128
+_COLLECTOR_NEWS: Final = ("collectgarbage", "weak table", "weak key cleared", "weak value cleared")
+_BARRIERS: Final = ("back barrier", "forward barrier")
+_FINALIZING: Final = ("queued", "finalized")
+_FATEFUL: Final = ("__gc", "__mode")
 
 
 def object_count(vm: Machine) -> int:
@@ -39,6 +46,10 @@ def differs(old: Value, new: Value) -> bool:
     if old is new:
         return False
     return type(old) is not type(new) or bool(old != new and (old == old or new == new))
+
+
+def _top_of_list(thread: Thread) -> tuple[int, list[Upvalue]]:
+    return len(thread.open_upvalues), thread.open_upvalues[-_MOST:]
 
 
 class Baseline:
@@ -68,12 +79,12 @@ class Baseline:
             near = list(heap.objects())
         self.closures = {one: one.upvalues[:] for one in near if type(one) is Closure}
         self.open_lists = {
-            thread: thread.open_upvalues[:] for thread in (vm.main_thread, *heap.threads[-_MOST:])
+            thread: _top_of_list(thread) for thread in (vm.main_thread, *heap.threads[-_MOST:])
         }
         candidates = (
             heap.objects()
             if size <= _WHOLLY_WATCHED
-            else chain(near, *self.closures.values(), *self.open_lists.values())
+            else chain(near, *self.closures.values(), *(top for _, top in self.open_lists.values()))
         )
         self.upvalues: dict[Upvalue, tuple[str | None, Value]] = {
             one: (one.closed_by, one.store[one.position])
@@ -84,10 +95,14 @@ class Baseline:
         self.captured_tables = {one for one in islice(captured, _MOST) if one.id > 0}
         self.tables = {
             one: (one.array[:], one.hash.copy())
-            for one in chain(self.captured_tables, near if size <= _CLOSELY_WATCHED else ())
+            for one in chain(self.captured_tables, near[:_CLOSELY_WATCHED])
             if type(one) is Table and one.id > 0
             if one.array_size + len(one.hash) <= _LARGEST_TABLE
         }
+        self.has_mortals = any(
+            one.meta is not None and not one.meta.hash.keys().isdisjoint(_FATEFUL)
+            for one in self.tables
+        )
         self.colors = {one: one.color for one in (vm.main_thread, vm.globals, vm.registry, *near)}
 
     def old_field(self, table: Table, key: Value) -> Value:
@@ -111,6 +126,11 @@ class Baseline:
             if table in self.captured_tables and (table.array, table.hash) != contents:
                 yield table
 
+    def open_list_changed(self, thread: Thread) -> bool:
+        if thread.id > self.last_id:
+            return bool(thread.open_upvalues)
+        return thread in self.open_lists and self.open_lists[thread] != _top_of_list(thread)
+
     # Quick tests, so that a cell which did nothing of interest costs no snapshot.
 
     def may_concern_upvalues(self) -> bool:
@@ -125,27 +145,34 @@ class Baseline:
 
     def may_concern_open_lists(self) -> bool:
         threads = {*self.open_lists, *self._vm.heap.threads[-_MOST:]}
-        return any(one.open_upvalues != self.open_lists.get(one, []) for one in threads)
+        return any(map(self.open_list_changed, threads))
 
-    def concerns_collector(self) -> bool:
+    def may_have_let_go(self) -> bool:
+        """Whether anything has a finalizer or is weak, and some reference to an object changed."""
+        if not self.has_mortals:
+            return False
+        now = Baseline(self._vm)
+        return now.names != self.names or any(
+            now.tables.get(table) != contents for table, contents in self.tables.items()
+        )
+
+    def concerns_collector(self, is_stepping: bool) -> bool:
         """Finalizers, weak entries or a call of `collectgarbage`; not an ordinary cycle."""
-        journal = self._vm.heap.journal
-        kinds = ("collectgarbage", "weak table", "weak key cleared", "weak value cleared")
-        if journal is not None and any(journal.counts[kind] for kind in kinds):
+        journal = self._vm.heap.journal or Journal()
+        # A barrier is news only in a cycle that the user is stepping through.
+        if any(journal.counts[kind] for kind in _COLLECTOR_NEWS + _BARRIERS * is_stepping):
             return True
-        # Files have finalizers too, but opening one is not about the collector.
-        if journal is not None and any(
-            entry.subject.kind is Table
-            for entry in journal.entries
-            if entry.kind in ("queued", "finalized")
-        ):
+        # Files have finalizers too, but using one is not about the collector.
+        finalized = (one.subject.kind for one in journal.entries if one.kind in _FINALIZING)
+        marked = reversed(self._vm.heap.finalizers.marked)
+        just_marked = islice(marked, min(journal.counts["marked for finalization"], _MOST))
+        if Table in chain(finalized, map(type, just_marked)):
             return True
         for one in islice(self.new_objects(), _MOST):
             if type(one) is Table and one.meta is not None and one.meta.hash.get("__gc"):
                 return True
         return any(
-            table.hash.get(field) is not entries.get(field)
-            or (table.meta is not None and "__mode" in table.meta.hash and entries != table.hash)
-            for table, (_, entries) in self.tables.items()
-            for field in ("__gc", "__mode")
+            any(weakness(table)) or any(table.get(key) is not entries.get(key) for key in _FATEFUL)
+            for table, (array, entries) in self.tables.items()
+            if table.array != array or table.hash != entries
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import count, islice
+from itertools import chain, compress, count, islice
 from typing import TYPE_CHECKING, Final
 from weakref import WeakKeyDictionary
 
@@ -202,13 +202,15 @@ class Describer:
         """All of a small table; of a large one the first, and those that lead to the chosen."""
         if table.array_size + len(table.hash) <= 3 * MOST_LINKS:
             return table.items()
-        chosen = self.chosen
-        entries = (
-            (key, value)
-            for place, (key, value) in enumerate(table.items())
-            if place < _FIRST_ENTRIES or value in chosen or key in chosen
+        is_chosen, array, others = self.chosen.__contains__, table.array, table.hash
+        leading = chain(
+            compress(enumerate(array), map(is_chosen, array)),
+            compress(others.items(), map(is_chosen, others.values())),
+            compress(others.items(), map(is_chosen, others)),
         )
-        return islice(entries, 8 * MOST_LINKS)
+        first = islice(table.items(), _FIRST_ENTRIES)
+        live = (entry for entry in leading if entry[1] is not None)
+        return iter(dict(chain(first, islice(live, 8 * MOST_LINKS))).items())
 
     def field(self, table: Table, key: Value, value: Value) -> Link:
         weak_keys, weak_values = weakness(table)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Final, NamedTuple
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _HOPS_AT_EACH_END: Final = 4
 _MOST_OTHERS: Final = 4
+_MOST_COUNTED: Final = 1000
 _SMALL_TABLE: Final = 500
 
 
@@ -37,6 +38,7 @@ class Hop(NamedTuple):
     strength: str = (
         "strong"  # or "weak", "ephemeron", or "dead key": an ephemeron that holds nothing
     )
+    key_id: int | None = None  # when a field's key is an object
     skipped: int = 0  # references left out before this one
 
 
@@ -47,6 +49,7 @@ class Retention(NamedTuple):
     length: int
     others: tuple[Hop, ...]  # the first of the other references to it
     other_count: int
+    is_count_exact: bool
     weak_count: int  # how many of those could not keep it alive
     things: Mapping[int, Thing]  # the user's objects among all these
 
@@ -64,7 +67,7 @@ def explain(vm: Machine, subject: Collectable, since: Baseline | None = None) ->
         skipped = skipped if skipped > 1 else 0
         del pairs[_HOPS_AT_EACH_END : _HOPS_AT_EACH_END + skipped]
         steps = [(holder, survey.reference(holder, target)) for holder, target in pairs]
-        others = [one for one in _referrers(vm, survey, subject) if one not in steps[-1:]]
+        others, is_exact = _others(vm, survey, subject, steps[-1:])
         others.sort(key=lambda one: (one[0] not in survey.holders, not survey.keeps_alive(one[1])))
 
         involved = [subject, *(one for pair in pairs for one in pair)]
@@ -84,9 +87,24 @@ def explain(vm: Machine, subject: Collectable, since: Baseline | None = None) ->
             len(path) - 1,
             tuple(_hop(describer, *other) for other in others[:_MOST_OTHERS]),
             len(others),
+            is_exact,
             sum(not survey.keeps_alive(reference) for _, reference in others),
             MappingProxyType(things),
         )
+
+
+def _others(
+    vm: Machine, survey: Survey, subject: Collectable, known: Sequence[object]
+) -> tuple[list[tuple[Collectable, Reference]], bool]:
+    """The references to it, and whether they are all: many strong ones end the search."""
+    others, strong = [], 0
+    for found in _referrers(vm, survey, subject):
+        if found not in known:
+            others.append(found)
+            strong += found[0] in survey.holders and survey.keeps_alive(found[1])
+            if strong == _MOST_COUNTED:
+                return others, False
+    return others, True
 
 
 def _referrers(
@@ -127,11 +145,11 @@ def _hop(describer: Describer, holder: Collectable, reference: Reference) -> Hop
     target, via, key, strength = reference
     label = ""
     if via == "field":
-        is_object = isinstance(key, Collectable)
-        label = f"[{describer.named(key).text}]" if is_object else describer.namer.key_text(key)
+        label = describer.namer.key_text(key)
         via = "global" if holder is describer.vm.globals else via
     elif via == "local" or (via == "upvalue" and type(holder) is Closure):
         label = variable_name(key)
     if strength == "ephemeron" and not describer.survey.keeps_alive(reference):
         strength = "dead key"
-    return Hop(describer.named(holder), via, label, describer.named(target), strength)
+    key_id = key.id if via == "field" and isinstance(key, Collectable) else None
+    return Hop(describer.named(holder), via, label, describer.named(target), strength, key_id)

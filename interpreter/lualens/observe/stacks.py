@@ -38,9 +38,6 @@ def describe_stack(describer: Describer, thread: Thread) -> Stack:
     if thread is vm.main_thread and not any(_is_cell(frame) for frame, _ in placed):
         slots = _with_upvalues(describer, _top_level(describer), 0, open_in[id(vm.notebook.slots)])
         calls.append(Call("notebook", "top level", slots))
-    before = None if baseline is None else baseline.open_lists.get(thread)
-    if before is None and baseline is not None and thread.id > baseline.last_id:
-        before = []
     return Stack(
         thread.id,
         describer.namer.name(thread) or describer.former_name(thread.id),
@@ -48,7 +45,7 @@ def describe_stack(describer: Describer, thread: Thread) -> Stack:
         thread in describer.survey.holders,
         tuple(calls),
         tuple(upvalue.id for upvalue in reversed(thread.open_upvalues)),
-        before is not None and before != thread.open_upvalues,
+        baseline is not None and baseline.open_list_changed(thread),
     )
 
 

@@ -11,7 +11,7 @@ import gc
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count, islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from lualens.gc.marking import roots, weakness
 from lualens.gc.references import Reference, references
@@ -24,6 +24,8 @@ from lualens.vm.values import OBJECT_TYPES
 
 if TYPE_CHECKING:
     from lualens.vm.machine import Machine
+
+_NEARBY: Final = 256  # array slots that are searched before a whole table is indexed
 
 
 @contextmanager
@@ -133,11 +135,20 @@ class Survey:
 
     def reference(self, holder: Collectable, target: Collectable) -> Reference | None:
         """The strongest reference from one to the other."""
-        if type(holder) is not Table or any(weakness(holder)):
-            if holder not in self._references:
-                ranked = sorted(references(self._vm, holder), key=self._weakness_of)
-                self._references[holder] = {one.target: one for one in reversed(ranked)}
-            return self._references[holder].get(target)
+        if type(holder) is Table and not any(weakness(holder)):
+            return self._strong_reference(holder, target)
+        if holder not in self._references:
+            strongest: dict[Collectable, Reference] = {}
+            for one in references(self._vm, holder):
+                known = strongest.setdefault(one.target, one)
+                if known is not one and not self.keeps_alive(known):
+                    strongest[one.target] = one
+            self._references[holder] = strongest
+        return self._references[holder].get(target)
+
+    def _strong_reference(self, holder: Table, target: Collectable) -> Reference | None:
+        if target in (first := holder.array[:_NEARBY]):
+            return Reference(target, "field", first.index(target))
         if holder not in self._places:
             places = dict(zip(reversed(holder.hash.values()), reversed(holder.hash), strict=True))
             places.update(zip(reversed(holder.array), count(holder.array_size, -1)))
@@ -152,6 +163,3 @@ class Survey:
         if reference.strength == "ephemeron":
             return reference.label in self.holders
         return reference.strength == "strong"
-
-    def _weakness_of(self, reference: Reference) -> int:
-        return 0 if self.keeps_alive(reference) else 1

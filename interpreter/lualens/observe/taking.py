@@ -74,10 +74,9 @@ def _threads(vm: Machine, survey: Survey, since: Baseline | None) -> list[Thread
         if thread in reachable or any(upvalue in reachable for upvalue in thread.open_upvalues)
     ]
     if len(others) >= _MOST_THREADS:
-        before = {} if since is None else since.open_lists
 
         def dullness(thread: Thread) -> tuple[bool, bool, bool]:
-            is_unchanged = before.get(thread, thread.open_upvalues) == thread.open_upvalues
+            is_unchanged = since is None or not since.open_list_changed(thread)
             return (
                 thread.status not in ("running", "normal"),
                 is_unchanged,

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from lualens.scalars import Value
 from lualens_kernel.magics.registry import (
+    LineFunction,
     UsageError,
     after_cell,
     before_cell,
@@ -85,11 +87,20 @@ def why(session: Session, arguments: str) -> None:
     session.state(Studio).draw(session, "why", _values(session, arguments))
 
 
+def _run_then(draw: LineFunction, session: Session, arguments: str, body: Body) -> None:
+    """Stacked magics nest, so the outermost draws for them all, in the order written."""
+    waiting = session.state(Studio).waiting
+    is_outermost = not waiting
+    waiting.append(partial(draw, session, arguments))
+    body.run()
+    while is_outermost and waiting:
+        session.attempt(waiting.pop(0))
+
+
 @cell_magic("upvalues", usage="%%upvalues [env:] [EXPR, ...]")
 def cell_upvalues(session: Session, arguments: str, body: Body) -> None:
     """Run the cell, then draw as %upvalues does, also after an error."""
-    body.run()
-    upvalues(session, arguments)
+    _run_then(upvalues, session, arguments, body)
 
 
 @cell_magic("open", usage="%%open")
@@ -97,15 +108,23 @@ def cell_open_lists(session: Session, arguments: str, body: Body) -> None:
     """Run the cell, then draw as %open does, also after an error."""
     if arguments:
         raise UsageError("%%open takes no arguments")
-    body.run()
-    open_lists(session, arguments)
+    _run_then(open_lists, session, arguments, body)
 
 
 @cell_magic("gc", usage="%%gc [step [N] | phase | collect]")
 def cell_collector(session: Session, arguments: str, body: Body) -> None:
     """Run the cell, then do as %gc does, also after an error."""
-    body.run()
-    collector(session, arguments)
+    if arguments:
+        from lualens_kernel.magics.steps import step_count
+
+        step_count(arguments.split())  # a mistake is refused before the cell runs
+    _run_then(collector, session, arguments, body)
+
+
+@cell_magic("why", usage="%%why EXPR | #ID")
+def cell_why(session: Session, arguments: str, body: Body) -> None:
+    """Run the cell, then draw as %why does, also after an error."""
+    _run_then(why, session, arguments, body)
 
 
 @line_magic("diagrams", usage="%diagrams [auto | off | VIEW...]")

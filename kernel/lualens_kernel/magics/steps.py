@@ -29,15 +29,18 @@ def advance(session: Session, words: list[str]) -> None:
         story = [f"Ran the {vm.heap.collector.phase} phase to its end."]
         stepping.finish_phase(vm)
     else:  # The other phases are one step long.
-        count = 1 if words == ["phase"] else _step_count(words)
+        count = step_count(words)
         steps.extend(_visible_step(vm) for _ in range(count))
+    studio.is_stepping = True
     notable = [one for _, objects in reversed(steps) for one in objects]
     snapshot = studio.snapshot(session, "gc", notable=notable)
     story = story or narration.tell_steps([step for step, _ in steps], count, snapshot)
     studio.show(session, picture_of(collector.draw(snapshot, story=story), snapshot))
 
 
-def _step_count(words: list[str]) -> int:
+def step_count(words: list[str]) -> int:
+    if words in (["phase"], ["collect"]):
+        return 1
     if words[0] != "step" or len(words) > 2:
         raise UsageError("%gc takes nothing, or one of: step, step N, phase, collect")
     count = words[1] if len(words) == 2 else "1"

@@ -6,7 +6,7 @@ of the same view. Views and Graphviz are imported only when something is drawn.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Final
 
@@ -39,16 +39,20 @@ class Studio:
     def __init__(self) -> None:
         self.last: Picture | None = None
         self.last_of: dict[str, Picture] = {}
+        self.waiting: list[Callable[[], None]] = []  # what `%%` magics will draw
+        self.is_stepping = False  # `%gc step` has left a cycle unfinished
+        self._doomed: set[int] = set()  # as the last snapshot had them
         self._drawn: set[str] = set()  # in this cell
         self._at_start: Baseline | None = None
         self._baselines: dict[str, Baseline] = {}
         self._names: dict[int, str] = {}
+        self._untold: tuple[int, Journal | None] = (0, None)  # of the last cell that ran Lua
         self._told_of_large_heap = False
 
     # Around a cell
 
     def begin_cell(self, session: Session) -> None:
-        self._drawn, self._baselines = set(), {}
+        self._drawn, self._baselines, self.waiting = set(), {}, []
         self._at_start = self._new_baseline(session)
         session.vm.heap.journal = Journal()
 
@@ -61,8 +65,18 @@ class Studio:
                 if view not in self._drawn:
                     self.draw(session, view)
         finally:
+            if self._has_run_lua(session):
+                self._untold = session.count, session.vm.heap.journal
+            self.is_stepping &= session.vm.heap.collector.phase != "pause"
             self._at_start, self._baselines = None, {}
             session.vm.heap.journal = None
+
+    def _has_run_lua(self, session: Session) -> bool:
+        """Every chunk that runs makes a closure, and one that frees it leaves a journal."""
+        journal = session.vm.heap.journal
+        if self._at_start is None or (journal is not None and any(journal.counts.values())):
+            return True
+        return next(self._at_start.new_objects(), None) is not None
 
     def _new_baseline(self, session: Session) -> Baseline:
         baseline = Baseline(session.vm, self._names)
@@ -82,12 +96,9 @@ class Studio:
         before = self._at_start
         if before is None or self._drawn or session.interrupted:
             return
-        suspected = (
-            before.may_concern_upvalues(),
-            before.may_concern_open_lists(),
-            before.concerns_collector(),
-        )
-        if not any(suspected):
+        about_upvalues, about_lists = before.may_concern_upvalues(), before.may_concern_open_lists()
+        about_collector = before.concerns_collector(self.is_stepping)
+        if not (about_upvalues or about_lists or about_collector or before.may_have_let_go()):
             return
         if object_count(session.vm) > LARGEST_AUTOMATIC_HEAP:
             if not self._told_of_large_heap:
@@ -99,13 +110,14 @@ class Studio:
             return
         from lualens_kernel.views import collector, open_list, upvalues
 
+        known = self._doomed
         snapshot = self.snapshot(session, "")
         diagrams = []
-        if suspected[0] and upvalues.has_news(snapshot):
+        if about_upvalues and upvalues.has_news(snapshot):
             diagrams.append(upvalues.draw(snapshot, only_news=True))
-        if suspected[1] and open_list.has_news(snapshot):
+        if about_lists and open_list.has_news(snapshot):
             diagrams.append(open_list.draw(snapshot, only_news=True))
-        if suspected[2]:
+        if about_collector or self._doomed - known:
             diagrams.append(collector.draw(snapshot, only_news=True))
         for diagram in diagrams:
             self.show(session, picture_of(diagram, snapshot))
@@ -120,26 +132,46 @@ class Studio:
         notable: Sequence[Value] = (),
     ) -> Snapshot:
         from lualens.observe.taking import take_snapshot
+        from lualens_kernel.views.collector import doomed
 
         since = self.baseline(session, view)
         snapshot = take_snapshot(session.vm, since, focus=focus, notable=notable)
-        self._names.update({one.id: one.name for one in snapshot.objects.values() if one.name})
+        things = snapshot.objects.values()
+        self._doomed = self._doomed if focus else doomed(snapshot)
+        self._names.update({one.id: one.name for one in things if one.name[:1] not in ("", "…")})
         return snapshot
 
     def picture(
         self, session: Session, view: str, values: Sequence[Value] = (), *, with_env: bool = False
     ) -> Picture:
         """A main view of the machine as it is now, or `why` for the one value."""
-        from lualens_kernel.views import collector, open_list, upvalues
+        from lualens_kernel.views import open_list, upvalues
 
         if view == "why":
             return self._why(session, values)
         for value in values:
             _require_object(session, value, "reaches no closures or upvalues")
+        if view == "gc":
+            return self._collector(session)
         snapshot = self.snapshot(session, view, values)
         if view == "upvalues":
             return picture_of(upvalues.draw(snapshot, with_env=with_env), snapshot)
-        return picture_of((open_list if view == "open" else collector).draw(snapshot), snapshot)
+        return picture_of(open_list.draw(snapshot), snapshot)
+
+    def _collector(self, session: Session) -> Picture:
+        """In a cell of magics alone, it tells what the collector did in the last cell of Lua."""
+        from lualens_kernel.views import collector
+
+        self.baseline(session, "gc")
+        heap, (count, earlier) = session.vm.heap, self._untold
+        journal, looks_back = heap.journal, not self._has_run_lua(session)
+        try:
+            heap.journal = earlier if looks_back else journal
+            snapshot = self.snapshot(session, "gc")
+        finally:
+            heap.journal = journal
+        story = [f"In cell {count}:"] if looks_back and snapshot.collector.events else []
+        return picture_of(collector.draw(snapshot, story=story), snapshot)
 
     def _why(self, session: Session, values: Sequence[Value]) -> Picture:
         from lualens.observe.retention import explain
@@ -166,7 +198,7 @@ class Studio:
         if view in MAIN_VIEWS:
             self._baselines[view] = self._new_baseline(session)
         if view == "gc":
-            session.vm.heap.journal = Journal()
+            session.vm.heap.journal, self._untold = Journal(), (0, None)
         try:
             forms = picture.bundle()
         except DrawingError as error:

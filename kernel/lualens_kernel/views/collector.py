@@ -22,10 +22,13 @@ _COLORS: Final = ("white", "gray", "black")
 _ROOT_TITLES: Final = {"stack": "main thread", "globals": "globals", "library": "library"}
 _LONGEST_TITLE: Final = 14
 _GARBAGE_AFTER_COLUMN: Final = 3
+_STRENGTHS: Final = {"weak": "weak", "ephemeron": "while key lives"}
 _MOST_ROWS: Final = 12
 _FILLED_ROWS: Final = 4  # up to this many, rows that lead to no card are shown too
 _CENSUS_FROM: Final = 250  # objects
 _CENSUS_LINES: Final = 6
+_CARD_BUDGETS: Final = (30, 22, 16, 11, 7)
+_READABLE_ARROWS: Final = 40
 _MOST_ARROWS: Final = 110
 _REGIONS: Final = (
     Region("queued", "finalizer", "resurrected until __gc has run"),
@@ -33,9 +36,39 @@ _REGIONS: Final = (
 )
 
 
+def doomed(snapshot: Snapshot) -> set[int]:
+    """The garbage whose end a program can see: it has a finalizer, or a weak table has it."""
+    things = snapshot.objects.values()
+    ends = {
+        end.id
+        for table in things
+        if table.weakness and not table.family.is_garbage
+        for link in table.links
+        for end in (link.key, link.value)
+        if end is not None
+    }
+    return {
+        one.id
+        for one in things
+        if one.family.is_garbage and one.family.kind != "userdata"
+        if one.id in ends or one.finalization == "marked"
+    }
+
+
 def draw(snapshot: Snapshot, *, only_news: bool = False, story: Sequence[str] = ()) -> Diagram:
-    """`story` tells of the steps that led here."""
-    heap = _Heap(snapshot, Folding(snapshot, only_news))
+    """`story` tells of the steps that led here. A tangled heap is folded until it can be read."""
+    for most_cards in _CARD_BUDGETS:
+        diagram = _diagram(snapshot, Folding(snapshot, only_news, most_cards), story)
+        shape = measure.shape(diagram)
+        arrows = sum(arrow.style != "beside" for arrow in diagram.arrows)
+        most_arrows = _READABLE_ARROWS // 2 if shape.runs_down else _READABLE_ARROWS
+        if shape.width <= measure.WIDEST and arrows <= most_arrows:
+            break
+    return diagram
+
+
+def _diagram(snapshot: Snapshot, folding: Folding, story: Sequence[str]) -> Diagram:
+    heap = _Heap(snapshot, folding)
     state = snapshot.collector
     total = sum(tally.objects for tally in snapshot.census.values())
     garbage = sum(tally.objects for family, tally in snapshot.census.items() if family.is_garbage)
@@ -127,20 +160,14 @@ class _Heap:
         return cards
 
     def place_garbage(self, cards: list[Card]) -> None:
-        """Never in the column of the roots, and at the far right if no arrow has to come back."""
+        """Garbage that has nothing to do with the rest goes to its right, where there is room."""
         garbage = [card.key for card in cards if card.region == "garbage"]
-        anchor = "roots"
-        if not any(one.source in garbage and one.target not in garbage for one in self.arrows):
-            alive = [card.key for card in cards if card.key not in garbage]
-            arrows = [one for one in self.arrows if one.source in alive and one.target in alive]
-            columns, _ = measure.columns(alive, arrows)
-            anchor = min(columns, key=lambda key: abs(columns[key] - _GARBAGE_AFTER_COLUMN))
-        reached: set[str] = set()
-        for key in garbage:
-            sources = {one.source for one in self.arrows if one.target == key}
-            if sources <= set(garbage) - reached:
-                self.arrows.append(Arrow(anchor, key, "beside"))
-            reached.add(key)
+        if any((one.source in garbage) != (one.target in garbage) for one in self.arrows):
+            return
+        columns, _ = measure.columns([card.key for card in cards], self.arrows)
+        alive = [key for key in columns if key not in garbage]
+        anchor = min(alive, key=lambda key: abs(columns[key] - _GARBAGE_AFTER_COLUMN))
+        self.arrows += [Arrow(anchor, key, "beside") for key in garbage if not columns[key]]
 
     def roots(self) -> Card:
         rows: list[Row] = []
@@ -149,7 +176,7 @@ class _Heap:
             title = _ROOT_TITLES[root.key]
             rows.append(Row(title, note=root.color, mark=mark, tone=root.color, style="heading"))
             self.add_rows(rows, "roots", root.id, root.links, root.link_count)
-        return Card("roots", "plain", "roots", "", tuple(rows))
+        return Card("roots", "plain", "roots", "", tuple(rows), is_root=True)
 
     def queue(self) -> Card:
         state, rows = self.snapshot.collector, list[Row]()
@@ -158,12 +185,12 @@ class _Heap:
             rows.append(Row(waiting.text, lead=str(place + 1)))
         if state.queue_count > len(rows):
             rows.append(parts.more_row(state.queue_count - len(rows), "object"))
-        return Card("root_queue", "finalizer", "__gc queue", "root", tuple(rows))
+        return Card("root_queue", "finalizer", "__gc queue", "root", tuple(rows), is_root=True)
 
     def card(self, thing: Thing) -> Card:
         key = key_of(thing.id)
         rows: list[Row] = []
-        if thing.capture is not None and thing.links[0].value.family:
+        if thing.capture is not None and self.folding.has_own_card(thing.links[0].value):
             self.arrow(key, None, thing.links[0].value, holder=thing.id)
         else:
             # A closure's `_ENV` and a file's metatable are the library's.
@@ -223,41 +250,32 @@ class _Heap:
         self.add_open_list(rows, key, on_list)
 
     def add_link(self, rows: list[Row], key: str, holder: int, link: Link, weak_keys: bool) -> None:
-        has_arrow = link.value.family is not None
-        label = link.label or {"stack": "on its stack", "value": "holds" * has_arrow}.get(
-            link.via, ""
-        )
+        has_arrow = self.folding.has_own_card(link.value) and link.value.id != holder
+        label, value = link.label, "itself" if link.value.id == holder else link.value.text
+        mark = "barrier" if (holder, link.value.id) in self._barriers else parts.was(link)
+        note = _STRENGTHS.get(link.strength, "") if link.value.family else ""
         if link.key is not None and link.key.family is not None:
-            name = self.things[link.key.id].name if link.key.id in self.things else ""
-            label = f"[{name}]" if name.isidentifier() else label
+            # A key that is an object needs an arrow, and so a row, of its own.
+            thing = self.things.get(link.key.id or 0)
+            label = f"[{thing.name}]" if thing and thing.name.isidentifier() else label
             self.arrow(key, len(rows), link.key, "weak" if weak_keys else "strong", holder)
-            note = "weak key" if weak_keys else "key"
-            text = label if has_arrow else f"{label} = {link.value.text}"
-            rows.append(Row(text, note=note, mark=parts.was(link)))
-            if not has_arrow:
+            key_note = "weak key" if weak_keys else "key"
+            if link.value.family is None:
+                rows.append(Row(f"{label} = {value}", note=key_note, mark=mark))
                 return
-            label = "  = value"
-        notes = {"weak": "weak", "ephemeron": "while key lives"}
-        if (holder, link.value.id) in self._barriers:
-            mark = "barrier"
-        else:
-            mark = parts.was(link)
-        if link.value.id == holder:
-            rows.append(Row(f"{label} = itself", note=notes.get(link.strength, ""), mark=mark))
-        elif has_arrow:
+            rows.append(Row(label, note=key_note))
+            label = "  = value" if has_arrow else " "
+        style = "prose" if link.via in ("metatable", "stack") else "code"
+        label = label or ("on its stack" if link.via == "stack" else "")
+        if has_arrow:
             self.arrow(key, len(rows), link.value, link.strength, holder)
-            style = "prose" if link.via in ("metatable", "stack", "value") else "code"
-            note = notes.get(link.strength, "")
-            rows.append(Row(label or link.value.text, note=note, mark=mark, style=style))
-        elif link.via == "metatable":
-            rows.append(parts.field_row(self.things, link))
+            text = label or value
         else:
-            rows.append(
-                Row(f"{label} = {link.value.text}" if label else link.value.text, mark=mark)
-            )
+            text = f"{label}{': ' if style == 'prose' else ' = '}{value}" if label else value
+        rows.append(Row(text, note=note, mark=mark, style=style))
 
     def add_open_list(self, rows: list[Row], key: str, links: list[Link]) -> None:
-        """A thread keeps its open upvalues alive. That is drawn only where it explains something."""
+        """A thread keeps its open upvalues alive. That is drawn only where it matters."""
         is_marking = self.snapshot.collector.phase in ("propagate", "atomic")
         targets = [
             link.value
@@ -282,6 +300,9 @@ class _Heap:
     ) -> None:
         target = self.folding.card_for(value)
         if target in (None, source) or len(self.arrows) >= _MOST_ARROWS:
+            return
+        # One arrow places the card of all the rest; more would make it a hub.
+        if not self.folding.has_own_card(value) and any(a.target == target for a in self.arrows):
             return
         if (holder, value.id) in self._barriers and style == "strong":
             style = "barrier"

@@ -32,13 +32,15 @@ class Card(NamedTuple):
     mark: str = ""
     region: str = ""
     is_folded: bool = False  # it stands for many things
+    is_root: bool = False  # the first column is for these alone
 
 
 class Arrow(NamedTuple):
     source: str
     target: str
-    # strong, path (a strong one, stressed), open (into a stack), weak, ephemeron, prototype,
-    # next (down a list), barrier, or beside (unseen: it only puts the target to the right)
+    # strong, weak, ephemeron, open (into a stack), prototype, next (down a list), barrier,
+    # path and keyed path (a strong one and an ephemeron, stressed), or beside (unseen: it only
+    # puts the target to the right)
     style: str = "strong"
     source_row: int | None = None
     target_row: int | None = None
@@ -81,7 +83,7 @@ def from_lists(data: list[Any]) -> Diagram:
         return tuple(Span(*item) for item in items)
 
     def card(item: list[Any]) -> Card:
-        rows = (Row(*row) for row in Card(*item).rows)  # type: ignore[arg-type]
+        rows = (Row(*row) for row in Card(*item).rows)
         return Card(*item)._replace(
             rows=tuple(row._replace(spans=spans(list(row.spans))) for row in rows)
         )

@@ -55,6 +55,8 @@ class _Writer:
             nodesep="0.4" if self.shape.runs_down else "0.26" if has_lists else "0.17",
             ranksep=f"{self.shape.gap / 72:.2f}",
             pad="0.12",
+            # Without this, ranks are chosen inside each frame alone.
+            newrank=str(bool(diagram.regions)).lower(),
             # Caps on the search for a good layout, which cannot be interrupted.
             nslimit="20",
             mclimit="1",
@@ -73,6 +75,11 @@ class _Writer:
             )
             self._cards(frame, region.key)
             graph.subgraph(frame)
+        if roots := [card.key for card in diagram.cards if card.is_root]:
+            with graph.subgraph() as column:
+                column.attr(rank="source")
+                for key in roots:
+                    column.node(key)
         for arrow in diagram.arrows:
             self._arrow(graph, arrow)
         source: str = graph.source
@@ -99,11 +106,14 @@ class _Writer:
             f"<tr>{self._row(row, place, lead_width, has_tails)}</tr>"
             for place, row in enumerate(card.rows)
         )
-        rule = ' border="1" sides="b"' * (card.tone == "white" and not card.is_folded)
+        rule = ' border="1" sides="b"' * (
+            card.tone == "white" and not card.is_folded and bool(rows)
+        )
         style = ' style="dashed"' if card.is_folded else ""
         return (
             f'<table border="1" cellborder="0" cellspacing="0" cellpadding="3"{style} '
-            f'color="{tone.line}" bgcolor="{self.palette.paper}"><tr><td port="head" align="left" '
+            f'color="{tone.line}" bgcolor="{self.palette.paper}">'
+            '<tr><td port="head" align="left" '
             f'colspan="{1 + has_tails}" cellpadding="4" bgcolor="{tone.fill}"{rule}>{heading}</td></tr>'
             f"{rows}</table>"
         )
@@ -158,12 +168,13 @@ class _Writer:
             graph.edge(arrow.target, arrow.source, dir="back", style="dotted", arrowtail="empty")
             return
         looks = {
+            "keyed path": {"color": self.palette.ink, "penwidth": "2", "style": "dashed"},
             "open": {"color": self._color("open"), "penwidth": "1.6"},
             "barrier": {"color": self._color("changed"), "penwidth": "2"},
             "path": {"color": self.palette.ink, "penwidth": "2", "weight": "10"},
             "weak": {"style": "dashed", "arrowhead": "empty"},
             "ephemeron": {"style": "dashed"},
-            "beside": {"style": "invis", "weight": "0"},
+            "beside": {"style": "invis"},
         }
         graph.edge(*self._ends(arrow), **looks.get(arrow.style, {}))
 
@@ -210,6 +221,8 @@ class _Writer:
         ]
         lines += [" "] * (3 - len(lines) if diagram.chart else 0)
         rows = "".join(f'<tr><td align="left">{line}</td></tr>' for line in lines)
+        if diagram.cards:
+            rows += '<tr><td height="4" cellpadding="0"></td></tr>'
         if diagram.panels:
             cells = "".join(f'<td valign="top">{self._card(one)}</td>' for one in diagram.panels)
             panels = f'<table border="0" cellspacing="4" cellpadding="0"><tr>{cells}</tr></table>'

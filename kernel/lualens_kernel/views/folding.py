@@ -12,7 +12,6 @@ from lualens.observe.snapshot import Family, Shown, Snapshot, Thing
 from lualens_kernel.views import parts
 from lualens_kernel.views.look import counted
 
-MOST_CARDS: Final = 26
 _MOST_OF_NEWS: Final = 16
 _FEW: Final = 8  # so few that they are all shown, even in a picture of what changed
 _MOST_OF_A_LARGE_HEAP: Final = 16
@@ -33,7 +32,8 @@ class Fold(NamedTuple):
 
 
 class Folding:
-    def __init__(self, snapshot: Snapshot, only_news: bool) -> None:
+    def __init__(self, snapshot: Snapshot, only_news: bool, most_cards: int) -> None:
+        self._most_cards = most_cards
         self._snapshot = snapshot
         self._things = snapshot.objects
         self._stepped = {one.id for one in snapshot.notable}
@@ -41,12 +41,17 @@ class Folding:
         self.shown = self._choose(only_news and len(self._things) > _FEW)
         self.folds: list[Fold] = []
         self._fold_of: dict[Family, str] = {}
+        self._large: list[Family] = []
         self._fold()
 
     def card_for(self, value: Shown) -> str | None:
         if value.id in self.shown:
             return parts.key_of(value.id)
         return None if value.family is None else self._fold_of.get(value.family)
+
+    def has_own_card(self, value: Shown) -> bool:
+        """It is shown, or its family is."""
+        return value.id in self.shown or value.family in self._large
 
     def caption(self) -> str:
         texts = [fold.text + " (unreachable)" * fold.is_garbage for fold in self.folds]
@@ -75,11 +80,13 @@ class Folding:
 
     def _choose(self, only_news: bool) -> dict[int, Thing]:
         census = self._snapshot.census
-        most = _MOST_OF_NEWS if only_news else MOST_CARDS
+        most = min(self._most_cards, _MOST_OF_NEWS) if only_news else self._most_cards
         if not self._snapshot.is_complete:
-            most = _MOST_OF_A_LARGE_HEAP
+            most = min(most, _MOST_OF_A_LARGE_HEAP)
         chosen: set[int] = set()
         taken: Counter[Family] = Counter()
+        alive = sum(not one.family.is_garbage for one in self._things.values())
+        garbage, most_garbage = 0, max(most // 3, most - alive)
         for thing in sorted(
             self._things.values(), key=lambda one: (self._rank(one), not one.is_new)
         ):
@@ -88,6 +95,8 @@ class Folding:
                 continue
             is_large = census[thing.family].objects > parts.LARGEST_UNFOLDED_FAMILY
             if is_large and taken[thing.family] >= (3 if rank <= _BUSY else 2) + (rank == _STEPPED):
+                continue
+            if thing.family.is_garbage and rank > _BUSY and garbage >= most_garbage:
                 continue
             path = [thing]
             while len(path) < _LONGEST_PATH and (holder := self._holder(path[-1])):
@@ -100,6 +109,7 @@ class Folding:
             if len(chosen) + len(path) <= most:
                 chosen.update(one.id for one in path)
                 taken.update(one.family for one in path)
+                garbage += thing.family.is_garbage
         left = [one for one in self._things.values() if one.id not in chosen]
         if len(left) == 1 and self._snapshot.is_complete:
             chosen.add(left[0].id)
@@ -119,7 +129,8 @@ class Folding:
         census = self._snapshot.census
         shown = Counter(one.family for one in self.shown.values())
         rest = Counter({family: tally.objects for family, tally in census.items()}) - shown
-        large = [family for family, count in rest.most_common(_MOST_FAMILY_CARDS) if count > 3]
+        largest = rest.most_common(min(_MOST_FAMILY_CARDS, self._most_cards // 3))
+        self._large = large = [family for family, count in largest if count > 3]
         for family in large:
             text = parts.family_text(family, rest[family], is_rest=shown[family] > 0)
             self._add_fold([family], text)

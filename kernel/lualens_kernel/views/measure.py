@@ -10,6 +10,7 @@ from typing import Final, NamedTuple
 from lualens_kernel.views.diagram import Arrow, Card, Diagram
 
 NOTEBOOK_WIDTH: Final = 1000
+WIDEST: Final = 1250  # the page scales it down, and it can still be read
 _LEAST_GAP: Final = 32
 _MOST_GAP: Final = 64
 _SMALL_LETTER: Final = 5.4
@@ -48,7 +49,7 @@ def shape(diagram: Diagram) -> Shape:
         if across <= NOTEBOOK_WIDTH:
             break
     down = max((sum(row) + 30 * len(row) for row in widths.values()), default=0)
-    runs_down = across > NOTEBOOK_WIDTH * 1.25 and down < across * 0.8
+    runs_down = across > WIDEST and down < across * 0.8
     spare = 0 if runs_down else (NOTEBOOK_WIDTH - across) / max(len(widths) - 1, 1)
     gap = int(_LEAST_GAP + max(0, min(spare, 2 * len(diagram.arrows), _MOST_GAP - _LEAST_GAP)))
     return Shape(runs_down, is_narrow, int(down if runs_down else across), gap, backward)
@@ -57,7 +58,7 @@ def shape(diagram: Diagram) -> Shape:
 def columns(
     keys: Iterable[str], arrows: Iterable[Arrow]
 ) -> tuple[dict[str, int], frozenset[tuple[str, str]]]:
-    """Each card's column: one more than that of any card that leads to it; and the backward arrows."""
+    """Each card's column: right of any card that leads to it; and the backward arrows."""
     after: dict[str, list[str]] = {key: [] for key in keys}
     for arrow in arrows:
         if arrow.style == "prototype":

@@ -40,10 +40,11 @@ def was(link: Link) -> str:
     return "new" if link.was == "nil" and link.via == "field" else f"was {link.was}"
 
 
-def field_row(things: Mapping[int, Thing], link: Link) -> Row:
+def field_row(things: Mapping[int, Thing], link: Link, holder: int) -> Row:
+    value = "itself" if link.value.id == holder else value_text(things, link.value, link.label)
     if link.via == "metatable":
-        return Row(f"metatable: {value_text(things, link.value)}", style="prose")
-    return Row(f"{link.label} = {value_text(things, link.value, link.label)}", mark=was(link))
+        return Row(f"metatable: {value}", style="prose")
+    return Row(f"{link.label} = {value}", mark=was(link))
 
 
 def more_row(count: int, noun: str) -> Row:

@@ -43,7 +43,7 @@ class Picture:
         return forms
 
     def metadata(self) -> dict[str, Any]:
-        packed = zlib.compress(json.dumps([self.diagram, self.extras], separators=",:").encode())  # type: ignore[arg-type]
+        packed = zlib.compress(json.dumps([self.diagram, self.extras]).encode())
         return {"lualens": {"view": self.view, "version": FORMAT_VERSION, "data": _base64(packed)}}
 
     @staticmethod

@@ -14,6 +14,7 @@ from typing import Any, Final, NamedTuple
 from pygraphviz import AGraph
 from pygraphviz import graphviz as library
 
+from lualens.vm.interrupts import uninterruptible
 from lualens_kernel.magics.registry import UsageError
 from lualens_kernel.views.look import SANS
 
@@ -31,6 +32,10 @@ _SVG_CLUTTER: Final = re.compile(
     r'<!--.*?-->\n|<title>.*?</title>\n| xml:space="preserve"| text-anchor="start"'
     rf'| font-family="{SANS}"| stroke="none"'
 )
+
+
+# An interrupt between freeing a graph and forgetting it would free it twice.
+uninterruptible(AGraph.__del__)
 
 
 class DrawingError(UsageError):
@@ -86,6 +91,7 @@ class Layout:
 
 
 @contextmanager
+@uninterruptible
 def laid_out(dot: str, scale: float = 1, engine: str = "dot") -> Iterator[Layout]:
     try:
         graph = AGraph(string=dot)

@@ -58,7 +58,9 @@ class _Graph:
 
     def upvalues_of(self, closure: Thing) -> list[Thing]:
         return [
-            self.things[link.value.id] for link in closure.links if link.value.id in self.things
+            self.things[link.value.id or 0]
+            for link in closure.links
+            if link.value.id in self.things
         ]
 
     def table_in(self, upvalue: Thing) -> Thing | None:
@@ -84,7 +86,7 @@ class _Graph:
         return _CAPTURES if upvalues else _BARE
 
     def choose(self, candidates: list[Thing]) -> list[Thing]:
-        chosen = []
+        chosen: list[Thing] = []
         taken: Counter[Family] = Counter()
         cards: set[object] = set()
 
@@ -163,7 +165,7 @@ class _Graph:
         self.cards[key] = Card(key, "closure", closure.name, parts.identity(closure))
         for number, link in kept:
             if link.value.id in self.things:
-                self.link(key, len(rows), self.add_upvalue(self.things[link.value.id]))
+                self.link(key, len(rows), self.add_upvalue(self.things[link.value.id or 0]))
             elif link.value.family is None:
                 self.link(key, len(rows), self.add_env(link.value))
             rows.append(Row(link.label, lead=str(number), mark=parts.was(link)))
@@ -210,7 +212,7 @@ class _Graph:
             return
         key = key_of(table.id)
         links = parts.keep_in_order(table.links, _MOST_FIELDS, lambda link: link.was is None)
-        rows = [parts.field_row(self.things, link) for link in links]
+        rows = [parts.field_row(self.things, link, table.id) for link in links]
         if table.link_count > len(links):
             rows.append(parts.more_row(table.link_count - len(links), "entry"))
         detail = ", ".join(filter(None, [parts.identity(table), table.weakness]))

@@ -27,6 +27,12 @@ def draw(retention: Retention) -> Diagram:
         cards.setdefault(key, _card(retention, value))
         return key
 
+    if retention.verdict == "finalizer":
+        cards["queue"] = Card(
+            "queue", "finalizer", "__gc queue", "root", (Row("waiting", style="prose"),)
+        )
+        first = retention.path[0].holder if retention.path else retention.subject
+        arrows.append(Arrow("queue", add(first), "path", 0, 0))
     previous = ""
     for hop in (*retention.path, *retention.others):
         if hop.skipped:
@@ -40,16 +46,9 @@ def draw(retention: Retention) -> Diagram:
         source, previous = add(hop.holder), add(hop.target)
         rows = cards[source].rows
         style = "ephemeron" if hop.strength == "dead key" else hop.strength
-        is_on_path = hop in retention.path and style == "strong"
-        arrows.append(
-            Arrow(
-                source,
-                previous,
-                "path" if is_on_path else style,
-                len(rows),
-                0 if is_on_path else None,
-            )
-        )
+        if hop in retention.path:
+            style = "path" if style == "strong" else "keyed path"
+        arrows.append(Arrow(source, previous, style, len(rows), 0 if "path" in style else None))
         cards[source] = cards[source]._replace(rows=(*rows, _row(hop)))
     key = add(retention.subject)
     contents = _contents(retention) or (Row("this object", style="prose"),)
@@ -78,7 +77,7 @@ def _card(retention: Retention, value: Shown) -> Card:
         detail = f"{tone} {detail}"
     if thing.family.is_garbage:
         tone, detail = "garbage", f"{detail}, unreachable"
-    return Card(key, tone, thing.name, detail)
+    return Card(key, tone, thing.name or thing.former_name, detail)
 
 
 def _row(hop: Hop) -> Row:
@@ -96,7 +95,8 @@ def _contents(retention: Retention) -> tuple[Row, ...]:
     rows = []
     if thing.family.kind == "table":
         rows = [
-            parts.field_row(retention.things, link)._replace(mark="") for link in thing.links[:3]
+            parts.field_row(retention.things, link, thing.id)._replace(mark="")
+            for link in thing.links[:3]
         ]
         if thing.link_count > len(rows):
             rows.append(parts.more_row(thing.link_count - len(rows), "entry"))
@@ -115,7 +115,7 @@ def _notes(retention: Retention) -> list[Span]:
         elif retention.weak_count == retention.other_count:
             notes.append("Only weak references remain.")
         elif retention.weak_count:
-            notes.append("Only weak references remain, and some from other unreachable objects.")
+            notes.append("Only weak references remain, besides those of other garbage.")
         else:
             notes.append("Only unreachable objects refer to it.")
         notes.append("It is garbage that has not been collected yet.")
@@ -124,12 +124,18 @@ def _notes(retention: Retention) -> list[Span]:
     else:
         length = counted(retention.length, "reference")
         notes.append(f"In bold, a shortest strong path from a root: {length}.")
+        notes += [
+            f"The dashed one holds only while its key is reachable: see %why #{hop.key_id}."
+            for hop in retention.path
+            if hop.strength == "ephemeron"
+        ][:2]
         if not retention.other_count:
-            notes.append("No other object refers to it.")
+            notes.append("Nothing else refers to it.")
         elif retention.weak_count == retention.other_count:
             notes.append("Every other reference to it is weak.")
         else:
-            notes.append(f"It has {counted(retention.other_count, 'other reference')} too.")
-    if hidden := retention.other_count - len(retention.others):
-        notes.append(f"Not drawn: {counted(hidden, 'reference')}.")
+            others = counted(retention.other_count, "other reference")
+            notes.append(f"It has {'' if retention.is_count_exact else 'at least '}{others} too.")
+    if retention.other_count > len(retention.others):
+        notes.append(f"Only {len(retention.others)} of the other references are drawn.")
     return list(map(Span, notes))

@@ -9,6 +9,7 @@ _VERBS = {
     "strong": "->",
     "barrier": "->",
     "path": "=>",
+    "keyed path": "=> (while its key lives)",
     "open": "->",
     "weak": "-> (weak)",
     "ephemeron": "-> (while its key lives)",
