@@ -302,6 +302,7 @@ class Session:
             for kind, state in self._states.items()
             if getattr(kind, "survives_reset", False)
         }
+        self._run_hooks(registry().before_cell)  # The rest of the cell starts afresh.
 
     @uninterruptible
     def close(self) -> None:

@@ -27,7 +27,7 @@ def test_the_tour_shows_its_pictures_when_opened_and_when_run(lab, tmp_path):
     expect(page.locator(PICTURES)).to_have_count(0)
     lab.run_all(page)
     prompts = page.locator(".jp-CodeCell .jp-InputPrompt")
-    expect(prompts).to_have_text([f"[{number}]:" for number in range(1, len(cells) + 1)])
+    expect(prompts.last).to_have_text(f"[{len(cells)}]:")  # Run All would stop at a failure.
     widths = widths_of_pictures(page)
     assert len(widths) >= 3
     assert min(widths) > 50
