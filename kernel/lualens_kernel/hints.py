@@ -6,7 +6,6 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from lualens.scalars import to_text
@@ -77,7 +76,7 @@ def for_syntax_error(error: LuaSyntaxError, source: str) -> str:
         if operator in line[max(len(before) - 2, 0) : len(before) + len(operator) + 1]:
             return advice
     if after.startswith("!"):
-        return "Lua writes ! as 'not'"
+        return "Lua writes ! as 'not'" if before.strip() else "os.execute runs a shell command"
     if line.lstrip().startswith(("//", "# ")):
         return "a Lua comment starts with --"
     if after.startswith("=") and re.search(r"'(then|do)' expected", error.message):
@@ -117,6 +116,10 @@ def for_error(message: str, session: Session, line: str) -> str:
     if message == "not enough memory":
         limit = f"{session.vm.heap.limit / 2**20:,.0f} MB"
         return f"Lua's heap is limited to {limit}. Let some data go, or raise it: %limits memory 4G"
+    if message.endswith("attempt to call a table value (for iterator 'for iterator')"):
+        return "to loop over a table t, write 'in pairs(t)' or 'in ipairs(t)'"
+    if message.endswith("attempt to add a 'string' with a 'string'"):
+        return "Lua joins strings with .."
     missing = _NIL_VARIABLE.search(message)
     if missing is None:
         return ""
@@ -132,7 +135,7 @@ def for_error(message: str, session: Session, line: str) -> str:
         if len(set(owners)) != 1:
             return ""
         known = names.fields(session.vm, names.resolve(session, owners[0].split(".")))
-    others = [other for other in islice(known, 5000) if other != name]
+    others = [other for other in known if other != name]
     same_letters = [other for other in others if other.lower() == name.lower()]
     nearest = same_letters or get_close_matches(name, others, 1, cutoff=0.74)
     return f"did you mean '{nearest[0]}'?" if nearest else ""

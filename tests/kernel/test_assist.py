@@ -188,3 +188,8 @@ def test_any_text_at_any_cursor_is_answered(cells):
         inspect_at(cells.session, code, cursor, in_full=True)
         readiness(cells.session, code)
     assert cells.session.printed == 0
+
+
+def test_help_for_a_library_lists_its_functions(cells):
+    assert "    lualens.html(text [, id])\n" in cells.run("%help lualens").stdout
+    assert "    utf8.charpattern\n" in cells.run("utf8?").pages[0]

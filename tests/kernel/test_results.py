@@ -15,6 +15,7 @@ import pytest
         ("local x = 3", None),
         ("return", None),
         ("math.abs(-1);", None),
+        ("'\ud800'", "\ufffd"),
         ("{}", "{}"),
         ("{1, 'two', {3.0}}", '{1, "two", {3.0}}'),
         ("{10, 20, x = true}", "{10, 20, x = true}"),

@@ -2,7 +2,7 @@
 
 import re
 from itertools import takewhile
-from textwrap import dedent, fill, indent
+from textwrap import dedent, indent
 
 from lualens.scalars import Value, to_text
 from lualens.syntax.errors import short_source
@@ -43,7 +43,7 @@ def inspect_at(session: Session, code: str, cursor: int, *, in_full: bool) -> st
 def explain(session: Session, subject: str, *, in_full: bool) -> str:
     """Help for something named outright: a magic, or a path such as `string.rep`."""
     path = None if subject.startswith("%") else names.path_ending(code_tokens(subject))
-    text = (path and _help_for(session, path, in_full)) or manual.entries().get(subject)
+    text = (path and _help_for(session, path, in_full)) or manual.page(subject)
     if text := text or _magic_help(subject):
         return text
     if subject.startswith("%"):
@@ -66,15 +66,11 @@ def _help_for(session: Session, path: list[Value], in_full: bool) -> str | None:
     if value is None:
         if len(path) == 1 and spelled in session.notebook.variables():
             return f"{spelled}: nil"
-        return manual.entries().get(spelled) if path[0] in ("lualens", "_ENV") else None
+        return manual.page(spelled) if path[0] in ("lualens", "_ENV") else None
     if type(value) is Closure:
         return _closure_help(session, value, in_full)
     if name := _library_name(session, value, spelled):
-        entry = manual.entries()[name]
-        if type(value) is Table:
-            members = ", ".join(sorted(names.fields(session.vm, value)))
-            entry += "\n\n" + fill(members, initial_indent="    ", subsequent_indent="    ")
-        return entry
+        return manual.page(name)
     text = Speller(session.vm, allowance=1000 if in_full else 40).result(value)
     if type(value) is Table:
         return f"{spelled}: table {address(value)}, {entry_count(value):,} entries\n{text}"

@@ -11,3 +11,13 @@ def entries() -> dict[str, str]:
     text = Path(__file__).with_name("library.txt").read_text(encoding="utf-8")
     found = re.finditer(r"^([\w.:]+).*(?:\n .*)+", text, re.MULTILINE)
     return {entry[1]: entry[0] for entry in found}
+
+
+def page(name: str) -> str | None:
+    """An entry. A library's is followed by the headings of its members."""
+    members = [
+        "    " + entry.partition("\n")[0]
+        for member, entry in entries().items()
+        if member.startswith(f"{name}.")
+    ]
+    return "\n".join([entries()[name], "", *members]) if members else entries().get(name)

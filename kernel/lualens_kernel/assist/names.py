@@ -13,6 +13,8 @@ from lualens_kernel.source import Token, is_name
 if TYPE_CHECKING:
     from lualens_kernel.session import Session
 
+MAX_FIELDS = 5000
+
 
 def _lookup_chain(vm: Machine, value: Value) -> Iterator[Table]:
     """The tables in which a field of `value` is looked for, in order."""
@@ -37,6 +39,8 @@ def fields(vm: Machine, value: Value, prefix: str = "") -> dict[str, Value]:
         for key, entry in table.hash.items():
             if type(key) is str and entry is not None and key.startswith(prefix) and is_name(key):
                 found.setdefault(key, entry)
+                if len(found) == MAX_FIELDS:
+                    return found
     return found
 
 

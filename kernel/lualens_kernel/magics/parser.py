@@ -32,6 +32,7 @@ class MagicLine(NamedTuple):
 def normalize(cell: str) -> str:
     """Drop what `lua` skips at the start of a file, and end each line with a newline alone."""
     cell = re.sub(r"\r\n?|\n\r", "\n", cell.removeprefix("\ufeff"))
+    cell = re.sub("[\ud800-\udfff]", "\ufffd", cell)  # Half a character has no UTF-8.
     return re.sub(r"\A#!.*", "", cell)
 
 
