@@ -107,8 +107,12 @@ def test_long_chains_are_marked_without_recursion():
         for i = 4999, 1, -1 do links[keys[i]] = keys[i + 1] end
         """,
     )
-    assert sys.getrecursionlimit() < 5000
-    vm.heap.collector.collect()
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(500)
+    try:
+        vm.heap.collector.collect()
+    finally:
+        sys.setrecursionlimit(limit)
     count = "local n = 0 for _ in pairs(links) do n = n + 1 end print(n)"
     assert run_on(vm, count).output == "4999\n"
     assert run_on(vm, "first = nil collectgarbage() " + count).output == "0\n"

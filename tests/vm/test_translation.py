@@ -133,3 +133,7 @@ def test_strings_stay_data(eager):
         for _ = 1, 2 do print(t["'); import os #"] .. "{0}" .. t["\0\255"]) end""",
         eager=eager,
     )
+
+
+def test_a_name_in_a_message_ends_at_a_zero_byte():
+    assert_same(r"""print(pcall(function() return ({})["a\0b"].x end))""")

@@ -3,11 +3,12 @@
 import re
 
 from lualens.numbers import parse_number, wrap
-from lualens.scalars import FALSE, Value, boolean, to_bytes
+from lualens.scalars import FALSE, Value, boolean
 from lualens.stdlib import garbage
 from lualens.vm import calls, frames, protection
 from lualens.vm.errors import LuaError
 from lualens.vm.functions import hands_values_on
+from lualens.vm.host import say
 from lualens.vm.machine import Machine
 from lualens.vm.native import (
     ABSENT,
@@ -49,12 +50,11 @@ def print_(fn: Native, *values: Value) -> Value:
         if type(value) is not str:
             if line and type(value) is not int and type(value) is not float:
                 # Its `__tostring` may print, or fail.
-                vm.host.stdout.write(to_bytes(line))
+                say(vm.host.stdout, line)
                 line = ""
             value = vm.tostring(value)
         line += f"\t{value}" if place else value
-    vm.host.stdout.write(to_bytes(line + "\n"))
-    vm.host.stdout.flush()
+    say(vm.host.stdout, line + "\n")
     return ()
 
 

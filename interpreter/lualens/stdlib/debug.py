@@ -3,11 +3,12 @@
 from itertools import islice
 
 from lualens.compiler import compile_chunk
-from lualens.scalars import FALSE, Value, boolean, from_bytes, to_bytes
+from lualens.scalars import FALSE, Value, boolean, from_bytes
 from lualens.syntax.errors import LuaSyntaxError, short_source
 from lualens.vm import frames, hooks, names, protection, tracebacks, upvalues
 from lualens.vm.frames import Frame
 from lualens.vm.functions import FUNCTION_TYPES, Closure, NativeClosure
+from lualens.vm.host import say
 from lualens.vm.machine import Machine
 from lualens.vm.native import (
     ABSENT,
@@ -308,8 +309,7 @@ def debug(fn: Native, *_: Value) -> Value:
     """Run each line that the user types, until `cont`."""
     vm = fn.vm
     while True:
-        vm.host.stderr.write(b"lua_debug> ")
-        vm.host.stderr.flush()
+        say(vm.host.stderr, "lua_debug> ")
         command = from_bytes(vm.host.stdin.readline())
         if command in ("", "cont\n"):
             return ()
@@ -321,4 +321,4 @@ def debug(fn: Native, *_: Value) -> Value:
             with vm.boundary():
                 outcome = protection.protected_call(vm, chunk, ())
         if outcome[0] is FALSE:
-            vm.host.stderr.write(to_bytes(vm.tostring(outcome[1]) + "\n"))
+            say(vm.host.stderr, vm.tostring(outcome[1]) + "\n")

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from lualens.scalars import to_bytes
+
 
 class Host(NamedTuple):
     """The standard streams, as binary file objects."""
@@ -11,3 +13,12 @@ class Host(NamedTuple):
     stderr: Any
     # The streams are not the process's own, so a child's output must be copied into them.
     pipes_children: bool = False
+
+
+def say(stream: Any, string: str) -> None:
+    """Write at once. As in real Lua's `print`, a failed write is no error."""
+    try:  # noqa: SIM105 (`suppress` would double the cost of a print)
+        stream.write(to_bytes(string))
+        stream.flush()
+    except OSError:
+        pass

@@ -10,6 +10,7 @@ from __future__ import annotations
 import _thread
 import contextlib
 import signal
+import sys
 import time
 from collections.abc import Callable, Iterator
 from types import FrameType
@@ -50,6 +51,8 @@ def _is_safe(frame: FrameType | None) -> bool:
             return verdict
         if "lua_translation" in frame.f_globals:
             break
+        if frame.f_code.co_filename.startswith("<frozen importlib"):
+            return False  # a module would be left half imported
         frame = frame.f_back
     return True
 
@@ -63,16 +66,30 @@ def handling(vm: Machine) -> Iterator[None]:
         if vm.interrupt_pending:
             _thread.interrupt_main()
 
-    @uninterruptible
-    def on_signal(_signal: int, frame: FrameType | None) -> None:
+    def put_off() -> None:
         vm.interrupt_pending = True
-        if _is_safe(frame):
-            raise_if_pending(vm)
         _thread.start_new_thread(retry, ())
 
-    previous = signal.signal(signal.SIGINT, on_signal)
+    @uninterruptible
+    def on_signal(_signal: int, frame: FrameType | None) -> None:
+        if _is_safe(frame):
+            vm.interrupt_pending = False
+            raise KeyboardInterrupt
+        put_off()
+
+    @uninterruptible
+    def on_unraisable(report: sys.UnraisableHookArgs) -> None:
+        """Python drops an exception raised in a `__del__` or a weak reference's callback."""
+        if isinstance(report.exc_value, KeyboardInterrupt):
+            put_off()
+        else:
+            previous_hook(report)
+
+    previous_hook, sys.unraisablehook = sys.unraisablehook, on_unraisable
+    previous_handler = signal.signal(signal.SIGINT, on_signal)
     try:
         yield
     finally:
         vm.interrupt_pending = False
-        signal.signal(signal.SIGINT, previous)
+        signal.signal(signal.SIGINT, previous_handler)
+        sys.unraisablehook = previous_hook

@@ -10,12 +10,12 @@ from lualens.compiler.bytecode import Prototype
 from lualens.dialect import Dialect
 from lualens.gc.heap import Heap
 from lualens.numbers import format_number
-from lualens.scalars import FALSE, TRUE, Value, to_bytes
+from lualens.scalars import FALSE, TRUE, Value
 from lualens.vm import borders, calls, coroutines, indexing, operators, protection, upvalues
 from lualens.vm.execution import runtime, stepping
 from lualens.vm.execution.routine import Routine
 from lualens.vm.functions import Closure
-from lualens.vm.host import Host
+from lualens.vm.host import Host, say
 from lualens.vm.native import library_error
 from lualens.vm.notebook_frame import NotebookFrame
 from lualens.vm.objects import BLACK, Site, Userdata
@@ -95,8 +95,7 @@ class Machine:
 
     def warn(self, message: str) -> None:
         if self.warnings_on:
-            self.host.stderr.write(to_bytes(f"Lua warning: {message}\n"))
-            self.host.stderr.flush()
+            say(self.host.stderr, f"Lua warning: {message}\n")
 
     def call_watched(self, function: Value, arguments: tuple[Value, ...], is_tail: bool) -> Value:
         return stepping.call(self, function, arguments, is_tail)

@@ -96,7 +96,10 @@ def local_name(prototype: Prototype, pc: int, register: int) -> str | None:
 
 
 def _in_brackets(name: Name | None) -> str:
-    return "" if name is None else f" ({name[0]} '{name[1]}')"
+    if name is None:
+        return ""
+    spelling = name[1].partition("\0")[0]  # real Lua formats it as a C string
+    return f" ({name[0]} '{spelling}')"
 
 
 def _callee_name(caller: frames.Frame) -> Name | None:

@@ -192,9 +192,14 @@ def run_for_host(vm: Machine, work: Callable[[], Result], is_cell: bool = False)
             gc.enable()
 
 
-@interruptible
 def _work(work: Callable[[], Result]) -> Result:
     return work()
+
+
+# CPython keeps frames in 16 KB chunks, and asks the system for one whenever a call crosses an edge.
+# One huge frame makes it take a huge chunk, with the other half free for the frames above.
+_work.__code__ = _work.__code__.replace(co_stacksize=1 << 17)
+interruptible(_work)
 
 
 def _recover(vm: Machine, level: Level, stop: BaseException) -> BaseException:
