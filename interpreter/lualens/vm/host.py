@@ -17,7 +17,7 @@ class Host(NamedTuple):
 
 def say(stream: Any, string: str) -> None:
     """Write at once. As in real Lua's `print`, a failed write is no error."""
-    try:  # noqa: SIM105 (`suppress` would double the cost of a print)
+    try:
         stream.write(to_bytes(string))
         stream.flush()
     except OSError:
