@@ -101,7 +101,7 @@ def test_a_redeclared_variable_leaves_the_list(cells):
 
 def test_a_deep_stack_folds(cells):
     words = words_of(run_program(cells, "recursion")[0])
-    assert "303 open" in words and "295 more open upvalues" in words and "292 more calls" in words
+    assert "303 open" in words and "287 more open upvalues" in words and "284 more calls" in words
 
 
 # The collector
@@ -133,6 +133,11 @@ def test_a_finalized_object_is_not_called_late_while_it_waits_for_the_sweep(cell
     cells.run("setmetatable({}, {__gc = print}); collectgarbage()")
     words = [words_of(cells.run("%gc phase")) for _ in range(3)]
     assert "table #3" in words[-1] and "too late" not in "".join(words)
+
+
+def test_a_finalizer_that_was_removed_is_not_promised(cells):
+    words = words_of(cells.run("%%gc\ngetmetatable(setmetatable({}, {__gc = print})).__gc = nil"))
+    assert "it has no __gc now" in words and "will run" not in words
 
 
 def test_each_step_of_a_cycle_is_told_in_a_sentence(cells):
@@ -231,4 +236,4 @@ def test_why_says_when_only_weak_references_or_none_remain(cells):
 
 def test_why_abridges_a_long_path(cells):
     words = words_of(run_program(cells, "chain")[1])
-    assert "50 references" in words and "41 more objects" in words
+    assert "50 references" in words and "43 more objects" in words

@@ -237,13 +237,13 @@ class Describer:
 
     def _finalization(self, one: Collectable) -> tuple[str, int]:
         finalizers = self.vm.heap.finalizers
+        has_gc = isinstance(one, Table | Userdata) and self.vm.metafield(one, "__gc") is not None
         if one in self._queued:
             return "queued", self._queued[one]
         if one in finalizers.marked:
-            return "marked", self._marked[one]
-        if one in finalizers.finalized:
+            return ("marked" if has_gc else "disarmed"), self._marked[one]
+        if one in finalizers.finalized and has_gc:
             return ("resurrected" if one in self.survey.holders else "finalized"), 0
-        has_gc = type(one) is Table and one.meta and one.meta.hash.get("__gc") is not None
         # Once an object is found dead, the collector forgets that it was finalized.
         is_condemned = one.color == WHITE and one not in self.survey.holders and self._is_sweeping
         return ("late" if has_gc and not is_condemned else ""), 0

@@ -183,4 +183,4 @@ def _join(start: str, fields: list[str]) -> str:
     whole = start + "".join(fields)
     if len(whole) <= _LONGEST_NAME or len(fields) < 2:
         return shorten(whole, _LONGEST_NAME + 8)
-    return f"{shorten(start, 12)}…{shorten(fields[-1].removeprefix('.'), 16)}"
+    return f"{shorten(start, 15).removesuffix('…')}…{shorten(fields[-1].removeprefix('.'), 16)}"

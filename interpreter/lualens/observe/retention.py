@@ -22,7 +22,8 @@ from lualens.vm.upvalues import Upvalue
 if TYPE_CHECKING:
     from lualens.vm.machine import Machine
 
-_HOPS_AT_EACH_END: Final = 4
+_HOPS_AT_EACH_END: Final = 3
+_LONGEST_WHOLE_PATH: Final = 10
 _MOST_OTHERS: Final = 4
 _MOST_COUNTED: Final = 1000
 _SMALL_TABLE: Final = 500
@@ -63,8 +64,7 @@ def explain(vm: Machine, subject: Collectable, since: Baseline | None = None) ->
         survey = Survey(vm)
         path = survey.path(subject) if subject in survey.holders else [subject]
         pairs = list(pairwise(path))
-        skipped = max(len(pairs) - 2 * _HOPS_AT_EACH_END, 0)
-        skipped = skipped if skipped > 1 else 0
+        skipped = len(pairs) - 2 * _HOPS_AT_EACH_END if len(pairs) > _LONGEST_WHOLE_PATH else 0
         del pairs[_HOPS_AT_EACH_END : _HOPS_AT_EACH_END + skipped]
         steps = [(holder, survey.reference(holder, target)) for holder, target in pairs]
         others, is_exact = _others(vm, survey, subject, steps[-1:])

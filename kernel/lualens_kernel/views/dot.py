@@ -36,6 +36,7 @@ class _Writer:
         self.palette = palette
         self.shape = measure.shape(diagram)
         self.cards = {card.key: card for card in diagram.cards}
+        self.has_lists = any(arrow.style == "next" for arrow in diagram.arrows)
         self.rows_with_arrows: dict[str, set[int | None]] = defaultdict(set)
         for arrow in diagram.arrows:
             self.rows_with_arrows[arrow.source].add(arrow.source_row)
@@ -43,7 +44,6 @@ class _Writer:
     def write(self, transparent: bool) -> str:
         diagram, palette = self.diagram, self.palette
         graph = Digraph(diagram.view)
-        has_lists = any(arrow.style == "next" for arrow in diagram.arrows)
         graph.attr(
             rankdir="TB" if self.shape.runs_down else "LR",
             bgcolor="transparent" if transparent else palette.paper,
@@ -52,9 +52,10 @@ class _Writer:
             label=f"<{self._caption()}>",
             labelloc="t",
             labeljust="l",
-            nodesep="0.4" if self.shape.runs_down else "0.26" if has_lists else "0.17",
+            nodesep="0.4" if self.shape.runs_down else "0.26" if self.has_lists else "0.17",
             ranksep=f"{self.shape.gap / 72:.2f}",
             pad="0.12",
+            margin="0",
             # Without this, ranks are chosen inside each frame alone.
             newrank=str(bool(diagram.regions)).lower(),
             # Caps on the search for a good layout, which cannot be interrupted.
@@ -66,9 +67,10 @@ class _Writer:
         self._cards(graph, "")
         for region in diagram.regions:
             tone = palette.tones[region.tone]
+            ink = palette.faint if region.tone == "plain" else tone.line
             frame = Digraph(f"cluster_{region.key}")
             frame.attr(
-                label=f"<{_font(region.label, palette.faint if region.tone == 'plain' else tone.line)}>",
+                label=f"<{_font(region.label, ink)}>",
                 style="rounded,dashed,filled",
                 color=tone.line,
                 fillcolor=tone.fill,
@@ -93,7 +95,8 @@ class _Writer:
     # Cards
 
     def _cards(self, graph: Digraph, region: str) -> None:
-        for card in self.diagram.cards:
+        # Graphviz stacks unconnected parts from the bottom up, and the first list belongs on top.
+        for card in self.diagram.cards[:: -1 if self.has_lists else 1]:
             if card.region == region:
                 graph.node(card.key, f"<{self._card(card)}>", id=card.key)
 
@@ -113,9 +116,8 @@ class _Writer:
         return (
             f'<table border="1" cellborder="0" cellspacing="0" cellpadding="3"{style} '
             f'color="{tone.line}" bgcolor="{self.palette.paper}">'
-            '<tr><td port="head" align="left" '
-            f'colspan="{1 + has_tails}" cellpadding="4" bgcolor="{tone.fill}"{rule}>{heading}</td></tr>'
-            f"{rows}</table>"
+            f'<tr><td port="head" align="left" colspan="{1 + has_tails}" cellpadding="4" '
+            f'bgcolor="{tone.fill}"{rule}>{heading}</td></tr>{rows}</table>'
         )
 
     def _heading(self, card: Card) -> str:

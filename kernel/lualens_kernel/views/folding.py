@@ -16,6 +16,7 @@ _MOST_OF_NEWS: Final = 16
 _FEW: Final = 8  # so few that they are all shown, even in a picture of what changed
 _MOST_OF_A_LARGE_HEAP: Final = 16
 _MOST_FAMILY_CARDS: Final = 6
+_FEW_LEFT: Final = 3  # a family with no more left than this joins the other objects
 _LONGEST_PATH: Final = 6
 
 _STEPPED, _BUSY, _CHANGED, _GARBAGE, _OTHER = range(5)
@@ -111,7 +112,11 @@ class Folding:
                 taken.update(one.family for one in path)
                 garbage += thing.family.is_garbage
         left = [one for one in self._things.values() if one.id not in chosen]
-        if len(left) == 1 and self._snapshot.is_complete:
+        if not self._snapshot.is_complete:
+            left = [
+                one for one in left if census[one.family].objects <= _FEW_LEFT + taken[one.family]
+            ]
+        if len(left) == 1:
             chosen.add(left[0].id)
         return {one.id: one for one in self._things.values() if one.id in chosen}
 
@@ -130,7 +135,7 @@ class Folding:
         shown = Counter(one.family for one in self.shown.values())
         rest = Counter({family: tally.objects for family, tally in census.items()}) - shown
         largest = rest.most_common(min(_MOST_FAMILY_CARDS, self._most_cards // 3))
-        self._large = large = [family for family, count in largest if count > 3]
+        self._large = large = [family for family, count in largest if count > _FEW_LEFT]
         for family in large:
             text = parts.family_text(family, rest[family], is_rest=shown[family] > 0)
             self._add_fold([family], text)

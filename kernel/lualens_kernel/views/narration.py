@@ -73,6 +73,7 @@ def fate(thing: Thing, snapshot: Snapshot | None = None) -> list[Row]:
     ran = "__gc failed" if failed else "__gc has run"
     lines = {
         "marked": [f"marked {order} for __gc", "__gc will run" * thing.family.is_garbage],
+        "disarmed": [f"marked {order} for __gc", "but it has no __gc now"],
         "queued": [f"queued {order} for __gc"],
         "resurrected": [ran, "and it is resurrected"],
         "finalized": [ran, "a later sweep frees it"],

@@ -34,8 +34,9 @@ class _Lists:
     def diagram(self, only_news: bool) -> Diagram:
         stacks = self.choose_stacks(only_news)
         with_entries = sum(bool(stack.open) for stack in stacks)
+        most = _MOST_ENTRIES // max(with_entries, 2 if only_news else 1)
         for stack in stacks:
-            self.add_thread(stack, min(_MOST_ENTRIES // max(with_entries, 1), 8), only_news)
+            self.add_thread(stack, most, only_news)
         closed = [one for one in self.things.values() if one.capture and one.capture.just_closed]
         for upvalue in closed[:_MOST_CLOSED]:
             self.add_closed(upvalue)

@@ -28,6 +28,8 @@ NO_FONTS: Final = (
 )
 
 _SVG_SIZE: Final = re.compile(r'viewBox="[-\d.]+ [-\d.]+ ([\d.]+) ([\d.]+)"')
+# Browsers ignore an inherited xml:space, and leave seams between cells that are smoothed.
+_SVG_STYLE: Final = "text{white-space:pre}polygon:not([stroke]){shape-rendering:crispEdges}"
 _SVG_CLUTTER: Final = re.compile(
     r'<!--.*?-->\n|<title>.*?</title>\n| xml:space="preserve"| text-anchor="start"'
     rf'| font-family="{SANS}"| stroke="none"'
@@ -71,7 +73,7 @@ class Layout:
         opening = (
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
             f'{size[0]} font-family="{SANS}" xml:space="preserve">\n'
-            "<style>polygon:not([stroke]){shape-rendering:crispEdges}</style>\n"  # no seams
+            f"<style>{_SVG_STYLE}</style>\n"
         )
         return Svg(opening + _SVG_CLUTTER.sub("", text[text.index("<g ") :]), width, height)
 

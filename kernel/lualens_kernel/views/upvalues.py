@@ -141,7 +141,7 @@ class _Graph:
     def summary(self) -> str:
         closures, upvalues = self.total("closure"), self.total("upvalue")
         if not upvalues:
-            others = "no upvalues but _ENV"
+            others = "no captured variables"
             return f"{counted(closures, 'closure')}, {others}" if closures else "no closures"
         open_count = sum(tally.open for tally in self.census.values())
         states = f"{open_count:,} open, {upvalues - open_count:,} closed"
