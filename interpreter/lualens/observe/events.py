@@ -37,7 +37,6 @@ class Kind(StrEnum):
     QUEUED = "queued"  # values: the objects that wait for their finalizers
     FINALIZER = "finalizer"  # subject
     RESULT = "result"  # values: what the cell gives
-    MORE = "more"  # more_values: how many events of this step are left out
     END = "end"  # reason: why it stopped early, if it did
 
 
@@ -110,6 +109,7 @@ class TableState(NamedTuple):
     fields: tuple[tuple[str, Shown], ...]
     has_more: bool
     metatable: Shown | None
+    latest: str = ""  # the field assigned last, which is among `fields` however many there are
 
 
 class Moment(NamedTuple):
@@ -119,7 +119,7 @@ class Moment(NamedTuple):
     closures: tuple[ClosureState, ...]
     upvalues: tuple[UpvalueState, ...]
     tables: tuple[TableState, ...]
-    globals: tuple[tuple[str, Shown], ...]
+    globals: TableState  # only those that the cell has to do with
     is_partial: bool  # more objects were in reach than are listed
     newest_id: int
     newest_birth: int

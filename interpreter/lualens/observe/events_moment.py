@@ -10,8 +10,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Final, NamedTuple
 
-from lualens.compiler.bytecode import Prototype
-from lualens.numbers import format_number
 from lualens.observe import naming
 from lualens.observe.events import (
     NOTEBOOK,
@@ -25,17 +23,15 @@ from lualens.observe.events import (
     UpvalueState,
 )
 from lualens.observe.events_slots import TEMPORARY, Register, registers_in_use
+from lualens.observe.events_viewer import Viewer, is_made_by_user
 from lualens.scalars import Value, is_truthy, to_text
-from lualens.vm import frames, names
+from lualens.vm import frames
 from lualens.vm.errors import LuaError
 from lualens.vm.execution.stepping import Activation
 from lualens.vm.functions import Closure, Native, NativeClosure
-from lualens.vm.machine import Machine
-from lualens.vm.objects import LightUserdata
 from lualens.vm.table import Table
 from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
-from lualens.vm.values import type_name
 
 MOST: Final[dict[type, int]] = {Closure: 10, Table: 6, Thread: 4, Upvalue: 14}
 MOST_FIELDS: Final = 6
@@ -44,7 +40,6 @@ MOST_GLOBALS: Final = 8
 MOST_SLOTS: Final = 14
 OUTER_FRAMES: Final = 2
 INNER_FRAMES: Final = 4
-_LONGEST_STRING: Final = 100
 
 
 class History(NamedTuple):
@@ -54,62 +49,15 @@ class History(NamedTuple):
     births: Mapping[int, int]  # by register
 
 
-class Viewer:
-    """Reads the moments of one run. `mentioned` has the names that its code uses."""
-
-    def __init__(self, vm: Machine, chunk_name: str, mentioned: set[str]) -> None:
-        self.vm = vm
-        self.mentioned = mentioned
-        self.frames_read = 0
-        self._chunk_name = chunk_name
-        self._library_names: dict[int, str] = {}
-
-    def show(self, value: Value) -> Shown:
-        if type(value) is str:
-            return Shown(naming.quoted(value, _LONGEST_STRING))
-        if type(value) is int or type(value) is float:
-            return Shown(format_number(value, self.vm.dialect))
-        if not hasattr(value, "id"):
-            return Shown("nil" if value is None else repr(value))
-        if type(value) is LightUserdata:
-            return Shown(f"pointer to #{value.id}")
-        if not _is_users(value):
-            return Shown(self._library_name(value))
-        return Shown(f"{naming.noun(value)} #{value.id}", value.id)
-
-    def _library_name(self, value: Value) -> str:
-        if value is self.vm.main_thread:
-            return "main thread"
-        if value is self.vm.ipairs_step:
-            return "ipairs step"
-        if value.id not in self._library_names:
-            name = names.global_name(self.vm, value) or getattr(value, "name", None)
-            self._library_names[value.id] = to_text(name or type_name(value))
-        return self._library_names[value.id]
-
-    def place(self, prototype: Prototype, line: int) -> str:
-        if line <= 0:
-            return ""
-        if prototype.chunk_name == self._chunk_name:
-            return f"line {line}"
-        return naming.position_text(prototype.chunk_name, line)
-
-    def key_text(self, key: Value) -> str:
-        return naming.shorten(key) if naming.is_identifier(key) else f"[{self.show(key).text}]"
-
-    def moment(
-        self,
-        subjects: Iterable[Value],
-        histories: Mapping[Activation | None, History],
-        newest_birth: int,
-        error: LuaError | None = None,
-    ) -> Moment:
-        """`histories[None]` is for the notebook's frame while no cell runs in it."""
-        return _Reading(self, histories, error).read(subjects, newest_birth)
-
-
-def _is_users(value: Value) -> bool:
-    return hasattr(value, "color") and value.id > 0
+def read_moment(
+    viewer: Viewer,
+    subjects: Iterable[Value],
+    histories: Mapping[Activation | None, History],
+    newest_birth: int,
+    error: LuaError | None,
+) -> Moment:
+    """`histories[None]` is for the notebook's frame while no cell runs in it."""
+    return _Reading(viewer, histories, error).read(subjects, newest_birth)
 
 
 class _Frame(NamedTuple):
@@ -144,13 +92,7 @@ class _Reading:
 
     def read(self, subjects: Iterable[Value], newest_birth: int) -> Moment:
         vm = self.vm
-        globals_ = [
-            (name, value)
-            for name in sorted(self.viewer.mentioned)
-            if (value := vm.globals.hash.get(name)) is not None and not self._is_library(value)
-        ]
-        self.is_partial = len(globals_) > MOST_GLOBALS
-        del globals_[MOST_GLOBALS:]
+        globals_, _ = self._entries(vm.globals)
         self._add(vm.main_thread)
         for roots in ([vm.thread, *subjects], [value for _, value in globals_]):
             for root in roots:
@@ -166,15 +108,32 @@ class _Reading:
             tuple(map(self._closure, closures)),
             tuple(map(self._upvalue, upvalues)),
             tuple(map(self._table, tables)),
-            tuple((self.viewer.key_text(name), self.show(value)) for name, value in globals_),
+            self._table(vm.globals),
             self.is_partial,
             next(vm.heap.newest_first()).id,
             newest_birth,
         )
 
-    @staticmethod
-    def _is_library(value: Value) -> bool:
-        return hasattr(value, "id") and not _is_users(value)
+    def _entries(self, table: Table) -> tuple[list[tuple[Value, Value]], bool]:
+        """The first few and the one assigned last, and whether there are others."""
+        pairs, most = table.items(), MOST_FIELDS
+        if table is self.vm.globals:
+            most = MOST_GLOBALS
+            pairs = (
+                (name, value)
+                for name, value in pairs
+                if name in self.viewer.mentioned
+                and (is_made_by_user(value) or not hasattr(value, "id"))
+            )
+            self.viewer.frames_read += len(table.hash) // 10
+        entries = list(islice(pairs, most + 1))
+        if len(entries) <= most:
+            return entries, False
+        del entries[most:]
+        key = self.viewer.latest_keys.get(table)
+        if (value := table.get(key)) is not None and all(key != shown for shown, _ in entries):
+            entries[-1] = key, value
+        return entries, True
 
     # Finding what to show.
 
@@ -198,7 +157,7 @@ class _Reading:
 
     def _follow(self, holder: Value) -> None:
         if type(holder) is Table:
-            for key, value in islice(holder.items(), MOST_FIELDS):
+            for key, value in self._entries(holder)[0]:
                 self._add(key)
                 self._add(value)
             self._add(holder.meta)
@@ -271,7 +230,7 @@ class _Reading:
         registers = [
             one
             for one in registers_in_use(frame, history.previous_pc)
-            if one.name != TEMPORARY or _is_users(values[one.number])
+            if one.name != TEMPORARY or is_made_by_user(values[one.number])
         ]
         line = self.viewer.place(prototype, frame.line)
         if prototype.cell is None:
@@ -288,7 +247,7 @@ class _Reading:
         """The first name wins: top-level variables, a function's own name, then any other."""
 
         def offer(name: str, value: Value) -> None:
-            if _is_users(value) and not name.startswith("("):
+            if is_made_by_user(value) and not name.startswith("(") and name != "_":
                 self.names.setdefault(value.id, name)
                 if type(value) is NativeClosure:
                     for held in value.upvalues:
@@ -308,7 +267,7 @@ class _Reading:
         for upvalue in self.found[Upvalue]:
             offer(upvalue_name(upvalue), upvalue.value)
         for table in self.found[Table]:
-            for key, value in islice(table.items(), MOST_FIELDS):
+            for key, value in self._entries(table)[0]:
                 text, owner = self.viewer.key_text(key), self.names.get(table.id, "")
                 if owner or not text.startswith("["):
                     offer(owner + "." * (owner != "" and text[0] != "[") + text, value)
@@ -362,7 +321,7 @@ class _Reading:
         function = frame.function
         if function is None:
             name = NOTEBOOK
-        elif isinstance(function, Native) and not _is_users(function):
+        elif isinstance(function, Native) and not is_made_by_user(function):
             name = self.show(function).text
         else:
             name = self._function_name(function)
@@ -394,13 +353,15 @@ class _Reading:
         return UpvalueState(upvalue.id, upvalue_name(upvalue), value, upvalue.closed_by, slot)
 
     def _table(self, table: Table) -> TableState:
-        entries = list(islice(table.items(), MOST_FIELDS + 1))
+        entries, has_more = self._entries(table)
+        latest = self.viewer.latest_keys.get(table)
         return TableState(
             table.id,
             self.names.get(table.id, ""),
-            tuple((self.viewer.key_text(k), self.show(v)) for k, v in entries[:MOST_FIELDS]),
-            len(entries) > MOST_FIELDS,
+            tuple((self.viewer.key_text(k), self.show(v)) for k, v in entries),
+            has_more,
             None if table.meta is None else self.show(table.meta),
+            "" if latest is None else self.viewer.key_text(latest),
         )
 
 

@@ -19,9 +19,10 @@ from lualens.compiler.bytecode import Instruction, Op, Prototype
 from lualens.compiler.instructions import TESTS
 from lualens.gc.collector import Cycle
 from lualens.observe.events import TAIL_CALL, Kind, Step
-from lualens.observe.events_moment import History, Viewer
+from lualens.observe.events_moment import History
 from lualens.observe.events_slots import CLOSING_VALUE
 from lualens.observe.events_steps import Note, Position, StepWriter
+from lualens.observe.events_viewer import Viewer
 from lualens.scalars import TRUE, Value, is_truthy
 from lualens.vm import frames, names, protection
 from lualens.vm.errors import LuaError
@@ -76,7 +77,7 @@ class Recorder(Tracer):
         self._has_run = False  # something has, since the last step
         self._has_returned = False
         self._last_native = ""
-        self._last_switch = 0  # the number of the step in which a coroutine last left
+        self._last_return = 0  # the number of the last step that went back to a caller
         self._closing: set[Thread] = set()  # resumed only to close their variables
         self._closing_names: dict[tuple[int, int], str] = {}  # by thread and place in its list
 
@@ -172,7 +173,9 @@ class Recorder(Tracer):
         if type(function) is not Closure:
             self._last_native = function.name
             if self._notes:
+                is_closing = self._notes[-1].kind is Kind.CLOSE
                 self._cut()
+                self._last_return = self._writer.folder.count * is_closing
             return
         if is_tail and (stack := self._stacks.get(self._vm.thread)):
             stack.pop()
@@ -183,7 +186,7 @@ class Recorder(Tracer):
                 self._cut()
             self._cell = self._enter(activation, 0)
             return
-        self._enter(activation, prototype.line_defined)
+        self._enter(activation, prototype.line_defined if prototype.lines else 0)
         arguments = (*activation.slots[: prototype.parameter_count], *activation.varargs)
         self._note(Note(Kind.CALL, TAIL_CALL * is_tail, function, arguments))
 
@@ -194,6 +197,8 @@ class Recorder(Tracer):
         call = self._return_to(activation)
         if call.prototype.cell is None:
             self._notes.insert(0, Note(Kind.RETURN, "", activation.function, results))
+        elif call.prototype.chunk_name != self._viewer.chunk_name:
+            self._has_run = False  # an expression that a magic has evaluated
         elif results:
             self._note(Note(Kind.RESULT, "", None, results))
         if self._notes or self._has_run:
@@ -201,13 +206,16 @@ class Recorder(Tracer):
         stack = self._stacks[self._vm.thread]
         stack.pop()
         self._call = stack[-1] if stack else call
+        self._last_return = self._writer.folder.count
         self._has_returned = True
 
     def _native_returning(self, activation: Activation, results: tuple[Value, ...]) -> None:
         name, arguments = activation.function.name, activation.slots
         # When it has had a step of its own, there is more to tell only if its results are used.
-        self._has_returned = self._last_switch == self._writer.folder.count
-        self._has_run, self._last_switch = True, 0
+        writer = self._writer
+        is_told = self._last_return == writer.folder.count
+        self._has_returned = is_told and not writer.own_size and name != "sort"
+        self._has_run, self._last_return = True, 0
         if name == "setmetatable" and arguments[0] in self._vm.heap.finalizers.marked:
             if self._vm.metafield(arguments[0], "__gc") is not None:
                 self._notes.append(Note(Kind.MARKED, "", arguments[0]))
@@ -259,7 +267,11 @@ class Recorder(Tracer):
             line = prototype.children[instruction.b].line_defined if is_closure else 0
             line = line or prototype.lines[pc]
         is_new_line = starts_line and (line != call.line or pc <= previous_pc)
-        if self._is_urgent:
+        if op is Op.CLOSE:
+            line = prototype.block_ends.get(pc, line)
+        if op is Op.JMP and previous_pc in prototype.jump_closes:
+            pass  # the variables that a `break` or `goto` has closed are gone once it has jumped
+        elif self._is_urgent:
             self._cut(line)
         elif self._notes:
             if is_new_line or op in _MAY_BE_EVENT:
@@ -270,8 +282,6 @@ class Recorder(Tracer):
         ):
             self._cut(line)
 
-        if op is Op.CLOSE:
-            line = getattr(prototype, "block_ends", {}).get(pc, line)
         call.line, call.pc = line, pc
         if op not in _NO_STEP_ALONE:
             self._has_run = True
@@ -316,10 +326,15 @@ class Recorder(Tracer):
         values = (call.before, upvalue.value)
         self._notes.append(Note(Kind.WRITTEN, "", None, values, upvalue, name))
 
-    def _before_global(self, call: _Call, instruction: Instruction) -> None:
-        """A function from an earlier cell may set a global that this cell never names."""
-        if call.activation.function.upvalues[instruction.a].value is self._vm.globals:
-            self._viewer.mentioned.add(call.prototype.constants[instruction.b])
+    def _before_assignment(self, call: _Call, instruction: Instruction) -> None:
+        op, activation, key = instruction.op, call.activation, instruction.b
+        if op is Op.SETTABUP:
+            table = activation.function.upvalues[instruction.a].value
+        else:
+            table = activation.slots[instruction.a]
+        if op is not Op.SETI:
+            key = activation.slots[key] if op is Op.SETTABLE else call.prototype.constants[key]
+        self._viewer.assigning(table, key)
 
     def _after_to_close(self, call: _Call, instruction: Instruction) -> None:
         name = names.local_name(call.prototype, call.pc, instruction.a) or "?"
@@ -402,7 +417,7 @@ class Recorder(Tracer):
             reason = "return" if thread.status == "dead" else ""
         self._note(Note(Kind.YIELD, reason, thread, outcome[1:]))
         self._cut()
-        self._last_switch = self._writer.folder.count
+        self._last_return = self._writer.folder.count
         if thread.status == "dead":
             self._stacks.pop(thread, None)
 
@@ -421,7 +436,7 @@ _Handler = Callable[[Recorder, _Call, Instruction], Value]
 _BEFORE: Final[dict[Op, _Handler]] = {
     Op.CLOSURE: Recorder._before_closure,
     Op.SETUPVAL: Recorder._before_write,
-    Op.SETTABUP: Recorder._before_global,
+    **dict.fromkeys((Op.SETTABUP, Op.SETTABLE, Op.SETI, Op.SETFIELD), Recorder._before_assignment),
     Op.TFORPREP: Recorder._before_for,
     Op.TFORCALL: Recorder._before_iterator,
 }

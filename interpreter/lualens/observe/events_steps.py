@@ -10,7 +10,8 @@ from typing import Final, NamedTuple
 from lualens.compiler.bytecode import Prototype
 from lualens.observe.events import Event, Kind, Shown, Source, Step
 from lualens.observe.events_folding import PRINTED_KEPT, Folder, Likeness
-from lualens.observe.events_moment import History, Viewer, upvalue_name
+from lualens.observe.events_moment import History, read_moment, upvalue_name
+from lualens.observe.events_viewer import Viewer
 from lualens.scalars import Value, to_text
 from lualens.syntax.errors import short_source
 from lualens.vm import frames, names
@@ -68,19 +69,14 @@ class StepWriter:
     ) -> None:
         viewer = self._viewer
         if len(notes) > MOST_EVENTS:  # such as an error that closes a thousand upvalues
-            rest = len(notes) - MOST_EVENTS
             notes = [*notes[: MOST_EVENTS - 1], notes[-1]]
-        else:
-            rest = 0
         events = [self._event(note) for note in notes]
-        if rest:
-            events.insert(-1, Event(Kind.MORE, more_values=rest))
         subjects = [
             one
-            for note in notes
+            for note in notes[:MOST_VALUES]
             for one in (note.subject, note.upvalue, *note.values[:MOST_VALUES])
         ]
-        moment = viewer.moment(subjects, histories, newest_birth, error)
+        moment = read_moment(viewer, subjects, histories, newest_birth, error)
         for kind, states in (
             ("closure", moment.closures),
             ("upvalue", moment.upvalues),
@@ -88,12 +84,12 @@ class StepWriter:
             ("coroutine", moment.stacks[1:]),
         ):
             self._seen.update((one.id, Shown(f"{kind} #{one.id}", one.id)) for one in states)
-        prototype = position.prototype
-        source = prototype and Source(
-            to_text(short_source(prototype.chunk_name)), prototype.chunk_text
-        )
+        prototype, lines, next_line = position
+        source = None
+        if prototype is not None:
+            source = Source(to_text(short_source(prototype.chunk_name)), prototype.chunk_text)
         printed = self._printed, self._printed_size, self.own_size
-        step = Step(tuple(events), moment, source, *position[1:], *printed)
+        step = Step(tuple(events), moment, source, lines, next_line, *printed)
         self._printed, self._printed_size = b"", 0
         self.folder.work += viewer.frames_read
         viewer.frames_read = 0

@@ -3,6 +3,7 @@
 import re
 from typing import TYPE_CHECKING, Final, NamedTuple
 
+from lualens_kernel.magics import parser
 from lualens_kernel.magics.registry import UsageError, cell_magic
 
 if TYPE_CHECKING:
@@ -42,6 +43,8 @@ def trace(session: "Session", arguments: str, body: "Body") -> None:
         raise UsageError("this cell is being traced already: one %%trace is enough")
     if not body.text.strip():
         raise UsageError("%%trace needs Lua code on the lines below it")
+    if any(getattr(piece, "name", "") == "reset" for piece in parser.split(body.text, 1)):
+        raise UsageError("a trace follows one machine: put %reset above %%trace")
     source = from_text(body.source)
     steps = record(session, body, numbers.get("steps", DEFAULT_BUDGET))
     if len(steps) == 2 and session.failure is not None:
@@ -52,8 +55,8 @@ def trace(session: "Session", arguments: str, body: "Body") -> None:
 
 
 def record(session: "Session", body: "Body", budget: int) -> "list[Step]":
-    from lualens.observe.events_moment import Viewer
     from lualens.observe.events_recorder import Recorder
+    from lualens.observe.events_viewer import Viewer
     from lualens.observe.naming import shorten
     from lualens.scalars import from_text
     from lualens.syntax import scan
@@ -75,7 +78,7 @@ def record(session: "Session", body: "Body", budget: int) -> "list[Step]":
 def _read_options(arguments: str) -> _Options:
     from lualens.observe.events import Kind
 
-    internal = (Kind.START, Kind.MORE, Kind.TO_CLOSE, Kind.MARKED, Kind.QUEUED, Kind.RESULT)
+    internal = (Kind.START, Kind.TO_CLOSE, Kind.MARKED, Kind.QUEUED, Kind.RESULT)
     events = {kind.value: kind for kind in Kind if kind not in internal}
     options = _Options(set(), {})
     for word in arguments.replace(",", " ").split():

@@ -1,6 +1,6 @@
 """One step's picture as cards of rows, before anything has a place."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import Final, NamedTuple
 
 from lualens.observe.events import (
@@ -100,11 +100,8 @@ class _Dealer:
         yield from map(self._stack, moment.stacks)
         yield from map(self._upvalue, moment.upvalues)
         yield from map(self._closure, moment.closures)
-        if moment.globals:
-            rows = [
-                Row(_entry(name, value), mark=_mark(self.changes.globals.get(name), "set"))
-                for name, value in moment.globals
-            ]
+        if moment.globals.fields:
+            rows = self._fields(moment.globals, self.changes.globals.get, "set")
             yield Card("globals", TABLES, "plain", (_heading("globals", "_ENV", "plain"), *rows))
         yield from map(self._table, moment.tables)
 
@@ -147,10 +144,11 @@ class _Dealer:
             yield self._slot(stack, slot)
 
     def _slot(self, stack: Stack, slot: Slot) -> Row:
+        mark = _mark(self.changes.slots.get((stack.id, slot)))
         return Row(
             _entry(slot.name, slot.value),
             tail="to close" * slot.must_close,
-            mark=_mark(self.changes.slots.get((stack.id, slot))),
+            mark="to close" if mark and slot.must_close else mark,
             tone="open" if slot.upvalue else "",
             lead="" if slot.number is None else str(slot.number),
             anchor=("slot", slot.upvalue) if slot.upvalue else None,
@@ -188,14 +186,19 @@ class _Dealer:
         return Card(closure.id, CLOSURES, "closure", tuple(rows), is_subject, is_active)
 
     def _table(self, table: TableState) -> Card:
-        rows = [_heading(table.name or "table", f"table #{table.id}", "table")]
-        fields = [*table.fields, *([(METATABLE, table.metatable)] if table.metatable else [])]
-        for key, value in fields:
-            rows.append(
-                Row(_entry(key, value), mark=_mark(self.changes.fields.get((table.id, key))))
-            )
-        if table.has_more or not table.fields:
-            note = Row("… and more" if table.has_more else "empty", "note")
-            rows.insert(1 + len(table.fields), note)
+        heading = _heading(table.name or "table", f"table #{table.id}", "table")
+        changes, if_new = self.changes.fields, "set" if table.has_more else "new"
+        rows = self._fields(table, lambda key: changes.get((table.id, key)), if_new)
         is_subject = self._happened(table.id, Kind.MARKED, Kind.FINALIZER, Kind.CLOSE)
-        return Card(table.id, TABLES, "table", tuple(rows), is_subject)
+        return Card(table.id, TABLES, "table", (heading, *rows), is_subject)
+
+    @staticmethod
+    def _fields(
+        table: TableState, change_of: Callable[[str], Change | None], if_new: str
+    ) -> Iterator[Row]:
+        for key, value in table.fields:
+            yield Row(_entry(key, value), mark=_mark(change_of(key), if_new))
+        if table.has_more or not table.fields:
+            yield Row("… and more" if table.has_more else "empty", "note")
+        if table.metatable:
+            yield Row(_entry(METATABLE, table.metatable), mark=_mark(change_of(METATABLE)))

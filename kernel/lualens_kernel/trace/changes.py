@@ -47,8 +47,7 @@ def changes_in(step: Step, before: Moment | None) -> Changes:
         if table.id in old_tables:
             for key, change in _field_changes(old_tables[table.id], table).items():
                 changes.fields[table.id, key] = change
-    is_whole = not (before.is_partial or now.is_partial)
-    changes.globals.update(_differences(dict(before.globals), dict(now.globals), is_whole))
+    changes.globals.update(_field_changes(before.globals, now.globals))
     return changes
 
 
@@ -67,15 +66,16 @@ def _identity(stack: Stack, slot: Slot) -> Hashable:
 
 
 def _field_changes(old: TableState, new: TableState) -> dict[str, Change]:
-    changes = _differences(dict(old.fields), dict(new.fields), not (old.has_more or new.has_more))
+    before, now = dict(old.fields), dict(new.fields)
+    keys = list({**now, **before})
+    if old.has_more or new.has_more:
+        # A key that only one of them lists may just have been out of sight.
+        keys = [key for key in now if key in before or key == new.latest != old.latest]
+    changes = {
+        key: Change(before.get(key), now.get(key, NIL))
+        for key in keys
+        if before.get(key) != now.get(key)
+    }
     if old.metatable != new.metatable:
         changes[METATABLE] = Change(old.metatable, new.metatable or NIL)
     return changes
-
-
-def _differences(old: dict[str, Shown], new: dict[str, Shown], is_whole: bool) -> dict[str, Change]:
-    """Unless both are whole, a key that only one has may just have been out of sight."""
-    keys = {**new, **old} if is_whole else [key for key in new if key in old]
-    return {
-        key: Change(old.get(key), new.get(key, NIL)) for key in keys if old.get(key) != new.get(key)
-    }

@@ -97,8 +97,8 @@ def animation(picture: Picture, palette: Palette = LIGHT, scale: float = 1) -> b
     count, (width, height, _) = len(film.frames), next(sheets.step_sheets(film))
     if count * width * height * scale**2 > _MAX_ANIMATION_PIXELS:
         raise UsageError(
-            f"a GIF of {count} steps, each {width * scale:,.0f} by {height * scale:,.0f} pixels, is "
-            "too large: lower the scale, or trace with fewer steps"
+            f"a GIF of {count} steps, each {width * scale:,.0f} by {height * scale:,.0f} pixels, "
+            "is too large: lower the scale, or trace with fewer steps"
         )
     images = (_few_colors(one, palette, scale, shades=5) for one in sheets.step_sheets(film))
     durations = [_STEP_MILLISECONDS] * (count - 1) + [_LAST_STEP_MILLISECONDS]

@@ -95,7 +95,10 @@ def from_lists(lists: Any) -> Film:
         [shapes.from_list(one) for one in shape_lists],
         [Frame(*one) for one in frames],
         [Listing(*one) for one in listings],
-        [Panel(*map(int, one[:4]), one[4]) for one in panels],
+        [
+            Panel(int(at), int(rank), int(wide), int(high), ids)
+            for at, rank, wide, high, ids in panels
+        ],
     )
 
 

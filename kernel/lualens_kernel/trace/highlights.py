@@ -35,7 +35,10 @@ _WORTH: Final = {
     Kind.RETURN: 13,
     Kind.LOOP: 12,
 }
-_NOT_WORTH_A_PICTURE: Final = 5
+# The least worth of a picture while there are only a few, and once there are enough.
+_FEW: Final = 4
+_LEAST_OF_FEW: Final = 5
+_LEAST: Final = 21
 _AGAIN: Final = 0.5  # the same kind of event, for the same reason
 _SAME_LINE: Final = 0.6
 
@@ -57,7 +60,7 @@ def key_steps(steps: Sequence[Step], count: int, kinds: Collection[Kind] = ()) -
     chosen: list[int] = []
     while remaining and len(chosen) < count:
         best = max(remaining, key=best_worth)
-        if chosen and best_worth(best) < _NOT_WORTH_A_PICTURE:
+        if chosen and best_worth(best) < (_LEAST_OF_FEW if len(chosen) < _FEW else _LEAST):
             break
         remaining.remove(best)
         chosen.append(best)

@@ -26,7 +26,7 @@ _TITLES: Final = {
     STACKS: "stack, growing downwards",
     TABLES: "tables",
 }
-_PARTIAL: Final = "More is in reach than fits here. %upvalues and %gc draw it all."
+_PARTIAL: Final = "More objects are in reach than fit in this picture."
 
 
 @dataclass

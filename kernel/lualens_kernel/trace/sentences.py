@@ -16,12 +16,13 @@ from lualens_kernel.views.look import counted, listed, visible
 
 _BETWEEN: Final = "\0"
 _MOST_SENTENCES: Final = 7
+_LONGEST_VALUE: Final = 48
 _MOST_CHANGES: Final = 4
 
 # These happen once the rest of their line has.
 _AFTER_ASSIGNMENTS: Final = {
     *(Kind.CALL, Kind.RETURN, Kind.ERROR, Kind.RESULT),
-    *(Kind.YIELD, Kind.TO_CLOSE, Kind.MARKED, Kind.FOR),
+    *(Kind.YIELD, Kind.TO_CLOSE, Kind.MARKED, Kind.FOR, Kind.END),
 }
 
 _WHY_CLOSED: Final = {
@@ -51,10 +52,9 @@ _GAP_NOUNS: Final = {
 
 
 def describe(step: Step, changes: Changes) -> list[str]:
-    sentences = list(_Teller(step, changes).sentences())
+    sentences = list(dict.fromkeys(_Teller(step, changes).sentences()))
     if len(sentences) > _MOST_SENTENCES:
-        rest = len(sentences) - _MOST_SENTENCES + 1
-        sentences[_MOST_SENTENCES - 1 :] = [f"({rest} more things happen in this step.)"]
+        sentences[_MOST_SENTENCES - 2 : -1] = ["(And so on.)"]
     return " ".join(sentences).split(_BETWEEN)
 
 
@@ -83,9 +83,9 @@ class _Teller:
         self.changes = changes
         self.moment = moment = step.moment
         self.kinds = {event.kind for event in step.events}
-        self.names = {
-            one.id: one.name for one in (*moment.closures, *moment.tables, *moment.stacks[1:])
-        }
+        self.names = {one.id: one.name for one in moment.closures}
+        self.names |= {one.id: one.name for one in moment.tables}
+        self.names |= {one.id: one.name for one in moment.stacks[1:]}
         self.upvalues = {one.id: one for one in moment.upvalues}
         running = next((one for one in moment.stacks if one.status == "running"), moment.stacks[0])
         self.calls = running.calls
@@ -110,7 +110,10 @@ class _Teller:
     # Words for things.
 
     def _value(self, value: Shown) -> str:
-        return _code(shorten(value.text, 48))
+        text = value.text
+        if len(text) > _LONGEST_VALUE and text.startswith('"'):
+            text = text[: _LONGEST_VALUE - 8] + "…" + text[text.rindex('"') :]
+        return _code(text)
 
     def _values(self, values: Sequence[Shown], more: int = 0) -> str:
         return listed([self._value(one) for one in values], len(values), len(values) + more)
@@ -169,8 +172,8 @@ class _Teller:
                 )
                 return f"The {_code('for')} takes four values: {', '.join(four)}."
             case Kind.ITERATOR:
-                state, control = map(self._value, values[:2])
-                asked = f"The iterator, called with state {state} and control {control}, gave"
+                given = f"state {self._value(values[0])} and control {self._value(values[1])}"
+                asked = f"The iterator, called with {given}, gave"
                 if event.reason:
                     return f"{asked} {_code('nil')}: the loop ends."
                 return f"{asked} {self._values(values[2:], event.more_values)}. {self._pass()}"
@@ -196,8 +199,6 @@ class _Teller:
                 return f"The collector runs the finalizer of {self._value(event.subject)}."
             case Kind.RESULT:
                 return f"The cell gives {all_values}." if values else ""
-            case Kind.MORE:
-                return f"({counted(event.more_values, 'more event')} of this step not listed.)"
             case Kind.END:
                 if event.reason:
                     return f"The cell has stopped: {_code(event.reason)}."
@@ -233,6 +234,8 @@ class _Teller:
                 origin = ""
                 if caller and caller.line:
                     origin = f" from {visible(caller.line)}"
+                elif caller and caller.name == "show" and not self.calls[0].line:
+                    origin = " to show the cell's result"
                 elif caller and not caller.closure and caller.name != NOTEBOOK:
                     origin = f" by {_code(caller.name)}"
                 return f"{function} is called{origin}{given}."

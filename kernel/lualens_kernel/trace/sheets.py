@@ -19,8 +19,13 @@ _OUTPUT_LINES: Final = 5
 
 def _caption(frame: Frame, width: int) -> list[tuple[str, str]]:
     """The lines of the gap and the sentence, each with its colour."""
+    # A line has one font, so names are set off by quotation marks.
+    sentence = "".join(
+        f"‘{piece}’" if place % 2 and re.fullmatch(r"[^\W\d]\S*", piece) else piece
+        for place, piece in enumerate(frame.sentence)
+    )
     lines = []
-    for text, color in ((frame.gap, "changed"), ("".join(frame.sentence), "ink")):
+    for text, color in ((frame.gap, "changed"), (sentence, "ink")):
         line = ""
         for word in re.findall(r"\S{1,50}\s*", text):
             if line and text_width(line + word, "prose") > width - 2 * MARGIN:

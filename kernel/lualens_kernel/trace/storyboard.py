@@ -90,9 +90,10 @@ def _panel(film: Film, panel: Panel) -> str:
     svg = base64.b64encode(to_svg(film.drawing_of(panel), LIGHT).encode()).decode()
     code = film.code_of(frame)
     title = escape(label(film, panel.frame))
+    quoted = f" &nbsp;<code>{escape(code)}</code>" if code else ""
     return (
         '<div style="border-left:3px solid #9aa6b2;padding-left:10px;margin:10px 0">'
-        f"{_gap(frame)}<div><b>{title}</b>{f' &nbsp;<code>{escape(code)}</code>' * bool(code)}</div>"
+        f"{_gap(frame)}<div><b>{title}</b>{quoted}</div>"
         f'<div style="margin:3px 0 5px">{_sentence(frame.sentence)}</div>'
         f'<img src="data:image/svg+xml;base64,{svg}" alt="The machine after: {title}" '
         f'width="{panel.width}" style="max-width:100%;height:auto;border-radius:4px"></div>'
