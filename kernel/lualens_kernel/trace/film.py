@@ -21,7 +21,7 @@ from lualens_kernel.trace.layout import Layout
 from lualens_kernel.trace.shapes import Drawing, Shape
 from lualens_kernel.views.look import counted, visible
 
-# Of the film as JSON. The player's copy is up to twice as long, and the saved one is compressed.
+# Of the film as JSON. The player's copy is about twice as long, and the saved one is compressed.
 MAX_BYTES: Final = 600_000
 _WHOLE_SOURCE_LINES: Final = 120
 _CONTEXT_LINES: Final = 2
@@ -108,7 +108,8 @@ def make_film(
     """The storyboard has up to `panel_count` steps, of `kinds` if any are given."""
     while True:
         film = _make(steps, cell, panel_count, kinds)
-        size = len(json.dumps(film))
+        text = json.dumps(film)
+        size = len(text) + 4 * sum(map(text.count, "<>&$'"))  # the player's copy escapes these
         if size <= MAX_BYTES or len(steps) <= 2:
             return film
         room = int(len(steps) * 0.8 * MAX_BYTES / size)
