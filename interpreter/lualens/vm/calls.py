@@ -76,7 +76,7 @@ def start_call(vm: Machine, function: Value, arguments: Values) -> Value:
     if type(function) not in FUNCTION_TYPES:
         return call_object(vm, function, arguments)
     if vm.watching:
-        return vm.call_watched(function, arguments, False)
+        return vm.call_watched(vm, function, arguments, False)
     code = function.code
     count = len(arguments)
     if count == 1:
@@ -159,7 +159,7 @@ def finish_tail_calls(vm: Machine) -> Values:
         function, arguments = vm.tail_call
         vm.tail_call = None
         if vm.watching:
-            result = vm.call_watched(function, arguments, True)
+            result = vm.call_watched(vm, function, arguments, True)
         else:
             result = start_call(vm, function, arguments)
         if result is not TAIL_CALL:

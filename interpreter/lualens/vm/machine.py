@@ -34,6 +34,7 @@ class Machine:
         self.host = host
         self.tracer: Tracer | None = None
         self.watching = False  # someone wants to see each instruction
+        self.call_watched = stepping.call  # for `calls`, which `stepping` itself needs
         self.eager = False  # translate every function at its first call; for tests
         self.interrupt_pending = False
         self.warnings_on = False
@@ -96,9 +97,6 @@ class Machine:
     def warn(self, message: str) -> None:
         if self.warnings_on:
             say(self.host.stderr, f"Lua warning: {message}\n")
-
-    def call_watched(self, function: Value, arguments: tuple[Value, ...], is_tail: bool) -> Value:
-        return stepping.call(self, function, arguments, is_tail)
 
     def refresh_watching(self) -> None:
         thread = self.thread

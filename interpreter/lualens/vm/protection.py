@@ -171,7 +171,8 @@ def run_for_host(vm: Machine, work: Callable[[], Result], is_cell: bool = False)
     level = Level(len(thread.open_upvalues), len(thread.to_close), len(thread.held))
     was_collecting, recursion_limit = gc.isenabled(), sys.getrecursionlimit()
     gc.disable()
-    sys.setrecursionlimit(MAX_FRAMES)
+    # A traced call takes four frames, and deep recursion should still fit.
+    sys.setrecursionlimit(MAX_FRAMES if vm.tracer is None else 2 * MAX_FRAMES)
     thread.runner = getcurrent()
     try:
         return _work(work)
