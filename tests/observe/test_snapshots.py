@@ -4,10 +4,13 @@ import json
 
 import pytest
 
+from lualens.dialect import LUA_54, LUA_55
 from lualens.observe.baseline import Baseline
 from lualens.observe.document import as_document
 from lualens.observe.taking import take_snapshot
+from lualens.vm.hooks import Tracer
 from lualens.vm.objects import Collectable
+from lualens_kernel.recording import Recorder
 
 
 @pytest.fixture
@@ -152,3 +155,34 @@ def test_a_snapshot_holds_no_live_object(cells):
         elif isinstance(item, tuple):
             pending += item
     assert {str, int, bool} <= seen
+
+
+@pytest.mark.parametrize("dialect", [LUA_55, LUA_54], ids=["5.5", "5.4"])
+def test_a_snapshot_can_be_taken_before_every_instruction(dialect):
+    cells, seen = Recorder(dialect), []
+    vm = cells.session.vm
+
+    class Watcher(Tracer):
+        def before_instruction(self, activation, starts_line):
+            for stack in take_snapshot(vm).stacks:
+                slots = [slot for call in stack.calls for slot in call.slots]
+                assert [slot.upvalue for slot in slots if slot.upvalue] == list(stack.open)
+                numbers = [slot.number for slot in slots]
+                assert numbers == sorted(set(numbers), reverse=True)
+                seen.extend((slot.name, slot.role) for slot in slots)
+
+    cells.run("%diagrams off\nlocal earlier = 1")
+    vm.tracer = Watcher()
+    vm.refresh_watching()
+    output = cells.run("""
+        local function guard(...) return setmetatable({...}, {__close = function() end}) end
+        local function each(t) return next, t, nil, guard(1, 2) end
+        local co = coroutine.wrap(function(a)
+          for k, v in each{a} do
+            local g <close> = guard()
+            coroutine.yield(function() return k, v, earlier end)
+          end
+        end)
+        for i = 1, 2 do local f = co(i); pcall(function() error(f) end) end""")
+    assert output.error is None
+    assert {("g", "to be closed"), ("(for state)", "to be closed"), ("earlier", "")} <= set(seen)

@@ -287,3 +287,26 @@ local ring = {}; ring.self = ring
 a = {b = {c = {d = {e = {f = {}}}}}}
 %gc
 %why a.b.c.d.e.f
+--- program nested
+%open
+local draw = require("lualens").draw
+local depth = 0
+local inner = coroutine.wrap(function(...)
+  local args = {...}
+  table.sort(args, function(a, b) depth = #args; draw("open"); return a < b end)
+end)
+coroutine.wrap(function(label)
+  local function describe() return label, depth end
+  inner(2, 1)
+end)("outer")
+--- program abandoned
+%%open
+coroutine.wrap(function()
+  local stage = "waiting"
+  status = function() return stage end
+  for line in io.tmpfile():lines() do end
+  coroutine.yield()
+end)()
+--- cell
+%%open
+collectgarbage()

@@ -90,7 +90,7 @@ def test_the_list_runs_from_the_highest_slot_down(cells):
 def test_a_stack_shows_pending_variables_and_hides_a_numeric_loops_state(cells):
     words = words_of(run_program(cells, "pipeline")[0])
     assert "1: log = table #12 (to be closed)" in words
-    assert "2: (for state) (counter)" in words
+    assert "2: (for state) (numeric loop)" in words
 
 
 def test_a_redeclared_variable_leaves_the_list(cells):

@@ -98,7 +98,7 @@ class Slot(NamedTuple):
     name: str
     value: Shown | None  # None where a numeric loop keeps its state
     upvalue: int | None = None  # the open one that points here
-    role: str = ""  # "to be closed", or a generic loop's "iterator" or "state"
+    role: str = ""  # "to be closed", "numeric loop", or a generic loop's "iterator" or "state"
 
 
 class Call(NamedTuple):

@@ -73,7 +73,7 @@ def _call(
     for local in frame.active_locals():
         value = registers[local.register]
         role = _role(thread, prototype, local, value)
-        shown = None if role == "counter" else describer.shown(value)
+        shown = None if role == "numeric loop" else describer.shown(value)
         slot = Slot(base + local.register, variable_name(local.name), shown, role=role)
         slots[local.register] = slot
     if _is_cell(frame):
@@ -93,7 +93,7 @@ def _role(thread: Thread, prototype: Prototype, local: LocalVariable, value: Val
     is_pending = any(value is one for one in thread.to_close)
     if local.name == "(for state)":
         if first.op is Op.FORPREP:
-            return "counter"
+            return "numeric loop"
         if (offset := local.register - first.a) < 2:
             return ("iterator", "state")[offset]
         return "to be closed" if is_pending else ""

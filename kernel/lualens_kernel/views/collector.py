@@ -23,6 +23,7 @@ _ROOT_TITLES: Final = {"stack": "main thread", "globals": "globals", "library": 
 _LONGEST_TITLE: Final = 14
 _GARBAGE_AFTER_COLUMN: Final = 3
 _STRENGTHS: Final = {"weak": "weak", "ephemeron": "while key lives"}
+_COLUMNS: Final = 6
 _MOST_ROWS: Final = 12
 _FILLED_ROWS: Final = 4  # up to this many, rows that lead to no card are shown too
 _CENSUS_FROM: Final = 250  # objects
@@ -160,14 +161,21 @@ class _Heap:
         return cards
 
     def place_garbage(self, cards: list[Card]) -> None:
-        """Garbage that has nothing to do with the rest goes to its right, where there is room."""
+        """Never left of the roots; and right of the rest if it has nothing to do with it."""
         garbage = [card.key for card in cards if card.region == "garbage"]
-        if any((one.source in garbage) != (one.target in garbage) for one in self.arrows):
-            return
         columns, _ = measure.columns([card.key for card in cards], self.arrows)
-        alive = [key for key in columns if key not in garbage]
-        anchor = min(alive, key=lambda key: abs(columns[key] - _GARBAGE_AFTER_COLUMN))
-        self.arrows += [Arrow(anchor, key, "beside") for key in garbage if not columns[key]]
+        anchor = "roots"
+        if not any((one.source in garbage) != (one.target in garbage) for one in self.arrows):
+            alive = [key for key in columns if key not in garbage]
+            anchor = min(alive, key=lambda key: abs(columns[key] - _GARBAGE_AFTER_COLUMN))
+        linked = {key for arrow in self.arrows for key in (arrow.source, arrow.target)}
+        first = [key for key in garbage if not columns[key] and key in linked]
+        self.arrows += [Arrow(anchor, key, "beside") for key in first]
+        # Those without arrows stand in rows, not in one tall column.
+        loose = [key for key in garbage if key not in linked]
+        across = max(_COLUMNS - 1 - columns[anchor], 1)
+        for place, key in enumerate(loose):
+            self.arrows.append(Arrow(loose[place - 1] if place % across else anchor, key, "beside"))
 
     def roots(self) -> Card:
         rows: list[Row] = []
@@ -176,7 +184,7 @@ class _Heap:
             title = _ROOT_TITLES[root.key]
             rows.append(Row(title, note=root.color, mark=mark, tone=root.color, style="heading"))
             self.add_rows(rows, "roots", root.id, root.links, root.link_count)
-        return Card("roots", "plain", "roots", "", tuple(rows), is_root=True)
+        return Card("roots", "plain", "roots", "", tuple(rows))
 
     def queue(self) -> Card:
         state, rows = self.snapshot.collector, list[Row]()
@@ -185,7 +193,7 @@ class _Heap:
             rows.append(Row(waiting.text, lead=str(place + 1)))
         if state.queue_count > len(rows):
             rows.append(parts.more_row(state.queue_count - len(rows), "object"))
-        return Card("root_queue", "finalizer", "__gc queue", "root", tuple(rows), is_root=True)
+        return Card("root_queue", "finalizer", "__gc queue", "root", tuple(rows))
 
     def card(self, thing: Thing) -> Card:
         key = key_of(thing.id)
@@ -315,6 +323,8 @@ class _Heap:
         for fold in self.folding.folds:
             for member in fold.members:
                 for link in member.links:
+                    if fold.is_garbage and not self.folding.has_own_card(link.value):
+                        continue
                     target = self.folding.card_for(link.value)
                     # The catch-all would point at everything, so it points only where it must.
                     is_needed = fold.is_family or not any(a.target == target for a in self.arrows)

@@ -32,7 +32,6 @@ class Card(NamedTuple):
     mark: str = ""
     region: str = ""
     is_folded: bool = False  # it stands for many things
-    is_root: bool = False  # the first column is for these alone
 
 
 class Arrow(NamedTuple):

@@ -56,7 +56,7 @@ class _Writer:
             ranksep=f"{self.shape.gap / 72:.2f}",
             pad="0.12",
             margin="0",
-            # Without this, ranks are chosen inside each frame alone.
+            # Without this, columns are chosen inside each frame alone.
             newrank=str(bool(diagram.regions)).lower(),
             # Caps on the search for a good layout, which cannot be interrupted.
             nslimit="20",
@@ -72,16 +72,12 @@ class _Writer:
             frame.attr(
                 label=f"<{_font(region.label, ink)}>",
                 style="rounded,dashed,filled",
+                margin="9",
                 color=tone.line,
                 fillcolor=tone.fill,
             )
             self._cards(frame, region.key)
             graph.subgraph(frame)
-        if roots := [card.key for card in diagram.cards if card.is_root]:
-            with graph.subgraph() as column:
-                column.attr(rank="source")
-                for key in roots:
-                    column.node(key)
         for arrow in diagram.arrows:
             self._arrow(graph, arrow)
         source: str = graph.source
@@ -116,7 +112,7 @@ class _Writer:
         return (
             f'<table border="1" cellborder="0" cellspacing="0" cellpadding="3"{style} '
             f'color="{tone.line}" bgcolor="{self.palette.paper}">'
-            f'<tr><td port="head" align="left" colspan="{1 + has_tails}" cellpadding="4" '
+            f'<tr><td port="head" align="left" colspan="{1 + has_tails}" cellpadding="5" '
             f'bgcolor="{tone.fill}"{rule}>{heading}</td></tr>{rows}</table>'
         )
 
@@ -210,14 +206,15 @@ class _Writer:
         title = _font(diagram.title + "  ", palette.ink, 15, bold=True)
         notes = list(diagram.notes)
         if diagram.stages:
-            title += _font(" › ", palette.faint, 13).join(map(self._stage, diagram.stages))
+            title += _font("  ›  ", palette.faint, 13).join(map(self._stage, diagram.stages))
             notes.insert(0, Span(diagram.summary, "faint"))
         else:
             title += _font(diagram.summary, palette.faint, 12)
         room = min(self.shape.width, measure.NOTEBOOK_WIDTH) - 170 * bool(diagram.chart)
         letters = int(max(room, _NARROWEST_CAPTION) / 5.7)
         lines = [title] + [
-            self._span(note._replace(text=line), 12)
+            # Browsers set text a little wider than Graphviz measures it.
+            self._span(note._replace(text=line + " " * (len(line) // 12)), 12)
             for note in notes
             for line in wrap(visible(note.text), letters, break_on_hyphens=False)
         ]

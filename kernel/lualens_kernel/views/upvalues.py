@@ -14,7 +14,8 @@ from lualens_kernel.views.diagram import Arrow, Card, Diagram, Row, Span
 from lualens_kernel.views.look import counted, listed
 from lualens_kernel.views.parts import key_of
 
-MOST_CARDS: Final = 36
+_MOST_CARDS: Final = 42
+_CARD_BUDGETS: Final = (38, 28, 18)  # before stacks and folded cards are added
 _FEW_CLOSURES: Final = 4  # so few that the unchanged ones do not crowd a picture of changes
 _OF_A_LARGE_FAMILY: Final = 3
 _MOST_FOLDED_CARDS: Final = 4
@@ -33,11 +34,16 @@ def has_news(snapshot: Snapshot) -> bool:
 
 
 def draw(snapshot: Snapshot, *, with_env: bool = False, only_news: bool = False) -> Diagram:
-    return _Graph(snapshot, with_env).diagram(only_news)
+    for budget in _CARD_BUDGETS:
+        diagram = _Graph(snapshot, with_env, budget).diagram(only_news)
+        if len(diagram.cards) <= _MOST_CARDS:
+            break
+    return diagram
 
 
 class _Graph:
-    def __init__(self, snapshot: Snapshot, with_env: bool) -> None:
+    def __init__(self, snapshot: Snapshot, with_env: bool, budget: int = _MOST_CARDS) -> None:
+        self.budget = budget
         self.snapshot = snapshot
         self.things = snapshot.objects
         self.with_env = with_env
@@ -101,7 +107,7 @@ class _Graph:
             upvalues = self.upvalues_of(closure)[:_MOST_UPVALUE_ROWS]
             tables = filter(None, map(self.table_in, upvalues))
             needed = {closure.source, *(one.id for one in (closure, *upvalues, *tables))}
-            if chosen and len(cards | needed) > MOST_CARDS:
+            if chosen and len(cards | needed) > self.budget:
                 continue
             cards |= needed
             chosen.append(closure)
@@ -125,7 +131,7 @@ class _Graph:
         folded = self.fold(chosen, candidates)
         if not only_news:
             unheld = [one for one in self.alive if one.capture and not one.capture.holder_count]
-            for upvalue in unheld[: max(MOST_CARDS - len(self.cards), 0)]:
+            for upvalue in unheld[: max(self.budget - len(self.cards), 0)]:
                 self.add_upvalue(upvalue)
         self.add_prototypes([*((key_of(one.id), one.source) for one in chosen), *folded])
         self.add_stacks()
@@ -285,10 +291,14 @@ class _Graph:
             self.notes.append(Span(f"Folded: {'; '.join(texts)}.", "faint"))
         left_out = self.total("closure") - len(chosen) - sum(rest[family] for family in large)
         if left_out:
-            names = [one.name for family in others if family not in large for one in others[family]]
-            names = list(filter(None, names))
-            which = f" ({listed(names, total=left_out)})" if names else ""
-            advice = "%upvalues NAME draws any of them"
+            names = [
+                f"{one.name or 'closure'} #{one.id}"
+                for family in others
+                if family not in large
+                for one in others[family]
+            ]
+            which = f" ({listed(names, 3, left_out)})" if names else ""
+            advice = "%upvalues #ID draws one"
             self.notes.append(
                 Span(f"Not drawn: {counted(left_out, 'closure')}{which}. {advice}.", "faint")
             )
