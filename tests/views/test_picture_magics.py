@@ -58,6 +58,14 @@ def test_auto_draws_when_an_object_with_a_finalizer_is_let_go(cells):
     assert "__gc will run" in words_of(cells.run("x = nil"))
 
 
+def test_a_plain_cell_takes_no_snapshot(cells, monkeypatch):
+    cells.run(SETTING + "weak = setmetatable({}, {__mode = 'v'})")
+    cells.run("for i = 1, 1000 do plain[i] = {} end")
+    monkeypatch.setattr(studio.Studio, "snapshot", None)
+    output = cells.run("print(1)")
+    assert (output.stdout, output.stderr) == ("1\n", "")
+
+
 def test_auto_leaves_out_what_the_cell_did_not_touch(cells):
     for name in "abcdef":
         cells.run(f"do local n = 0; function {name}() n = n + 1 end end")

@@ -48,6 +48,18 @@ def differs(old: Value, new: Value) -> bool:
     return type(old) is not type(new) or bool(old != new and (old == old or new == new))
 
 
+def _named_objects(vm: Machine) -> dict[Value, str]:
+    """The user's objects that globals and top-level locals hold."""
+    variables = chain(
+        islice(vm.globals.hash.items(), 2 * _MOST), vm.notebook.named_values()[-2 * _MOST :]
+    )
+    return {
+        value: name
+        for name, value in variables
+        if type(value) in OBJECT_TYPES and value.id > 0 and type(name) is str
+    }
+
+
 def _top_of_list(thread: Thread) -> tuple[int, list[Upvalue]]:
     return len(thread.open_upvalues), thread.open_upvalues[-_MOST:]
 
@@ -58,18 +70,7 @@ class Baseline:
         self._vm = vm
         heap = vm.heap
         self.last_id = max(next(heap.newest_first()).id, 0)
-        variables = chain(
-            islice(vm.globals.hash.items(), 2 * _MOST),
-            (
-                (name, constant if register is None else vm.notebook.slots[register])
-                for name, register, _, constant in vm.notebook.variables()[-2 * _MOST :]
-            ),
-        )
-        named = {
-            value: name
-            for name, value in variables
-            if type(value) in OBJECT_TYPES and value.id > 0 and type(name) is str
-        }
+        named = _named_objects(vm)
         self.names = {one.id: name for one, name in named.items()}
         self.earlier_names = earlier_names or {}
 
@@ -151,10 +152,9 @@ class Baseline:
         """Whether anything has a finalizer or is weak, and some reference to an object changed."""
         if not self.has_mortals:
             return False
-        now = Baseline(self._vm)
-        return now.names != self.names or any(
-            now.tables.get(table) != contents for table, contents in self.tables.items()
-        )
+        if self.names.keys() - {one.id for one in _named_objects(self._vm)}:
+            return True
+        return any((one.array, one.hash) != contents for one, contents in self.tables.items())
 
     def concerns_collector(self, is_stepping: bool) -> bool:
         """Finalizers, weak entries or a call of `collectgarbage`; not an ordinary cycle."""
