@@ -115,6 +115,13 @@ def test_garbage_is_framed_and_its_end_is_told(cells):
     assert "Cleared, for a dead weak value: cache[1].\nFreed: table #8, table #9." in words_of(last)
 
 
+def test_garbage_from_running_a_cell_again_does_not_crowd_the_picture(cells):
+    for _ in range(5):
+        output = cells.run("%%gc\n" + PROGRAMS["module"][0])
+    garbage = [one for one in diagram_of(output).cards if one.region == "garbage"]
+    assert len(garbage) == 4 and "40 unreachable" in diagram_of(output).summary
+
+
 def test_an_ephemeron_whose_value_holds_its_key_is_garbage(cells):
     diagram = diagram_of(run_program(cells, "ephemerons")[0])
     assert {one.title for one in diagram.cards if one.region} == {"table #7", "table #9"}

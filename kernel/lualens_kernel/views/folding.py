@@ -17,6 +17,8 @@ _FEW: Final = 8  # so few that they are all shown, even in a picture of what cha
 _MOST_OF_A_LARGE_HEAP: Final = 16
 _MOST_FAMILY_CARDS: Final = 6
 _FEW_LEFT: Final = 3  # a family with no more left than this joins the other objects
+_LITTLE_GARBAGE: Final = 10
+_SAMPLE_OF_GARBAGE: Final = 3
 _LONGEST_PATH: Final = 6
 
 _STEPPED, _BUSY, _CHANGED, _GARBAGE, _OTHER = range(5)
@@ -79,6 +81,11 @@ class Folding:
             return _CHANGED
         return _GARBAGE if thing.family.is_garbage else _OTHER
 
+    def _order(self, thing: Thing) -> tuple[int, bool, int]:
+        """Of garbage, what last had a name is the easiest to recognize."""
+        was_named = thing.family.is_garbage and thing.former_name.isidentifier()
+        return self._rank(thing), not thing.is_new, -thing.id if was_named else 0
+
     def _choose(self, only_news: bool) -> dict[int, Thing]:
         census = self._snapshot.census
         most = min(self._most_cards, _MOST_OF_NEWS) if only_news else self._most_cards
@@ -88,16 +95,18 @@ class Folding:
         taken: Counter[Family] = Counter()
         alive = sum(not one.family.is_garbage for one in self._things.values())
         garbage, most_garbage = 0, max(most // 3, most - alive)
-        for thing in sorted(
-            self._things.values(), key=lambda one: (self._rank(one), not one.is_new)
-        ):
+        # Running a cell again leaves much old garbage, of which a sample is enough.
+        old = sum(one.family.is_garbage and not one.is_new for one in self._things.values())
+        most_old = most_garbage if old <= _LITTLE_GARBAGE else min(most_garbage, _SAMPLE_OF_GARBAGE)
+        for thing in sorted(self._things.values(), key=self._order):
             rank = self._rank(thing)
             if thing.id in chosen or (only_news and rank == _OTHER):
                 continue
             is_large = census[thing.family].objects > parts.LARGEST_UNFOLDED_FAMILY
             if is_large and taken[thing.family] >= (3 if rank <= _BUSY else 2) + (rank == _STEPPED):
                 continue
-            if thing.family.is_garbage and rank > _BUSY and garbage >= most_garbage:
+            allowance = most_garbage if thing.is_new else most_old
+            if thing.family.is_garbage and rank > _BUSY and garbage >= allowance:
                 continue
             path = [thing]
             while len(path) < _LONGEST_PATH and (holder := self._holder(path[-1])):
