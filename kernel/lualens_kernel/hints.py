@@ -120,6 +120,13 @@ def for_error(message: str, session: Session, line: str) -> str:
         return "to loop over a table t, write 'in pairs(t)' or 'in ipairs(t)'"
     if message.endswith("attempt to add a 'string' with a 'string'"):
         return "Lua joins strings with .."
+    if "attempt to call a" in message and line.lstrip().startswith(tuple("({'\"")):
+        name = culprit(message)
+        if name is None or name not in line:
+            return (
+                "Lua reads a line that starts with a bracket or a quote as a call of what ends "
+                "the line above. To part them, begin this line with ;"
+            )
     missing = _NIL_VARIABLE.search(message)
     if missing is None:
         return ""

@@ -76,6 +76,8 @@ def test_an_error_ends_the_cell_and_keeps_what_ran(cells):
         ("for k, v in {} do end", "pairs(t)"),
         ("x = 'a' + 'b'", "joins strings with .."),
         ("!ls", "os.execute"),
+        ("print(1)\n{1, 2}", "begin this line with ;"),
+        ("local a = math.pi\n('x'):len()", "begin this line with ;"),
         ("unpack({})", "table.unpack"),
         ("lualens.draw()", 'require "lualens"'),
         ("if a != b then end", "~="),
@@ -106,7 +108,15 @@ def test_hints(cells, code, hint):
 
 @pytest.mark.parametrize(
     "code",
-    ["qqzzy()", "x = = 1", "local c <const> = 1; c = 2", "error('a != b')", "x = '+=' '", "f(a b)"],
+    [
+        "qqzzy()",
+        "('x'):qqzzy()",
+        "x = = 1",
+        "local c <const> = 1; c = 2",
+        "error('a != b')",
+        "x = '+=' '",
+        "f(a b)",
+    ],
 )
 def test_no_hint_without_evidence(cells, code):
     assert "hint" not in cells.run(code).error.text

@@ -14,6 +14,7 @@ import pytest
         ("local x = 3\nx * 2", "6"),
         ("local x = 3", None),
         ("return", None),
+        ("print(1)\n;{1}", "{1}"),
         ("math.abs(-1);", None),
         ("'\ud800'", "\ufffd"),
         ("{}", "{}"),
