@@ -67,29 +67,27 @@ def dialect_of(notebook: NotebookNode) -> Dialect:
 
 def run_cells(notebook: NotebookNode, recorder: Recorder) -> Iterator[NotebookNode]:
     """Run the code cells in order, and yield each with its new outputs. A failure stops nothing."""
-    updatable: dict[str, list[NotebookNode]] = {}
     for cell in code_cells(notebook):
         cell.outputs, cell.execution_count = [], None
         if cell.source.strip():
-            cell.outputs = outputs_of(recorder.run(cell.source), updatable)
+            cell.outputs = outputs_of(recorder.run(cell.source))
             cell.execution_count = recorder.session.count
         if recorder.session.interrupted:
             raise KeyboardInterrupt
         yield cell
 
 
-def outputs_of(
-    transcript: Transcript, updatable: dict[str, list[NotebookNode]]
-) -> list[NotebookNode]:
-    """What is on the screen after these messages. `updatable` has the displays with an id."""
+def outputs_of(transcript: Transcript) -> list[NotebookNode]:
+    """What is left on the screen after a cell's messages."""
     outputs: list[NotebookNode] = []
+    updatable: dict[str, NotebookNode] = {}
     clears_at_next = False
     for kind, content in transcript.messages:
         fields = {key: value for key, value in content.items() if key != "transient"}
         display_id = content.get("transient", {}).get("display_id")
         if kind == "update_display_data":
-            for output in updatable.get(display_id, []):
-                output.update(fields)
+            if display_id in updatable:
+                updatable[display_id].update(fields)
             continue
         if clears_at_next or (kind == "clear_output" and not content["wait"]):
             outputs = []
@@ -99,7 +97,7 @@ def outputs_of(
         elif kind != "clear_output":
             outputs.append(nbformat.from_dict({"output_type": kind, **fields}))
             if display_id is not None:
-                updatable.setdefault(display_id, []).append(outputs[-1])
+                updatable[display_id] = outputs[-1]
     return outputs
 
 

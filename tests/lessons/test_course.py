@@ -1,0 +1,173 @@
+"""The lessons: their stored outputs are current, real Lua agrees, and the exercises work."""
+
+import contextlib
+import functools
+import re
+import tempfile
+from pathlib import Path
+
+import nbformat
+import pytest
+from refresh import LESSONS, executed, problems
+
+from lualens_kernel.export.notebooks import code_cells, is_picture, read_notebook
+from lualens_kernel.magics import parser
+from lualens_kernel.recording import Recorder
+from oracle import run_real
+
+each_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
+REFRESH = "run `python tests/lessons/refresh.py`"
+LISTINGS = ("bytecode", "scopes")
+NEXT_CELL = "<next cell>\n"
+# In real Lua there is nothing to draw on.
+PRELUDE = "package.preload.lualens = function() return { draw = function() end } end\n"
+
+
+@functools.cache
+def two_runs(path):
+    """Run All, and Run All again without a restart; and the files that this left."""
+    recorder = Recorder()
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        return executed(path, recorder), executed(path, recorder), list(Path().iterdir())
+
+
+def tagged(notebook, tag):
+    return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", [])]
+
+
+def printed(cell):
+    return "".join(output.text for output in cell.outputs if output.output_type == "stream")
+
+
+def without_places(text):
+    return re.sub(r"(In\[\d+\]|test):\d+:", "?:", text)
+
+
+def portable(output):
+    """All of an output that does not depend on the machine's fonts."""
+    if not is_picture(output):
+        return output
+    html = output.data["text/html"]
+    is_laid_out = output.metadata.lualens.view not in ("trace", *LISTINGS)
+    return output.data["text/plain"], output.metadata.dot_digest, is_laid_out or html
+
+
+def as_plain_lua(cell):
+    """A cell as part of a file. Magics that only draw are left out."""
+    lua = []
+    for piece in parser.split(cell.source):
+        if isinstance(piece, parser.Code):
+            lua.append(piece.text)
+        elif piece.takes_cell and piece.name in LISTINGS and not piece.arguments:
+            break  # compiled, and not run
+        elif (piece.name, piece.arguments) == ("gc", "collect"):
+            lua.append("collectgarbage()\n")
+    *lines, last = "".join(lua).split("\n")
+    shows_value = any(output.output_type == "execute_result" for output in cell.outputs)
+    return "\n".join([*lines, f"local _ = {last}" if shows_value else last])
+
+
+def printed_by_real_lua(cells, version="5.5"):
+    """Each cell's output. The cells from one `%reset` to the next are run as one file."""
+    files = []
+    for cell in cells:
+        if not files or re.search("^%reset$", cell.source, re.MULTILINE):
+            files.append(PRELUDE)
+        files[-1] += f"{as_plain_lua(cell)}\n;io.write[[{NEXT_CELL}]]\n"
+    outcomes = [run_real(source, version) for source in files]
+    assert [outcome.error for outcome in outcomes if outcome.error] == []
+    return "".join(outcome.output for outcome in outcomes).split(NEXT_CELL)[:-1]
+
+
+def solved(exercise, solution):
+    """As a learner would leave it: the solution in place of all but the line that checks."""
+    code = re.search(r"```lua\n(.*?)```", solution.source, re.DOTALL)[1]
+    return nbformat.v4.new_code_cell(code + exercise.source.splitlines()[-1])
+
+
+def test_there_are_eleven_lessons_and_the_tour_links_to_each():
+    assert [int(path.name[:2]) for path in LESSONS] == list(range(1, 12))
+    text = [" ".join(cell.source for cell in read_notebook(path).cells) for path in LESSONS]
+    links = [re.findall(r"\]\((.*?\.ipynb)\)", one) for one in text]
+    names = [path.name for path in LESSONS]
+    assert links == [names[1:], *([name] for name in names[2:]), []]
+
+
+@each_lesson
+def test_a_lesson_is_valid_small_and_readable_untrusted(path):
+    notebook = nbformat.read(path, as_version=4)
+    nbformat.validate(notebook)
+    assert path.stat().st_size < 300_000
+    assert re.match(r"# .*\n\n\*\*.*\?\*\*\n", notebook.cells[0].source), "open with a question"
+    pictures = [one for cell in code_cells(notebook) for one in cell.outputs if is_picture(one)]
+    assert len(pictures) >= 2
+    for picture in pictures:
+        assert {"text/html", "text/plain"} <= set(picture.data)
+        assert "image/svg+xml" not in picture.data
+        assert "image/png" in picture.data or picture.metadata.lualens.view in LISTINGS
+
+
+@each_lesson
+def test_stored_outputs_are_current(path):
+    stored, (fresh, _, _) = read_notebook(path), two_runs(path)
+    for old, new in zip(code_cells(stored), code_cells(fresh), strict=True):
+        assert old.execution_count == new.execution_count, REFRESH
+        assert list(map(portable, old.outputs)) == list(map(portable, new.outputs)), REFRESH
+
+
+@each_lesson
+def test_run_all_passes_twice_and_leaves_no_files(path):
+    first, second, files = two_runs(path)
+    assert [*problems(first), *problems(second), *files] == []
+    for before, after in zip(code_cells(first), code_cells(second), strict=True):
+        assert without_places(printed(before)) == without_places(printed(after))
+        assert len(before.outputs) == len(after.outputs)
+
+
+@each_lesson
+def test_real_lua_prints_the_same(path):
+    cells = code_cells(two_runs(path)[0])
+    for cell, real in zip(cells, printed_by_real_lua(cells), strict=True):
+        assert without_places(printed(cell)) == without_places(real), cell.source
+
+
+@each_lesson
+def test_each_blank_fails_with_a_hint_and_each_solution_passes(path, cells):
+    notebook = read_notebook(path)
+    (checks,) = tagged(notebook, "checks")
+    pairs = list(zip(tagged(notebook, "exercise"), tagged(notebook, "solution"), strict=True))
+    assert len(pairs) >= 3
+    cells.run(checks.source)
+    for exercise, solution in pairs:
+        assert solution.source.startswith("<details>")
+        answer = solved(exercise, solution)
+        # All in one kernel: what an attempt leaves behind must not decide the next.
+        for attempt in (exercise, exercise, answer, answer, exercise):
+            expected = r"Correct\.\n" if attempt is answer else r"Not yet: .*\nHint: .*\n"
+            assert re.fullmatch(expected, cells.run(attempt.source).stdout), attempt.source
+        assert printed_by_real_lua([checks, answer]) == ["", "Correct.\n"]
+
+
+def test_every_lesson_checks_its_exercises_in_the_same_way():
+    """Each has its own copy of `check`, so that a notebook works alone."""
+    sources = (tagged(read_notebook(path), "checks")[0].source for path in LESSONS)
+    assert (
+        len({re.match(r".*?function check.*?\n  end\n", one, re.DOTALL)[0] for one in sources}) == 1
+    )
+
+
+@pytest.mark.parametrize(
+    ("lesson", "cell_id", "version", "expected"),
+    [
+        (1, "versions", "5.4", "0.3\n3\n"),
+        (3, "equality", "5.3", "true\ttrue\n"),
+        (3, "equality", "5.4", "false\ttrue\n"),
+        (6, "assign-to-index", "5.4", "1 2 3 4 "),
+        (8, "read-only", "5.4", "compiles\n" * 3),
+        (8, "hidden-slots", "5.4", "hidden slots\t4\nresults of pairs\t3\n"),
+        (10, "close-arguments", "5.4", "arguments on a normal exit:\t2\n"),
+    ],
+)
+def test_what_the_text_says_of_older_versions(lesson, cell_id, version, expected):
+    (cell,) = (one for one in read_notebook(LESSONS[lesson - 1]).cells if one.id == cell_id)
+    assert printed_by_real_lua([cell], version)[0].endswith(expected)
