@@ -41,11 +41,6 @@ _WEAKNESS: Final = {
 _excerpts: WeakKeyDictionary[Prototype, str] = WeakKeyDictionary()
 
 
-def entry_count(table: Table) -> int:
-    values = list(table.hash.values())
-    return len(table.array) - table.array.count(None) + len(values) - values.count(None)
-
-
 def excerpt(prototype: Prototype) -> str:
     """The start of a function's source, on one line and without its comments."""
     if prototype not in _excerpts:
@@ -96,6 +91,9 @@ class Describer:
     def named(self, value: Value) -> Shown:
         """With its name in place of its kind, if it has or had one."""
         shown = self.shown(value)
+        if type(value) in (Upvalue, Closure) and shown.family is None:
+            kind = "_ENV" if type(value) is Upvalue else shown.text
+            return shown._replace(text=f"{kind} #{value.id}")
         name = shown.family and (self.namer.name(value) or self.former_name(value.id))
         return shown._replace(text=f"{name} #{value.id}") if name else shown
 
@@ -167,7 +165,7 @@ class Describer:
         more = 0
         if type(one) is Table:
             links = list(self._fields(one))
-            more = entry_count(one) - sum(link.value.text != "nil" for link in links)
+            more = naming.entry_count(one) - sum(link.value.text != "nil" for link in links)
         elif type(one) is Closure:
             before = self.baseline.closures.get(one) if self.baseline else None
             for place, upvalue in enumerate(one.upvalues):

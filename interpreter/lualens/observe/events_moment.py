@@ -10,7 +10,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Final, NamedTuple
 
-from lualens.observe import naming
 from lualens.observe.events import (
     NOTEBOOK,
     Call,
@@ -22,8 +21,9 @@ from lualens.observe.events import (
     TableState,
     UpvalueState,
 )
-from lualens.observe.events_slots import TEMPORARY, Register, registers_in_use
+from lualens.observe.events_slots import TEMPORARY, Register, registers_in_use, vacated_registers
 from lualens.observe.events_viewer import Viewer, is_made_by_user
+from lualens.observe.naming import upvalue_name
 from lualens.scalars import Value, is_truthy, to_text
 from lualens.vm import frames
 from lualens.vm.errors import LuaError
@@ -237,10 +237,8 @@ class _Reading:
             return _Frame(
                 frame.function, line, base, values, registers, history.births, frame.varargs()
             )
-        # A local of an earlier cell leaves the stack when this one declares its name again.
-        first = prototype.cell.base
-        remaining = {one.register for one in self.vm.notebook.inherited.values()}
-        registers = [one for one in registers if one.number >= first or one.number in remaining]
+        first, vacated = prototype.cell.base, vacated_registers(self.vm, prototype)
+        registers = [one for one in registers if one.number not in vacated]
         return _Frame(None, line, base, values, registers, history.births, inherited=first)
 
     def _name_objects(self, globals_: list[tuple[str, Value]]) -> None:
@@ -363,7 +361,3 @@ class _Reading:
             None if table.meta is None else self.show(table.meta),
             "" if latest is None else self.viewer.key_text(latest),
         )
-
-
-def upvalue_name(upvalue: Upvalue) -> str:
-    return naming.variable_name(upvalue.site.name if upvalue.site else None)

@@ -393,6 +393,9 @@ class Recorder(Tracer):
         catcher = next(frames.running(), None)
         name = getattr(catcher and catcher.function, "name", "")
         value = protection.thrown_value(self._vm, error)
+        stack = self._stacks.get(self._vm.thread)
+        if stack and self._call not in stack:  # `coroutine.wrap` raises it again, in its caller
+            self._call = stack[-1]
         self._note(Note(Kind.ERROR, "", value, name=name if name in ("pcall", "xpcall") else ""))
         self._cut(error=error)
 

@@ -11,12 +11,13 @@ from lualens.compiler.bytecode import LocalVariable, Op, Prototype
 from lualens.compiler.instructions import TESTS
 from lualens.compiler.loops import LOOP_STATE
 from lualens.vm.frames import Frame, SteppedFrame
+from lualens.vm.machine import Machine
 
 TEMPORARY: Final = "(temporary)"
 CLOSING_VALUE: Final = "(closing value)"
 
 # After these, the variables whose scope ends at the next instruction are gone, or never were.
-_LEAVES_SCOPE: Final = TESTS | {Op.JMP, Op.CLOSE, Op.FORPREP, Op.FORLOOP, Op.TFORCALL}
+_LEAVES_SCOPE: Final = TESTS | {Op.JMP, Op.CLOSE, Op.FORPREP, Op.FORLOOP, Op.TFORPREP, Op.TFORCALL}
 _FILLS_TABLE: Final = {Op.SETTABLE, Op.SETI, Op.SETFIELD, Op.SETLIST}
 _A_IS_NO_OPERAND: Final = {Op.SETTABUP, Op.KEEP, Op.JMP, Op.CLOSE, Op.VARARGPREP, Op.RETURN0}
 
@@ -52,6 +53,14 @@ def registers_in_use(frame: Frame, previous_pc: int) -> list[Register]:
     for number in _temporaries(frame, prototype, is_paused):
         named.setdefault(number, Register(number, TEMPORARY))
     return [one for _, one in sorted(named.items()) if one.name and "(vararg" not in one.name]
+
+
+def vacated_registers(vm: Machine, prototype: Prototype) -> set[int]:
+    """A local of an earlier cell leaves the stack when the running one declares its name again."""
+    if prototype.cell is None:
+        return set()
+    remaining = {one.register for one in vm.notebook.inherited.values()}
+    return {number for number in range(prototype.cell.base) if number not in remaining}
 
 
 def _loop_state(prototype: Prototype, local: LocalVariable, pc: int) -> Register:

@@ -10,8 +10,9 @@ from typing import Final, NamedTuple
 from lualens.compiler.bytecode import Prototype
 from lualens.observe.events import Event, Kind, Shown, Source, Step
 from lualens.observe.events_folding import PRINTED_KEPT, Folder, Likeness
-from lualens.observe.events_moment import History, read_moment, upvalue_name
+from lualens.observe.events_moment import History, read_moment
 from lualens.observe.events_viewer import Viewer
+from lualens.observe.naming import upvalue_name
 from lualens.scalars import Value, to_text
 from lualens.syntax.errors import short_source
 from lualens.vm import frames, names

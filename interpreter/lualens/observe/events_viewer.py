@@ -3,15 +3,11 @@
 from typing import Final
 
 from lualens.compiler.bytecode import Prototype
-from lualens.numbers import format_number
 from lualens.observe import naming
-from lualens.observe.events import (
-    Shown,
-)
+from lualens.observe.events import Shown
 from lualens.scalars import Value, to_text
 from lualens.vm import names
 from lualens.vm.machine import Machine
-from lualens.vm.objects import LightUserdata
 from lualens.vm.table import Table
 from lualens.vm.values import type_name
 
@@ -31,14 +27,8 @@ class Viewer:
         self._library_names: dict[int, str] = {}
 
     def show(self, value: Value) -> Shown:
-        if type(value) is str:
-            return Shown(naming.quoted(value, _LONGEST_STRING))
-        if type(value) is int or type(value) is float:
-            return Shown(format_number(value, self.vm.dialect))
-        if not hasattr(value, "id"):
-            return Shown("nil" if value is None else repr(value))
-        if type(value) is LightUserdata:
-            return Shown(f"pointer to #{value.id}")
+        if (text := naming.scalar_text(self.vm, value, _LONGEST_STRING)) is not None:
+            return Shown(text)
         if not is_made_by_user(value):
             return Shown(self._library_name(value))
         return Shown(f"{naming.noun(value)} #{value.id}", value.id)

@@ -9,7 +9,7 @@ from lualens.numbers import format_number
 from lualens.scalars import Value, to_bytes, to_text
 from lualens.syntax import KEYWORDS
 from lualens.syntax.errors import short_source
-from lualens.vm import frames
+from lualens.vm import frames, names
 from lualens.vm.functions import Closure, LightNative, NativeClosure
 from lualens.vm.objects import Collectable, LightUserdata, Site, Userdata
 from lualens.vm.table import Table
@@ -38,6 +38,13 @@ def shorten(text: str, most: int = _LONGEST_NAME) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
+def escape_character(character: str) -> str:
+    """As a literal has it. A byte that is not UTF-8 comes as a surrogate escape."""
+    if character in _ESCAPES or character.isprintable():
+        return _ESCAPES.get(character, character)
+    return "".join(f"\\{byte:03}" for byte in character.encode(errors="surrogateescape"))
+
+
 def quoted(string: str, most: int = LONGEST_STRING) -> str:
     """The start of a Lua string as a literal. Readable UTF-8 stays, and other bytes are escaped."""
     text = to_bytes(string[: 4 * most + 4]).decode(errors="surrogateescape")
@@ -45,13 +52,26 @@ def quoted(string: str, most: int = LONGEST_STRING) -> str:
     for character in text:
         if len(spelled) >= most:
             return f'"{spelled}…" ({len(string):,} bytes)'
-        if character in _ESCAPES or character.isprintable():
-            spelled += _ESCAPES.get(character, character)
-        else:
-            spelled += "".join(
-                f"\\{byte:03}" for byte in character.encode(errors="surrogateescape")
-            )
+        spelled += escape_character(character)
     return f'"{spelled}"'
+
+
+def scalar_text(vm: Machine, value: Value, longest_string: int) -> str | None:
+    """None for an object or a function."""
+    if type(value) is str:
+        return quoted(value, longest_string)
+    if type(value) is int or type(value) is float:
+        return format_number(value, vm.dialect)
+    if type(value) is LightUserdata:
+        return f"pointer to #{value.id}"
+    if hasattr(value, "id"):
+        return None
+    return "nil" if value is None else repr(value)
+
+
+def entry_count(table: Table) -> int:
+    values = list(table.hash.values())
+    return len(table.array) - table.array.count(None) + len(values) - values.count(None)
 
 
 def is_identifier(key: Value) -> bool:
@@ -61,6 +81,10 @@ def is_identifier(key: Value) -> bool:
 def variable_name(name: str | None) -> str:
     """A stripped chunk has none."""
     return shorten(to_text(name[:200])) if name else "?"
+
+
+def upvalue_name(upvalue: Upvalue) -> str:
+    return variable_name(upvalue.site.name if upvalue.site else None)
 
 
 def position_text(chunk_name: str | None, line: int) -> str:
@@ -94,17 +118,10 @@ class Namer:
 
     def text(self, value: Value) -> str:
         """A scalar as it would be typed, the library's objects by name, and the rest by id."""
-        kind = type(value)
-        if kind is str:
-            return quoted(value, self._longest_string)
-        if kind is int or kind is float:
-            return format_number(value, self._vm.dialect)
-        if kind is LightNative:
+        if type(value) is LightNative:
             return f"function {value.name}"
-        if kind is LightUserdata:
-            return f"pointer to #{value.id}"
-        if kind not in KINDS:
-            return "nil" if value is None else repr(value)
+        if (text := scalar_text(self._vm, value, self._longest_string)) is not None:
+            return text
         if value.id < 1:
             return self.name(value) or f"library {noun(value)}"
         return f"{noun(value)} #{value.id}"
@@ -116,7 +133,11 @@ class Namer:
 
     def name(self, one: Collectable) -> str:
         if one not in self._names:
-            self._names[one] = self._name_by_path(one) or _own_name(one)
+            # After `local s = string`, the table is still best known as `string`.
+            given = one.id < 1 and names.global_name(self._vm, one)
+            self._names[one] = (
+                variable_name(given) if given else self._name_by_path(one) or _own_name(one)
+            )
         return self._names[one]
 
     def _name_by_path(self, one: Collectable) -> str:
@@ -171,7 +192,7 @@ class Namer:
 
 def _own_name(one: Collectable) -> str:
     if type(one) is Upvalue:
-        return variable_name(one.site.name if one.site else None)
+        return upvalue_name(one)
     if type(one) is Closure and one.prototype.name:
         return variable_name(one.prototype.name)
     return ""

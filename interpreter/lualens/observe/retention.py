@@ -53,6 +53,7 @@ class Retention(NamedTuple):
     is_count_exact: bool
     weak_count: int  # how many of those could not keep it alive
     things: Mapping[int, Thing]  # the user's objects among all these
+    garbage: frozenset[int]  # the unreachable ones, a cell's own closure and `_ENV` included
 
 
 def find_object(vm: Machine, object_id: int) -> Collectable | None:
@@ -90,6 +91,7 @@ def explain(vm: Machine, subject: Collectable, since: Baseline | None = None) ->
             is_exact,
             sum(not survey.keeps_alive(reference) for _, reference in others),
             MappingProxyType(things),
+            frozenset(one.id for one in involved if one not in survey.holders),
         )
 
 

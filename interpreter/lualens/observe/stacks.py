@@ -6,7 +6,9 @@ from collections import defaultdict
 from typing import Final
 
 from lualens.compiler.bytecode import LocalVariable, Op, Prototype
+from lualens.compiler.loops import LOOP_STATE
 from lualens.observe.describing import Describer
+from lualens.observe.events_slots import vacated_registers
 from lualens.observe.naming import position_text, variable_name
 from lualens.observe.snapshot import Call, Slot, Stack
 from lualens.scalars import Value
@@ -69,8 +71,10 @@ def _call(
     if prototype is None:
         return Call(frame.function.name, "library", ())
     slots = _top_level(describer) if _is_cell(frame) else {}
-    registers = frame.registers()
+    registers, vacated = frame.registers(), vacated_registers(describer.vm, prototype)
     for local in frame.active_locals():
+        if local.register in vacated:
+            continue
         value = registers[local.register]
         role = _role(thread, prototype, local, value)
         shown = None if role == "numeric loop" else describer.shown(value)
@@ -91,7 +95,7 @@ def _role(thread: Thread, prototype: Prototype, local: LocalVariable, value: Val
     """The instruction at which a variable comes into scope says what it is for."""
     first = prototype.code[local.start_pc]
     is_pending = any(value is one for one in thread.to_close)
-    if local.name == "(for state)":
+    if local.name == LOOP_STATE:
         if first.op is Op.FORPREP:
             return "numeric loop"
         if (offset := local.register - first.a) < 2:

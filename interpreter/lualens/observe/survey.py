@@ -8,7 +8,7 @@ the temporaries on stacks, and last from the objects that wait for their finaliz
 from __future__ import annotations
 
 import gc
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count, islice
 from typing import TYPE_CHECKING, Final
@@ -50,8 +50,8 @@ def is_users(vm: Machine, one: Value) -> bool:
 
 
 class Survey:
-    def __init__(self, vm: Machine, starts: Iterable[Value] | None = None) -> None:
-        """With `starts`: only what they reach, without going through the library or globals."""
+    def __init__(self, vm: Machine, starts: Sequence[Value] | None = None) -> None:
+        """With `starts`: only what they reach, not through the rest of the library or globals."""
         self._vm = vm
         self.holders: dict[Value, Value] = {}  # in the order found; a root's is None
         self.kept_for_finalizers: set[Collectable] = set()
@@ -60,7 +60,9 @@ class Survey:
         self._places: dict[Collectable, dict[Value, Value]] = {}
         self._references: dict[Collectable, dict[Collectable, Reference]] = {}
         if starts is not None:
-            self.holders = {one: None for one in vm.heap.objects() if one.id < 1}
+            if vm.globals not in starts:
+                library = (one for one in vm.heap.objects() if one.id < 1)
+                self.holders = {one: None for one in library if one not in starts}
             self._walk((one, None) for one in starts)
             self._walk_temporaries()
             return

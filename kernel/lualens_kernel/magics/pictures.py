@@ -40,7 +40,10 @@ def _end_cell(session: Session) -> None:
 def _values(session: Session, expressions: str) -> tuple[Value, ...]:
     from lualens_kernel.magics.lookup import values_of
 
-    return values_of(session, expressions) if expressions else ()
+    if not expressions:
+        return ()
+    session.state(Studio).machine_may_change()
+    return values_of(session, expressions)
 
 
 @line_magic("upvalues", usage="%upvalues [env:] [EXPR, ...]")
@@ -89,12 +92,14 @@ def why(session: Session, arguments: str) -> None:
 
 def _run_then(draw: LineFunction, session: Session, arguments: str, body: Body) -> None:
     """Stacked magics nest, so the outermost draws for them all, in the order written."""
-    waiting = session.state(Studio).waiting
+    studio = session.state(Studio)
+    waiting = studio.waiting
     is_outermost = not waiting
     waiting.append(partial(draw, session, arguments))
     body.run()
-    while is_outermost and waiting:
-        session.attempt(waiting.pop(0))
+    with studio.at_one_instant():
+        while is_outermost and waiting:
+            session.attempt(waiting.pop(0))
 
 
 @cell_magic("upvalues", usage="%%upvalues [env:] [EXPR, ...]")

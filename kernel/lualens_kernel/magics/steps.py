@@ -20,6 +20,7 @@ _REMEMBERED: Final = 5  # steps, and objects found by each
 def advance(session: Session, words: list[str]) -> None:
     studio, vm = session.state(Studio), session.vm
     studio.baseline(session, "gc")
+    studio.machine_may_change()
     steps: deque[tuple[narration.StepTaken, list[Value]]] = deque(maxlen=_REMEMBERED)
     count, story = 1, []
     if words == ["collect"]:

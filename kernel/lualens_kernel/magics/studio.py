@@ -6,7 +6,8 @@ of the same view. Views and Graphviz are imported only when something is drawn.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING, Final
 
@@ -48,6 +49,8 @@ class Studio:
         self._names: dict[int, str] = {}
         self._untold: tuple[int, Journal | None] = (0, None)  # of the last cell that ran Lua
         self._told_of_large_heap = False
+        self._is_still = False
+        self._shared: tuple[Baseline, Journal | None, Snapshot] | None = None
 
     # Around a cell
 
@@ -61,9 +64,10 @@ class Studio:
             chosen = session.state(Settings).after_each_cell
             if chosen is None:
                 self._draw_news(session)
-            for view in chosen or ():
-                if view not in self._drawn:
-                    self.draw(session, view)
+            with self.at_one_instant():
+                for view in chosen or ():
+                    if view not in self._drawn:
+                        self.draw(session, view)
         finally:
             if self._has_run_lua(session):
                 self._untold = session.count, session.vm.heap.journal
@@ -124,6 +128,19 @@ class Studio:
 
     # Making pictures
 
+    @contextmanager
+    def at_one_instant(self) -> Iterator[None]:
+        """Pictures drawn in here share a snapshot, until `machine_may_change` is called."""
+        was_still, self._is_still = self._is_still, True
+        try:
+            yield
+        finally:
+            self._is_still, self._shared = was_still, None
+
+    def machine_may_change(self) -> None:
+        """Lua or the collector is about to run, and may itself call `draw`."""
+        self._is_still, self._shared = False, None
+
     def snapshot(
         self,
         session: Session,
@@ -134,11 +151,16 @@ class Studio:
         from lualens.observe.taking import take_snapshot
         from lualens_kernel.views.collector import doomed
 
-        since = self.baseline(session, view)
+        since, journal = self.baseline(session, view), session.vm.heap.journal
+        can_share = self._is_still and not focus and not notable
+        if can_share and self._shared and self._shared[0] is since and self._shared[1] is journal:
+            return self._shared[2]
         snapshot = take_snapshot(session.vm, since, focus=focus, notable=notable)
+        if can_share:
+            self._shared = since, journal, snapshot
         things = snapshot.objects.values()
         self._doomed = self._doomed if focus else doomed(snapshot)
-        self._names.update({one.id: one.name for one in things if one.name[:1] not in ("", "…")})
+        self._names.update({one.id: one.name for one in things if _is_telling(one.name)})
         return snapshot
 
     def picture(
@@ -178,7 +200,12 @@ class Studio:
         from lualens_kernel.views import why
         from lualens_kernel.views.picture import Picture
 
-        if len(values) != 1:
+        if len(values) > 1:
+            raise UsageError(
+                f"why needs one value, and that gives {len(values):,}: "
+                "parentheses around a call keep only its first"
+            )
+        if not values:
             raise UsageError("why needs one value, as in %why cache[1], or an id, as in %why #12")
         _require_object(session, values[0], "is not on the collector's list")
         retention = explain(session.vm, values[0], self.baseline(session, "why"))
@@ -217,6 +244,10 @@ def picture_of(diagram: Diagram, snapshot: Snapshot) -> Picture:
     from lualens_kernel.views.picture import Picture
 
     return Picture(diagram.view, diagram, extras={"snapshot": as_document(snapshot)})
+
+
+def _is_telling(name: str) -> bool:
+    return name[:1] not in ("", "…") and name != "metatable"
 
 
 def _require_object(session: Session, value: Value, complaint: str) -> None:

@@ -91,6 +91,7 @@ class _Teller:
         self.calls = running.calls
         self.home = ""  # where a closure that this step made was put
         self.fresh: list[str] = []  # the variables of a loop's new pass
+        self.captured: set[str] = set()  # tell of locals declared before the closure was made
 
     def sentences(self) -> Iterator[str]:
         step = self.step
@@ -99,13 +100,12 @@ class _Teller:
             yield from effects
             return
         comes_first = self.kinds & _AFTER_ASSIGNMENTS
-        if comes_first:
-            yield from effects
+        yield from (one for one in effects if comes_first or one in self.captured)
         for event in step.events:
             if sentence := self._sentence(event):
                 yield sentence
         if not comes_first:
-            yield from effects
+            yield from (one for one in effects if one not in self.captured)
 
     # Words for things.
 
@@ -317,7 +317,10 @@ class _Teller:
             elif is_declared and self.kinds & {Kind.LOOP, Kind.ITERATOR}:
                 self.fresh.append(f"{target} = {value}")
             elif is_declared:
-                yield f"New local {target} = {value}."
+                sentence = f"New local {target} = {value}."
+                if slot and slot.upvalue and made:
+                    self.captured.add(sentence)
+                yield sentence
             else:
                 yield f"{target[0].upper()}{target[1:]} is now {value}{seen}."
 

@@ -259,7 +259,7 @@ class _Heap:
 
     def add_link(self, rows: list[Row], key: str, holder: int, link: Link, weak_keys: bool) -> None:
         has_arrow = self.folding.has_own_card(link.value) and link.value.id != holder
-        label, value = link.label, "itself" if link.value.id == holder else link.value.text
+        label, value = link.label, parts.ITSELF if link.value.id == holder else link.value.text
         mark = "barrier" if (holder, link.value.id) in self._barriers else parts.was(link)
         note = _STRENGTHS.get(link.strength, "") if link.value.family else ""
         if link.key is not None and link.key.family is not None:

@@ -1,6 +1,7 @@
 """A diagram as DOT. Every card is a table in Graphviz's HTML-like labels; a point is a pixel."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from textwrap import wrap
 from typing import Final
 
@@ -91,10 +92,22 @@ class _Writer:
     # Cards
 
     def _cards(self, graph: Digraph, region: str) -> None:
-        # Graphviz stacks unconnected parts from the bottom up, and the first list belongs on top.
-        for card in self.diagram.cards[:: -1 if self.has_lists else 1]:
+        for card in self._bottom_up():
             if card.region == region:
                 graph.node(card.key, f"<{self._card(card)}>", id=card.key)
+
+    def _bottom_up(self) -> Sequence[Card]:
+        """Graphviz stacks unconnected parts from the bottom up, and the first belongs on top."""
+        diagram = self.diagram
+        if self.has_lists:
+            return diagram.cards[::-1]
+        if self.shape.runs_down or diagram.regions:
+            return diagram.cards
+        part = {card.key: place for place, card in enumerate(diagram.cards)}
+        for arrow in diagram.arrows:
+            first, last = sorted((part[arrow.source], part[arrow.target]))
+            part.update({key: first for key in part if part[key] == last})
+        return sorted(diagram.cards, key=lambda card: -part[card.key])
 
     def _card(self, card: Card) -> str:
         tone = self.palette.tones[card.tone]

@@ -10,6 +10,7 @@ from lualens_kernel.views.look import counted
 Item = TypeVar("Item")
 
 LARGEST_UNFOLDED_FAMILY: Final = 8
+ITSELF: Final = "(itself)"
 
 
 def key_of(object_id: int | None) -> str:
@@ -41,7 +42,7 @@ def was(link: Link) -> str:
 
 
 def field_row(things: Mapping[int, Thing], link: Link, holder: int) -> Row:
-    value = "itself" if link.value.id == holder else value_text(things, link.value, link.label)
+    value = ITSELF if link.value.id == holder else value_text(things, link.value, link.label)
     if link.via == "metatable":
         return Row(f"metatable: {value}", style="prose")
     return Row(f"{link.label} = {value}", mark=was(link))

@@ -76,7 +76,7 @@ def _images(diagram: Diagram) -> dict[str, str]:
     with_png = has_fonts()
     with laid_out(to_dot(diagram)) as layout:
         svg = layout.svg()
-        forms = {"image/png": _base64(layout.png(quick=True))} if with_png else {}
+        forms = {"image/png": _base64(layout.quick_png(svg))} if with_png else {}
     description = " ".join([f"{headline(diagram)}.", *(note.text for note in diagram.notes)])
     forms["text/html"] = (
         '<div class="mathjax_ignore" style="overflow-x:auto">'

@@ -30,9 +30,12 @@ NO_FONTS: Final = (
 _SVG_SIZE: Final = re.compile(r'viewBox="[-\d.]+ [-\d.]+ ([\d.]+) ([\d.]+)"')
 # Browsers ignore an inherited xml:space, and leave seams between cells that are smoothed.
 _SVG_STYLE: Final = "text{white-space:pre}polygon:not([stroke]){shape-rendering:crispEdges}"
-_SVG_CLUTTER: Final = re.compile(
-    r'<!--.*?-->\n|<title>.*?</title>\n| xml:space="preserve"| text-anchor="start"'
-    rf'| font-family="{SANS}"| stroke="none"'
+_SVG_REMARKS: Final = re.compile(r"<(?:!--.*?--|title>.*?</title)>\n")
+_SVG_DEFAULTS: Final = (
+    ' xml:space="preserve"',
+    ' text-anchor="start"',
+    f' font-family="{SANS}"',
+    ' stroke="none"',
 )
 
 
@@ -75,17 +78,25 @@ class Layout:
             f'{size[0]} font-family="{SANS}" xml:space="preserve">\n'
             f"<style>{_SVG_STYLE}</style>\n"
         )
-        return Svg(opening + _SVG_CLUTTER.sub("", text[text.index("<g ") :]), width, height)
+        body = _SVG_REMARKS.sub("", text[text.index("<g ") :])
+        for attribute in _SVG_DEFAULTS:
+            body = body.replace(attribute, "")
+        return Svg(opening + body, width, height)
 
-    def png(self, *, quick: bool = False) -> bytes:
-        """A quick one has 256 colours: half the time, and a quarter of the size."""
+    def png(self) -> bytes:
         _require_fonts()
         svg = self.svg() if self._scale > 1 else None
         if svg and (svg.width * svg.height > MAX_PIXELS or max(svg[1:]) > _LONGEST_SIDE):
             raise DrawingError(
                 f"a PNG of {svg.width:,} by {svg.height:,} pixels is too large: lower the scale"
             )
-        return _whitened(self.render("png:cairo:gd")) if quick else self.render("png")
+        return self.render("png")
+
+    def quick_png(self, size: Svg) -> bytes:
+        """In 256 colours: half the time, and a third of the size."""
+        # A pixel that the paper covers only in part would come out as a gray edge.
+        self.graph.graph_attr["viewport"] = f"{size.width},{size.height}"
+        return _whitened(self.render("png:cairo:gd"))
 
     def pdf(self) -> bytes:
         _require_fonts()

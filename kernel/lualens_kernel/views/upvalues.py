@@ -146,6 +146,9 @@ class _Graph:
 
     def summary(self) -> str:
         closures, upvalues = self.total("closure"), self.total("upvalue")
+        # The census leaves out an `_ENV` that holds the globals.
+        links = (link for one in self.closures for _, link in self.numbered_links(one))
+        upvalues += len({link.value.id for link in links if link.value.family is None})
         if not upvalues:
             others = "no captured variables"
             return f"{counted(closures, 'closure')}, {others}" if closures else "no closures"

@@ -68,6 +68,8 @@ def _card(retention: Retention, value: Shown) -> Card:
     start = retention.path[0].holder if retention.path else retention.subject
     if thing is None:
         title = "globals" if value.text == "_G" else value.text
+        if value.id in retention.garbage:
+            return Card(key, "garbage", title, "unreachable")
         is_root = value == start or value.text in ("_G", "main thread")
         return Card(key, "plain", title, "root" if is_root else "built in")
     tone = thing.family.kind if thing.family.kind in ("table", "closure") else "plain"

@@ -20,7 +20,8 @@ _VERBS = {
 
 def headline(diagram: Diagram) -> str:
     stage = "".join(f"phase {stage.text}; " for stage in diagram.stages if stage.bold)
-    return f"{diagram.title}: {stage}{diagram.summary}"
+    colon = "" if diagram.title.endswith("?") else ":"
+    return f"{diagram.title}{colon} {stage}{diagram.summary}"
 
 
 def in_words(diagram: Diagram) -> str:
