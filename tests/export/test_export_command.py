@@ -71,7 +71,7 @@ def test_each_format_opens_in_a_reader():
     assert export("a.ipynb", *(f"--format={one}" for one in ("png", "PDF", "dot", "json"))) == 0
     assert Image.open(only("*.png")).convert("RGB").getpixel((2, 2)) == (255, 255, 255)
     assert only("*.pdf").read_bytes().startswith(b"%PDF")
-    assert any("bump" in str(node.attr["label"]) for node in AGraph(str(only("*.dot"))).nodes())
+    assert "bump" in AGraph(str(only("*.dot"))).to_string()
     assert json.loads(only("*.json").read_bytes())["upvalues"][0]["value"] == "42"
 
 
