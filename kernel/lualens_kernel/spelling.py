@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from lualens.numbers import format_number
+from lualens.observe.naming import entry_count, escape_character
 from lualens.scalars import Value, to_bytes, to_text
 from lualens.vm.machine import Machine
 from lualens.vm.table import Table
@@ -23,8 +24,6 @@ MAX_TOTAL_ENTRIES = 1000
 MAX_NESTED_STRING = 200
 MAX_STRING = 10_000
 
-_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
-
 
 @dataclass
 class _Braces:
@@ -34,17 +33,9 @@ class _Braces:
 
 def quote(string: str, limit: int = MAX_NESTED_STRING) -> str:
     """A Lua literal. Readable UTF-8 stays as it is, and other bytes are escaped."""
-
-    def escape(character: str) -> str:
-        if character in _ESCAPES:
-            return _ESCAPES[character]
-        if character.isprintable():
-            return character
-        return "".join(f"\\{byte:03}" for byte in character.encode(errors="surrogateescape"))
-
     text = to_bytes(string[:limit]).decode(errors="surrogateescape")
     rest = f"... ({len(string):,} bytes)" if len(string) > limit else ""
-    return f'"{"".join(map(escape, text))}"{rest}'
+    return f'"{"".join(map(escape_character, text))}"{rest}'
 
 
 def _abbreviate(string: str, limit: int) -> str:
@@ -128,11 +119,6 @@ class Speller:
         if type(key) is str and len(key) <= MAX_NESTED_STRING and is_name(key):
             return f"{key} = "
         return f"[{_flatten(self._tree(key))}] = "
-
-
-def entry_count(table: Table) -> int:
-    values = list(table.hash.values())
-    return len(table.array) - table.array.count(None) + len(values) - values.count(None)
 
 
 def _identity(value: Value) -> str:

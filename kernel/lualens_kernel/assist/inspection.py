@@ -4,6 +4,7 @@ import re
 from itertools import takewhile
 from textwrap import dedent, indent
 
+from lualens.observe.naming import entry_count
 from lualens.scalars import Value, to_text
 from lualens.syntax.errors import short_source
 from lualens.vm.functions import Closure
@@ -14,7 +15,7 @@ from lualens_kernel.magics import parser
 from lualens_kernel.magics.registry import UsageError, registry
 from lualens_kernel.session import Session
 from lualens_kernel.source import Nesting, code_tokens
-from lualens_kernel.spelling import Speller, entry_count
+from lualens_kernel.spelling import Speller
 
 SOURCE_LINES = 30
 MAX_SOURCE = 50_000
