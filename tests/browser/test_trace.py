@@ -1,10 +1,8 @@
 """The trace's player and storyboard, in JupyterLab and in exported pages."""
 
-import subprocess
-import sys
-
 import nbformat
 import pytest
+from nbconvert import HTMLExporter
 from playwright.sync_api import expect
 
 from lualens_kernel.export.formats import render_saved
@@ -150,9 +148,7 @@ def test_the_exported_page_stands_alone_and_follows_the_theme(offline, saved, tm
 
 
 def test_nbconvert_keeps_the_players(offline, saved):
-    command = [sys.executable, "-m", "nbconvert", "--to", "html", "--template", "basic", saved]
-    subprocess.run(command, check=True, capture_output=True)
-    offline.set_content(saved.with_suffix(".html").read_text(encoding="utf-8"))
+    offline.set_content(HTMLExporter(template_name="basic").from_filename(str(saved))[0])
     players = offline.locator(".lualens-player")
     expect(players).to_have_count(3)
     drive(players.first)

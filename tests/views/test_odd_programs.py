@@ -99,3 +99,21 @@ def test_a_trace_declares_a_local_before_it_is_captured(cells):
 def test_a_trace_shows_a_wrapped_coroutines_error_where_it_is_raised_again(cells):
     [text] = words(cells, "%%trace\nlocal co = coroutine.wrap(function() error({}) end)\npcall(co)")
     assert "line 3: An error is raised" in text
+
+
+@pytest.mark.parametrize("parameters", ["o", "..."])
+def test_a_finalizer_that_draws_is_still_running(cells, parameters):
+    finalizer = f'function({parameters}) require("lualens").draw("gc") end'
+    [text] = words(cells, f"setmetatable({{}}, {{__gc = {finalizer}}}); collectgarbage()")
+    assert "its __gc is running" in text and "resurrected" not in text
+
+
+def test_a_trace_sees_debug_calls_whose_numbers_are_converted(cells):
+    cells.run("local a, b = 1, 2; function f() return a end; function g() return b end")
+    [text] = words(cells, "%%trace\ndebug.upvaluejoin(f, 1.0, g, 1)\ndebug.setupvalue(f, '1', 5)")
+    assert "`debug.upvaluejoin`: `a` of `f`" in text and "`debug.setupvalue` sets `b`" in text
+
+
+def test_a_zero_that_changes_its_sign_is_marked(cells):
+    cells.run("local z = 0.0; function f() return z end")
+    assert "z = -0.0 [was 0.0]" in words(cells, "z = -z")[0]

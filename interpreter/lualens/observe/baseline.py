@@ -42,10 +42,10 @@ def object_count(vm: Machine) -> int:
 
 
 def differs(old: Value, new: Value) -> bool:
-    """Unlike Lua's `~=`, this tells 1 from 1.0, and NaN is itself."""
-    if old is new:
-        return False
-    return type(old) is not type(new) or bool(old != new and (old == old or new == new))
+    """Unlike Lua's `~=`, this tells 1 from 1.0 and 0.0 from -0.0, and NaN is itself."""
+    if type(old) is not type(new):
+        return True
+    return repr(old) != repr(new) if type(old) is float else bool(old != new)
 
 
 def _named_objects(vm: Machine) -> dict[Value, str]:

@@ -50,11 +50,6 @@ class Folder:
         self._skipped[likeness] += 1
         return False
 
-    @property
-    def has_skipped(self) -> bool:
-        """The step that was kept last is not the one before this."""
-        return bool(self._skipped)
-
     def keep(self, step: Step, likeness: Likeness) -> None:
         if self._skipped or not self.is_complete:
             counts: Counter[Kind] = Counter()

@@ -30,6 +30,7 @@ from lualens.vm.execution.stepping import Activation
 from lualens.vm.functions import Closure
 from lualens.vm.hooks import Tracer
 from lualens.vm.interrupts import uninterruptible
+from lualens.vm.native import check_integer
 from lualens.vm.objects import Collectable
 from lualens.vm.thread import Thread
 from lualens.vm.upvalues import RETURN, Upvalue
@@ -231,8 +232,8 @@ class Recorder(Tracer):
     def _note_debug_change(
         self, name: str, arguments: list[Value], results: tuple[Value, ...]
     ) -> None:
-        closure, number = arguments[:2]
-        if type(number) is not int or not 0 < number <= len(closure.upvalues):
+        closure, number = arguments[0], check_integer(arguments[1], 2)  # as the call has done
+        if not 0 < number <= len(closure.upvalues):
             return
         upvalue = closure.upvalues[number - 1]
         if name == "setupvalue":

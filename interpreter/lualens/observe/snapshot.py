@@ -79,8 +79,8 @@ class Thing(NamedTuple):
     links: tuple[Link, ...]
     link_count: int  # of a large table, `links` has only some
     weakness: str = ""  # "weak keys", "weak values" or "weak keys and values"
-    # marked, disarmed (marked, but its `__gc` was removed), queued, finalized, resurrected
-    # (finalized and reachable), or late
+    # marked, disarmed (marked, but its `__gc` was removed), queued, running, finalized,
+    # resurrected (finalized and reachable), or late
     finalization: str = ""
     finalization_order: int = 0  # from 1, among the marked or the queued
     status: str = ""  # of a coroutine or a file; for a function of the library, what it is

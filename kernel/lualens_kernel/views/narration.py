@@ -75,6 +75,7 @@ def fate(thing: Thing, snapshot: Snapshot | None = None) -> list[Row]:
         "marked": [f"marked {order} for __gc", "__gc will run" * thing.family.is_garbage],
         "disarmed": [f"marked {order} for __gc", "but it has no __gc now"],
         "queued": [f"queued {order} for __gc"],
+        "running": ["its __gc is running"],
         "resurrected": [ran, "and it is resurrected"],
         "finalized": [ran, "a later sweep frees it"],
         "late": ["__gc was set too late", "and will not run"],
