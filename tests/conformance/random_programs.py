@@ -77,7 +77,7 @@ SIMPLE_STATEMENTS = [
     "show($integer, $number, $boolean)",
     "show($number .. $string)",
     "counter = counter + $integer",
-    "do local t = $list; t[#t + 1] = $integer; if #t > 6 then table.remove(t, 1) end end",
+    "do local t = $list; t[#t + 1] = $integer; if #t == 7 then table.remove(t, 1) end end",
     "do local t = $list; t[$integer % #t + 1] = $integer end",
     "do local t = $list; t[1], t[#t] = t[#t], t[1] end",
     "$record.x = $integer",
