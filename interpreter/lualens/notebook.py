@@ -3,7 +3,7 @@
 from lualens.compiler import compile_cell
 from lualens.compiler.bytecode import Prototype
 from lualens.scalars import Value, from_text
-from lualens.vm import calls, protection
+from lualens.vm import calls, entry
 from lualens.vm.machine import Machine
 
 
@@ -29,7 +29,7 @@ class Notebook:
             frame.begin_cell(prototype)
             return calls.call_nested(vm, closure, arguments)
 
-        return protection.run_for_host(vm, run_cell, is_cell=True)
+        return entry.run_for_host(vm, run_cell, is_cell=True)
 
     def evaluate(self, expression_text: str) -> tuple[Value, ...]:
         """The values of an expression list, with the top-level locals in scope."""

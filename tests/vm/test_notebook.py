@@ -126,3 +126,13 @@ def test_exit_leaves_a_sound_machine(notebook):
         run(notebook, "local a = 1; coroutine.wrap(function() pcall(os.exit, 3) end)()")
     assert run(notebook, "a, select(2, coroutine.running())")[0] == 1
     assert notebook.vm.thread is notebook.vm.main_thread
+
+
+def test_a_jump_back_uncovers_an_earlier_cells_local(notebook):
+    run(notebook, "local x = 'old'")
+    run(
+        notebook,
+        "::a:: seen = x; function f() return x end; local x = 1; n = not n; if n then goto a end",
+    )
+    assert run(notebook, "seen, f(), x") == ("old", "old", 1)
+    assert open_names(notebook) == []

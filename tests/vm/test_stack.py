@@ -134,3 +134,65 @@ def test_each_way_of_closing_is_recorded(eager):
         *("end of block", "return", "break or goto", "break or goto", "error"),
         *("end of block", "end of block"),
     ]
+
+
+@both_ways
+def test_an_iterators_tail_calls_count_as_nested(eager):
+    assert_same(
+        """
+        local function spin(n) if n == 0 then return again() end return spin(n - 1) end
+        function again() for _ in spin, 150 do end end
+        print(select(2, pcall(again)):match("C stack overflow"))""",
+        eager=eager,
+    )
+
+
+def test_nesting_is_bounded_across_yields():
+    source = """
+        local function deeper() for _ in function() coroutine.yield() deeper() end do end end
+        local co, ok, message = coroutine.create(deeper)
+        repeat ok, message = coroutine.resume(co) until not ok
+        print(message:match("stack overflow"))"""
+    assert run_lualens(source) == ("stack overflow\n", None)
+
+
+def test_yields_and_errors_use_up_no_nesting():
+    assert_same("""
+        local function nest(n) if n > 0 then coroutine.yield() assert(pcall(nest, n - 1)) end end
+        local step = coroutine.wrap(function()
+          for _ = 1, 3000 do pcall(function() coroutine.yield() error() end) end
+          nest(500)
+          return "done"
+        end)
+        local result repeat result = step() until result
+        print(result)""")
+
+
+def test_each_coroutine_starts_near_the_bottom_of_the_stack():
+    assert_same("""
+        local function deep(n, f) if n == 0 then f() else deep(n - 1, f) end end
+        local newest
+        local function body()
+          coroutine.yield()
+          deep(20000, function() newest = coroutine.wrap(body) newest() end)
+          coroutine.yield()
+        end
+        newest = coroutine.wrap(body) newest()
+        for _ = 1, 30 do newest() end
+        print("done")""")
+
+
+def test_a_coroutine_can_end_in_one_that_it_started():
+    assert_same("""
+        local child
+        local parent = coroutine.create(function()
+          child = coroutine.wrap(function(co) coroutine.yield() return coroutine.resume(co) end)
+          child((coroutine.running()))
+          coroutine.yield()
+          return "done"
+        end)
+        coroutine.resume(parent)
+        local others = {}
+        for i = 1, 70 do others[i] = coroutine.wrap(coroutine.yield) others[i]() end
+        for i = 1, 70 do others[i]() end
+        print(child())""")

@@ -57,3 +57,7 @@ def test_random_writes_and_traversals(version):
         end""",
         version,
     )
+
+
+def test_any_metatable_can_name_its_type():
+    assert_same('debug.setmetatable(type, {__name = "Callable"}) print(type)')

@@ -40,6 +40,20 @@ def finish_marking(heap: Heap, marker: Marker) -> None:
     for table in marker.weak_values:
         _clear_values(heap, marker, table)
     marker.waiting.clear()
+    _let_go_of_dead(marker)
+
+
+def _let_go_of_dead(marker: Marker) -> None:
+    """Two places refer to objects without keeping them alive."""
+    # A removed key stays in its table for the sake of `next`, but nobody can ask for a dead one.
+    for table in marker.with_removed_keys:
+        table.forget([key for key, value in table.hash.items() if value is None and is_white(key)])
+    # An unused register counts again during a metamethod or a hook, and must not hold swept things.
+    for frame in marker.with_leftovers:
+        for register, value in enumerate(frame.leftovers(), frame.top()):
+            if is_white(value):
+                frame.clear_unused(register)
+    marker.with_removed_keys, marker.with_leftovers = set(), []
 
 
 def _clear_values(heap: Heap, marker: Marker, table: Table) -> None:

@@ -188,7 +188,7 @@ class Collector:
             self._begin_sweep()
         elif self.phase is SWEEP:
             budget -= self._sweep(budget)
-        elif self._heap.finalizers.queue and self._heap.vm.thread.nesting_left > 2:
+        elif self._heap.finalizers.queue and self._heap.vm.thread.nesting_room > 1:
             self._heap.finalizers.run_next()
             budget -= _FINALIZER_COST
         else:
@@ -274,7 +274,8 @@ class Collector:
             self._bytes_after_major = cycle.bytes_after
         if heap.journal is not None:
             heap.journal.counts["minor" if kind == "minor" else "cycle"] += 1
-        self._recycler.after_sweep(swept, len(heap.old) + len(heap.survivors))
+        alive = len(heap.old) + len(heap.survivors)
+        self._recycler.after_sweep(swept, alive, cycle.bytes_before, cycle.bytes_after)
         if heap.vm.tracer is not None:
             heap.vm.tracer.collected(cycle)
 

@@ -24,8 +24,12 @@ class Finalizers:
         self.marked: dict[Collectable, None] = {}  # in order of marking
         self.queue: deque[Collectable] = deque()
         self.finalized: set[Collectable] = set()  # and not yet found dead again
-        self.running = False
+        self.current: Collectable | None = None  # whose `__gc` is running
         self._closing = False
+
+    @property
+    def running(self) -> bool:
+        return self.current is not None
 
     def notice(self, subject: Collectable, meta: Table) -> None:
         """`subject` gets a metatable that concerns the collector."""
@@ -68,13 +72,13 @@ class Finalizers:
             vm.tracer.finalizing(subject)
         thread = vm.thread
         was_in_hook, thread.in_hook = thread.in_hook, True
-        self.running = True
+        self.current = subject
         vm.refresh_watching()
         try:
             with vm.boundary():
                 outcome = protection.protected_call(vm, finalizer, (subject,))
         finally:
-            self.running = False
+            self.current = None
             thread.in_hook = was_in_hook
             vm.refresh_watching()
         if outcome[0] is FALSE:

@@ -32,6 +32,8 @@ _UPVALUE_BYTES: Final = 40
 _USERDATA_BYTES: Final = 48
 _NATIVE_CLOSURE_BYTES: Final = 32
 _VALUE_BYTES: Final = 16
+_FRAME_BYTES: Final = 112
+_FRAMES_IN_BASIC_STACK: Final = 40
 # What real Lua spends on its global state and string table before a program starts.
 _STATE_BYTES: Final = 10_000
 
@@ -134,6 +136,15 @@ class Heap:
     def correct(self, size: int) -> None:
         """The collector found that many bytes more (or fewer) in use. The debt stays as it is."""
         self._threshold += size
+
+    def resize_stack(self, thread: Thread, depth: int, is_debt: bool) -> None:
+        """A deep stack is memory too, and counting it keeps the cycles that scan it rare."""
+        size = self.runtime.thread_bytes + max(0, depth - _FRAMES_IN_BASIC_STACK) * _FRAME_BYTES
+        if is_debt:
+            self.debt += size - thread.size
+        else:
+            self.correct(size - thread.size)
+        thread.size = size
 
     def _pay(self, size: int) -> None:
         self.collector.take_turn()

@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 
 STRING_BYTES: Final = 25
 _LONGEST_SHARED_STRING: Final = 40  # real Lua keeps one copy of each string up to this length
-_FRAME_BYTES: Final = 112
-_FRAMES_IN_BASIC_STACK: Final = 40
 _MARKABLE: Final = OBJECT_TYPES | {Upvalue}
 _PLAIN: Final = frozenset({int, float, type(None)})
 
@@ -60,6 +58,8 @@ class Marker:
         self.is_atomic = False
         self.weak_values: list[Table] = []
         self.weak_keys: list[Table] = []
+        self.with_removed_keys: set[Table] = set()  # tables whose removed keys may be dead
+        self.with_leftovers: list[frames.Frame] = []  # frames whose unused registers may be too
         # The values of ephemeron entries, by the white key on which each one waits.
         self.waiting: dict[Collectable, list[Value]] = {}
         self.short_strings: set[str] = set()
@@ -103,6 +103,8 @@ class Marker:
                 mark(array)
             for key, value in current.hash.items():
                 if value is None:
+                    if type(key) in _MARKABLE:
+                        self.with_removed_keys.add(current)
                     continue  # a removed key keeps nothing alive
                 if type(key) is str:
                     strings.add(key)
@@ -136,6 +138,7 @@ class Marker:
             table.color = GRAY
             self.gray_again.append(table)
         else:
+            self.with_removed_keys.add(table)
             if weak_keys:
                 self.weak_keys.append(table)
             if weak_values:
@@ -162,14 +165,12 @@ class Marker:
         depth = 0
         for frame in frames.of_thread(self.vm, thread):
             self.mark(frame.live_values())
+            if self.is_atomic and any(map(is_white, frame.leftovers())):
+                self.with_leftovers.append(frame)
             depth += 1
         self.mark(frames.values_outside_frames(self.vm, thread))
         self.mark(thread.open_upvalues)
-        # A deep stack is memory too, and counting it keeps the cycles that scan it rare.
-        heap = self.vm.heap
-        size = heap.runtime.thread_bytes + max(0, depth - _FRAMES_IN_BASIC_STACK) * _FRAME_BYTES
-        heap.correct(size - thread.size)
-        thread.size = size
+        self.vm.heap.resize_stack(thread, depth, is_debt=False)
         return 1 + 4 * depth
 
     def weigh(self, known: Marker | None) -> int:

@@ -9,6 +9,8 @@ import gc
 from typing import Final
 
 _BATCH: Final = 20_000
+# A few objects can hold long strings or arrays, so this many bytes weigh as much as one object.
+_BYTES_PER_OBJECT: Final = 256
 
 
 class Recycler:
@@ -16,11 +18,11 @@ class Recycler:
         self._unexamined = 0
         self._aged = 0
 
-    def after_sweep(self, swept: int, alive: int) -> None:
-        self._unexamined += swept
+    def after_sweep(self, swept: int, alive: int, bytes_before: int, bytes_after: int) -> None:
+        self._unexamined += max(swept, (bytes_before - bytes_after) // _BYTES_PER_OBJECT)
         if self._unexamined < _BATCH:
             return
-        self._aged += alive + self._unexamined // 8
+        self._aged += max(alive, bytes_after // _BYTES_PER_OBJECT) + self._unexamined // 8
         self._unexamined = 0
         if self._aged > 4 * alive + 50 * _BATCH:
             self._aged = 0

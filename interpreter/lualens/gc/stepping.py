@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from lualens.gc.collector import ATOMIC, FINALIZE, PAUSE, PROPAGATE, SWEEP
-from lualens.vm import protection
+from lualens.vm import entry
 from lualens.vm.objects import WHITE, Collectable
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Step(NamedTuple):
 
 def take_step(vm: Machine) -> Step:
     """Advance by one of the user's objects. Finalizers may run, so this raises as `protect`."""
-    step = protection.run_for_host(vm, lambda: _take_step(vm))
+    step = entry.run_for_host(vm, lambda: _take_step(vm))
     collector = vm.heap.collector
     if collector.phase is not PAUSE:
         vm.heap.allow(collector.parameters["stepsize"])
@@ -52,12 +52,12 @@ def finish_phase(vm: Machine) -> list[Step]:
         if len(steps) < 200:
             steps.append(take_step(vm))
         else:
-            protection.run_for_host(vm, lambda: collector.advance(10_000))
+            entry.run_for_host(vm, lambda: collector.advance(10_000))
     return steps
 
 
 def collect(vm: Machine) -> None:
-    protection.run_for_host(vm, vm.heap.collector.collect)
+    entry.run_for_host(vm, vm.heap.collector.collect)
 
 
 def _is_library(vm: Machine, one: Collectable) -> bool:

@@ -24,7 +24,7 @@ from lualens.vm.native import (
     optional_integer,
     type_error,
 )
-from lualens.vm.table import InvalidKeyError, Table
+from lualens.vm.table import Table
 from lualens.vm.values import TYPE_NAMES
 
 library = Library()
@@ -195,19 +195,13 @@ def rawget(fn: Native, table: Value = ABSENT, key: Value = ABSENT, *_: Value) ->
 def rawset(
     fn: Native, table: Value = ABSENT, key: Value = ABSENT, value: Value = ABSENT, *_: Value
 ) -> Value:
-    try:
-        check_table(table, 1).set(fn.vm.heap, check_any(key, 2), check_any(value, 3))
-    except InvalidKeyError as problem:
-        raise LuaError(str(problem)) from None
+    check_table(table, 1).set(fn.vm.heap, check_any(key, 2), check_any(value, 3))
     return table
 
 
 @library.function("next")
 def next_(fn: Native, table: Value = ABSENT, key: Value = None, *_: Value) -> Value:
-    try:
-        return check_table(table, 1).next(key)
-    except InvalidKeyError as problem:
-        raise LuaError(str(problem)) from None
+    return check_table(table, 1).next(key)
 
 
 @library.function("pairs")

@@ -3,7 +3,7 @@
 from itertools import islice
 
 from lualens.compiler import compile_chunk
-from lualens.scalars import FALSE, Value, boolean, from_bytes
+from lualens.scalars import FALSE, TRUE, Value, boolean, from_bytes
 from lualens.syntax.errors import LuaSyntaxError, short_source
 from lualens.vm import frames, hooks, names, protection, tracebacks, upvalues
 from lualens.vm.frames import Frame
@@ -52,8 +52,9 @@ def getinfo(fn: Native, *arguments: Value) -> Value:
     options = optional_string(options, skipped + 2, "flnSrtu")
     if options.startswith(">"):
         raise argument_error(skipped + 2, "invalid option '>'")
-    frame: Frame | None = Frame()
-    if frame is not None and type(subject) in FUNCTION_TYPES:
+    frame: Frame | None
+    if type(subject) in FUNCTION_TYPES:
+        frame = Frame()
         frame.function = subject
         frame.prototype = subject.prototype if type(subject) is Closure else None
     else:
@@ -103,7 +104,7 @@ def _fields(vm: Machine, frame: Frame, option: str) -> dict[str, Value]:
         return {}
     lines = vm.heap.new_table()
     for line in prototype.lines[prototype.is_vararg :]:
-        lines.set(vm.heap, line, boolean(True))
+        lines.set(vm.heap, line, TRUE)
     return {"activelines": lines}
 
 

@@ -45,29 +45,29 @@ def call_nested(vm: Machine, function: Value, arguments: Values) -> Values:
     result = start_call(vm, function, arguments)
     if result is TAIL_CALL:
         result = finish_tail_calls(vm)
-    thread.nesting_left += 1
+    thread.nesting -= 1
     return result if type(result) is tuple else (result,)
 
 
 def call_metamethod(vm: Machine, handler: Value, a: Value, b: Value) -> Value:
     """The first result of `handler(a, b)`."""
     thread = vm.thread
-    if type(handler) is not Closure or vm.watching or thread.nesting_left <= 1:
+    if type(handler) is not Closure or vm.watching or thread.nesting >= thread.nesting_limit:
         return first_result(vm, call_nested(vm, handler, (a, b)))
-    thread.nesting_left -= 1
+    thread.nesting += 1
     result = handler.code(handler, a, b)
     if type(result) is tuple:
         result = first_result(vm, result)
-    thread.nesting_left += 1
+    thread.nesting -= 1
     return result
 
 
 def nest(vm: Machine) -> Thread:
     """Take one level of nesting. The caller gives it back; after an error, `pcall` does."""
     thread = vm.thread
-    if thread.nesting_left <= 1:
+    if thread.nesting >= thread.nesting_limit:
         raise names.runtime_error("C stack overflow")
-    thread.nesting_left -= 1
+    thread.nesting += 1
     return thread
 
 
@@ -136,7 +136,7 @@ def call_object(vm: Machine, function: Value, arguments: Values) -> Value:
     if meta is not None and type(handler := meta.hash.get("__call")) is Closure:
         function, arguments, extra = handler, (function, *arguments), 1
     else:
-        function, arguments, extra = resolve(vm, function, arguments)  # noqa: RUF059
+        function, arguments, extra = resolve(vm, function, arguments)  # noqa: RUF059 (frames reads it)
     return start_call(vm, function, arguments)
 
 

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Final
+from typing import TYPE_CHECKING, Any
 
 from greenlet import GreenletExit, getcurrent, greenlet
 
 from lualens.scalars import FALSE, TRUE, Value
-from lualens.vm import calls, protection, upvalues
-from lualens.vm.errors import LuaError
+from lualens.vm import calls, frames, protection, runners, upvalues
+from lualens.vm.errors import LuaError, OutOfMemoryError
 from lualens.vm.interrupts import interruptible, uninterruptible
-from lualens.vm.thread import Thread
+from lualens.vm.thread import MAX_NESTING_ACROSS_YIELDS, Thread
 
 if TYPE_CHECKING:
     from lualens.vm.machine import Machine
 
 Values = tuple[Value, ...]
 Job = tuple["Machine", Thread, Values]
-
-
-_MOST_IDLE_RUNNERS: Final = 64
 
 
 class _ClosedItself(BaseException):
@@ -37,14 +34,23 @@ def resume(vm: Machine, thread: Thread, arguments: Values) -> Values:
     if thread.status != "suspended":
         state = "dead" if thread.status == "dead" else "non-suspended"
         return FALSE, f"cannot resume {state} coroutine"
-    if resumer.nesting_left <= 2:
+    room = resumer.nesting_limit - resumer.nesting - 1
+    if room <= 0:
         return FALSE, "C stack overflow"
-    if thread.runner is None:
-        thread.runner = vm.idle_runners.pop() if vm.idle_runners else greenlet(_serve)
-        message: Value = vm, thread, arguments
-    else:
+    message: Value
+    if (target := thread.runner) is not None:
         message = arguments
-    thread.nesting_left = resumer.nesting_left - 1
+    elif vm.runners.idle:
+        target = thread.runner = vm.runners.idle.pop()
+        message = vm, thread, arguments
+    elif _has_memory_for_runner(vm, thread, arguments):
+        target = vm.runners.launcher
+        thread.runner = greenlet(_serve, target.parent)
+        message = thread.runner, (vm, thread, arguments)
+    else:
+        return FALSE, OutOfMemoryError().value
+    limit = thread.nesting + room
+    thread.nesting_limit = limit if limit < MAX_NESTING_ACROSS_YIELDS else MAX_NESTING_ACROSS_YIELDS
     thread.resumer = resumer
     resumer.status, thread.status = "normal", "running"
     vm.thread = thread
@@ -54,7 +60,7 @@ def resume(vm: Machine, thread: Thread, arguments: Values) -> Values:
             vm.tracer.resumed(thread, arguments)
     outcome: Values = ()
     try:
-        outcome = thread.runner.switch(message)
+        outcome = target.switch(message)
         return outcome
     finally:
         vm.thread = resumer
@@ -62,10 +68,27 @@ def resume(vm: Machine, thread: Thread, arguments: Values) -> Values:
         thread.resumer = None
         if thread.status == "running":
             thread.status, thread.runner = "dead", None
+        if thread.failure is not None or (message is not arguments and thread.runner is not None):
+            # At a first yield or an error. Nothing counts a stack as it grows, and the next cycle
+            # may be far off.
+            vm.heap.resize_stack(thread, frames.most_frames(thread), is_debt=True)
         if resumer.hook is not None or vm.watching:
             vm.refresh_watching()
             if vm.tracer is not None:
                 vm.tracer.left(thread, outcome)
+
+
+def _has_memory_for_runner(vm: Machine, thread: Thread, arguments: Values) -> bool:
+    held = vm.thread.held
+    size = len(held)
+    held += (thread, *arguments)  # they are on no stack just now
+    try:
+        vm.heap.reserve(vm.runners.count * runners.EXTRA_BYTES)
+    except OutOfMemoryError:
+        return False
+    finally:
+        del held[size:]
+    return True
 
 
 @uninterruptible
@@ -82,8 +105,16 @@ def suspend(vm: Machine, values: Values) -> Values:
 
 @uninterruptible
 def _serve(job: Job) -> Values:
-    """A greenlet is slow to make, so each runs one coroutine after another."""
+    """The life of a greenlet."""
     vm = job[0]
+    vm.runners.count += 1
+    try:
+        return _run_one_after_another(vm, job)
+    finally:
+        vm.runners.count -= 1
+
+
+def _run_one_after_another(vm: Machine, job: Job) -> Values:
     waiting: Any  # the greenlet to go back to
     while True:
         try:
@@ -98,10 +129,10 @@ def _serve(job: Job) -> Values:
             getcurrent().parent = job[1].resumer.runner  # type: ignore[union-attr]
             protection.abandon(vm, protection.Level(), stop)
             raise
-        if len(vm.idle_runners) >= _MOST_IDLE_RUNNERS:
+        if len(vm.runners.idle) >= runners.MOST_IDLE:
             getcurrent().parent = waiting
             return outcome
-        vm.idle_runners.append(getcurrent())
+        vm.runners.idle.append(getcurrent())
         job = waiting.switch(outcome)
 
 
@@ -134,7 +165,7 @@ def _close_variables(vm: Machine, error: Values) -> Values:
 def close(vm: Machine, thread: Thread) -> Values:
     """Close a suspended or dead coroutine. Returns as `coroutine.close` does."""
     error = () if thread.failure is None else (protection.thrown_value(vm, thread.failure),)
-    if thread.to_close and vm.thread.nesting_left <= 2:
+    if thread.to_close and vm.thread.nesting_room <= 1:
         return FALSE, "C stack overflow"
     discard(vm, thread, upvalues.COROUTINE_CLOSED)
     if not thread.to_close:
@@ -154,5 +185,6 @@ def discard(vm: Machine, thread: Thread, reason: str = upvalues.COROUTINE_COLLEC
     runner = thread.runner
     thread.status = "dead"
     thread.runner = thread.failure = thread.body = None
+    thread.held.clear()
     if runner is not None:
         runner.throw(_Discarded(getcurrent()))

@@ -118,6 +118,13 @@ class Frame:
         """What this frame keeps alive."""
         return [self.function, *self.registers()[: self.top()], *self.varargs(), *self._pending()]
 
+    def leftovers(self) -> list[Value]:
+        """What the registers above `top` still hold."""
+        return [] if self.prototype is None else self.registers()[self.top() :]
+
+    def clear_unused(self, register: int) -> None:
+        self.set_register(register, None)
+
     def _pending(self) -> tuple[Value, ...]:
         prototype = self.prototype
         if prototype is None:
@@ -160,12 +167,20 @@ class TranslatedFrame(_PythonFrame):
         return values
 
     def set_register(self, register: int, value: Value) -> None:
+        self._store(register, value)
+        if not self._translation.in_slots[self.pc] >> register & 1:
+            # The translation may rely on the type that this register had.
+            self.function.routine.distrust_types()
+
+    def clear_unused(self, register: int) -> None:
+        self._store(register, None)
+
+    def _store(self, register: int, value: Value) -> None:
         if self._translation.in_slots[self.pc] >> register & 1:
             self._locals["slots"][register] = value
         else:
-            # The translation may rely on the type that this register had.
-            self.function.routine.distrust_types()
-            self._set_local(self._translation.register_names[register], value)
+            name = self._translation.register_names[register]
+            self._translation.set_local(self._python, name, value)
 
     def slots(self) -> list[Value] | None:
         return self._locals.get("slots")
@@ -174,17 +189,10 @@ class TranslatedFrame(_PythonFrame):
         return self._locals.get("varargs") or ()
 
     def set_varargs(self, values: tuple[Value, ...]) -> None:
-        self._set_local("varargs", values)
+        self._translation.set_local(self._python, "varargs", values)
 
     def open_results(self) -> tuple[Value, ...]:
         return as_values(self._locals.get("rest", ()))
-
-    def _set_local(self, name: str, value: Value) -> None:
-        self._python.f_locals[name] = value
-        if sys.version_info < (3, 13):  # where f_locals is only a copy
-            import ctypes
-
-            ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(self._python), ctypes.c_int(0))
 
 
 class SteppedFrame(Frame):
@@ -321,11 +329,18 @@ def of_error(error: BaseException) -> Iterator[Frame]:
 
 def of_thread(vm: Machine, thread: Thread) -> Iterator[Frame]:
     """A thread's frames, innermost first."""
-    if thread is vm.thread:
-        return running()
+    return running() if thread is vm.thread else _read(_at_rest(thread))
+
+
+def most_frames(thread: Thread) -> int:
+    """A quick upper bound, for a thread that is not running."""
+    return sum(1 for _ in _at_rest(thread))
+
+
+def _at_rest(thread: Thread) -> Iterator[FrameType]:
     if thread.failure is not None:
-        return of_error(thread.failure)
-    return _read(_outwards(None if thread.runner is None else thread.runner.gr_frame))
+        return _unwound(thread.failure.__traceback__)
+    return _outwards(None if thread.runner is None else thread.runner.gr_frame)
 
 
 def innermost() -> Frame:
@@ -334,7 +349,7 @@ def innermost() -> Frame:
 
 def position_at_level(level: int) -> str:
     """Level 0 is the running function, level 1 its caller."""
-    if level == 1:
+    if level == 1:  # the usual case; a frame knows its caller before the caller's caller is read
         frame = next(running(), None)
         frame = frame and frame.caller
     else:

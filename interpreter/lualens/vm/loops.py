@@ -98,15 +98,17 @@ def _calls(
     vm: Machine, iterator: Value, state: Value, control: Value, count: int
 ) -> Iterator[tuple[Value, ...]]:
     padding = (None,) * (count - 1)
-    thread = vm.thread
+    thread, tail_call = vm.thread, calls.TAIL_CALL
     code = getattr(iterator, "code", None)
     while True:
-        if code is None or vm.watching or thread.nesting_left <= 1:
+        if code is None or vm.watching or thread.nesting >= thread.nesting_limit:
             result = calls.call_nested(vm, iterator, (state, control))
         else:
-            thread.nesting_left -= 1
+            thread.nesting += 1
             result = iterator.code(iterator, state, control)
-            thread.nesting_left += 1
+            if result is tail_call:
+                result = calls.finish_tail_calls(vm)
+            thread.nesting -= 1
         if type(result) is not tuple:
             control = result
             result = (result, *padding)

@@ -11,7 +11,7 @@ from lualens.dialect import Dialect
 from lualens.gc.heap import Heap
 from lualens.numbers import format_number
 from lualens.scalars import FALSE, TRUE, Value
-from lualens.vm import borders, calls, coroutines, indexing, operators, protection, upvalues
+from lualens.vm import borders, calls, coroutines, entry, indexing, operators, upvalues
 from lualens.vm.execution import runtime, stepping
 from lualens.vm.execution.routine import Routine
 from lualens.vm.functions import Closure
@@ -19,12 +19,11 @@ from lualens.vm.host import Host, say
 from lualens.vm.native import library_error
 from lualens.vm.notebook_frame import NotebookFrame
 from lualens.vm.objects import BLACK, Site, Userdata
+from lualens.vm.runners import Runners
 from lualens.vm.table import Table
-from lualens.vm.values import TYPE_NAMES, address, display_type_name
+from lualens.vm.values import TYPE_NAMES, address
 
 if TYPE_CHECKING:
-    from greenlet import greenlet
-
     from lualens.vm.hooks import Tracer
 
 
@@ -45,7 +44,7 @@ class Machine:
         # The iterators of `pairs` and `ipairs`, which a `for` need not really call.
         self.next_function: Value = None
         self.ipairs_step: Value = None
-        self.idle_runners: list[greenlet] = []
+        self.runners = Runners()
         self.notebook = NotebookFrame(self)
         from_middle = dialect.runtime.border_from_middle
         self.border = borders.border_near_hint if from_middle else borders.border_from_end
@@ -81,7 +80,7 @@ class Machine:
 
     def protect(self, function: Value, arguments: tuple[Value, ...] = ()) -> tuple[Value, ...]:
         """Call into Lua. Raises LuaError, Interrupted or LuaExit, after unwinding."""
-        return protection.run_for_host(self, lambda: calls.call_nested(self, function, arguments))
+        return entry.run_for_host(self, lambda: calls.call_nested(self, function, arguments))
 
     def close(self) -> None:
         """End the state: every object that is marked for finalization is finalized."""
@@ -92,7 +91,7 @@ class Machine:
                 if thread.status == "suspended":  # Python would never free its greenlet
                     coroutines.discard(self, thread)
 
-        protection.run_for_host(self, finish)
+        entry.run_for_host(self, finish)
 
     def warn(self, message: str) -> None:
         if self.warnings_on:
@@ -144,7 +143,7 @@ class Machine:
         with self.boundary():
             thread = calls.nest(self)
             yield holds
-            thread.nesting_left += 1
+            thread.nesting -= 1
 
     def index(self, container: Value, key: Value) -> Value:
         """`container[key]`, with metamethods."""
@@ -193,7 +192,8 @@ class Machine:
             return "nil"
         if value is TRUE or value is FALSE:
             return repr(value)
-        return f"{display_type_name(value)}: {address(value)}"
+        name = self.metafield(value, "__name")
+        return f"{name if type(name) is str else TYPE_NAMES[kind]}: {address(value)}"
 
     def metatable(self, value: Value) -> Table | None:
         if type(value) is Table or type(value) is Userdata:

@@ -6,9 +6,10 @@ their upvalues stay open, and shared, from cell to cell.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from lualens.compiler.bytecode import CellVariable, Prototype
+from lualens.compiler.bytecode import CellVariable, Op, Prototype
 from lualens.scalars import Value
 from lualens.vm import upvalues
 from lualens.vm.errors import LuaError
@@ -16,6 +17,15 @@ from lualens.vm.interrupts import uninterruptible
 
 if TYPE_CHECKING:
     from lualens.vm.machine import Machine
+
+
+def _in_scope_at_labels(prototype: Prototype) -> Iterator[int]:
+    """A top-level label that is jumped back to has a KEEP."""
+    for pc, jump in enumerate(prototype.code):
+        if jump.op is Op.JMP and jump.b < 0:
+            target = prototype.code[pc + 1 + jump.b]
+            if target.op is Op.KEEP:
+                yield target.a
 
 
 class NotebookFrame:
@@ -27,6 +37,7 @@ class NotebookFrame:
         self._base = 0
         self._in_cell: tuple[CellVariable, ...] = ()
         self._in_scope = 0
+        self._lasting = 0  # how many of the cell's own locals no `goto` can take out of scope again
         self.has_cell = False
         self._is_entered = False
 
@@ -52,6 +63,7 @@ class NotebookFrame:
     def begin_cell(self, prototype: Prototype) -> None:
         assert prototype.cell is not None and prototype.cell.base == self.top
         self._in_cell = prototype.cell.declared
+        self._lasting = min(_in_scope_at_labels(prototype), default=len(self._in_cell))
         self._base = self.top
         self.slots += [None] * (prototype.register_count - self.top)
         self.has_cell, self._is_entered = True, False
@@ -65,8 +77,11 @@ class NotebookFrame:
 
     @uninterruptible
     def keep(self, in_scope: int) -> None:
-        """KEEP: that many of the cell's own top-level locals are in scope now."""
-        for variable in self._in_cell[self._in_scope : in_scope]:
+        """KEEP: that many of the cell's own top-level locals are in scope now.
+
+        An earlier cell's local of the same name goes at once, unless a jump back can uncover it.
+        """
+        for variable in self._in_cell[self._in_scope : min(in_scope, self._lasting)]:
             if (replaced := self.inherited.pop(variable.name, None)) is not None:
                 self._remove(replaced, upvalues.REDECLARED)
         self._in_scope = in_scope

@@ -7,17 +7,11 @@ traceback, so a message handler sees the stack as it was when the error was rais
 
 from __future__ import annotations
 
-import gc
-import sys
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Final, NamedTuple, TypeVar
-
-from greenlet import getcurrent
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from lualens.scalars import FALSE, TRUE, Value
-from lualens.vm import calls, closing, frames, names, tracebacks, upvalues
+from lualens.vm import calls, closing, frames, names, upvalues
 from lualens.vm.errors import (
-    Failure,
     HandlingError,
     Interrupted,
     LuaError,
@@ -25,16 +19,11 @@ from lualens.vm.errors import (
     OutOfMemoryError,
     StackOverflowError,
 )
-from lualens.vm.interrupts import interruptible, uninterruptible
-from lualens.vm.values import type_name
+from lualens.vm.interrupts import uninterruptible
 
 if TYPE_CHECKING:
     from lualens.vm.machine import Machine
 
-Result = TypeVar("Result")
-
-# Python's frames are Lua's, so its recursion limit is the size of the stack.
-MAX_FRAMES: Final = 450_000
 _RETRIES_AFTER_OVERFLOW: Final = 20
 
 
@@ -55,7 +44,6 @@ def as_lua_error(vm: Machine, error: Exception) -> LuaError:
         converted = HandlingError()
     elif isinstance(error, RecursionError):
         converted = StackOverflowError(f"{position}stack overflow")
-        vm.idle_runners.clear()  # one that was made deep in the stack has little room for good
     elif isinstance(error, MemoryError):
         converted = OutOfMemoryError()
     else:
@@ -74,13 +62,13 @@ def protected_call(
 ) -> tuple[Value, ...]:
     """`pcall` and `xpcall`."""
     thread = vm.thread
-    nesting_left = thread.nesting_left
+    nesting = thread.nesting
     opened, to_close, held = len(thread.open_upvalues), len(thread.to_close), len(thread.held)
     try:
         return (TRUE,) + calls.call_nested(vm, function, arguments)  # noqa: RUF005
     except Exception as caught:
         error = as_lua_error(vm, caught)
-    thread.nesting_left = nesting_left
+    thread.nesting = nesting
     value = _handled(vm, error, handler)
     del error  # its traceback leads back to this frame
     if len(thread.to_close) > to_close or len(thread.open_upvalues) > opened:
@@ -96,17 +84,17 @@ def _handled(vm: Machine, error: LuaError, handler: Value) -> Value:
     if handler is None or error.skips_handler:
         return thrown_value(vm, error)
     thread = vm.thread
-    nesting_left, was_overflow = thread.nesting_left, vm.handling_overflow
+    nesting, was_overflow = thread.nesting, vm.handling_overflow
     vm.handling_overflow |= isinstance(error, StackOverflowError)
     try:
-        for attempt in range(nesting_left + _RETRIES_AFTER_OVERFLOW):
-            if attempt == nesting_left:
+        for attempt in range(thread.nesting_room + 1 + _RETRIES_AFTER_OVERFLOW):
+            if attempt == thread.nesting_room + 1:
                 error = LuaError("C stack overflow")
             try:
                 value = _call_handler(vm, error, handler)
             except Exception as caught:
                 error = as_lua_error(vm, caught)
-                thread.nesting_left = nesting_left
+                thread.nesting = nesting
                 if error.skips_handler:
                     return error.value
             else:
@@ -114,6 +102,7 @@ def _handled(vm: Machine, error: LuaError, handler: Value) -> Value:
         return HandlingError().value
     finally:
         vm.handling_overflow = was_overflow
+        del error  # the traceback of the handler's own error leads back to this frame
 
 
 @frames.role(frames.CALLS_HANDLER)
@@ -126,7 +115,7 @@ def unwind(
 ) -> tuple[Value, ...]:
     """Close all above `level`. `error` holds the error's value, if any; so does the result."""
     thread = vm.thread
-    nesting_left = thread.nesting_left
+    nesting = thread.nesting
     while True:
         close_upvalues_above(vm, level.open_upvalues, reason)
         del thread.held[level.held :]
@@ -136,7 +125,7 @@ def unwind(
         try:
             closing.close_last(vm, error)
         except Exception as caught:
-            thread.nesting_left = nesting_left
+            thread.nesting = nesting
             error, reason = (_handled(vm, as_lua_error(vm, caught), handler),), upvalues.ERROR
 
 
@@ -160,94 +149,3 @@ def abandon(vm: Machine, level: Level, stop: BaseException) -> None:
         except (KeyboardInterrupt, LuaExit):
             continue
         return
-
-
-@uninterruptible
-def run_for_host(vm: Machine, work: Callable[[], Result], is_cell: bool = False) -> Result:
-    """Do something that runs Lua code. Whatever stops it, the machine is sound afterwards."""
-    thread = vm.thread
-    counters = thread.nesting_left, thread.boundaries, thread.spread_slots, thread.in_hook
-    flags = vm.handling_overflow, vm.heap.finalizers.running
-    level = Level(len(thread.open_upvalues), len(thread.to_close), len(thread.held))
-    was_collecting, recursion_limit = gc.isenabled(), sys.getrecursionlimit()
-    gc.disable()
-    # A traced call takes four frames, and deep recursion should still fit.
-    sys.setrecursionlimit(MAX_FRAMES if vm.tracer is None else 2 * MAX_FRAMES)
-    thread.runner = getcurrent()
-    try:
-        return _work(work)
-    except (Exception, KeyboardInterrupt, LuaExit) as stop:
-        # An interrupt can come between changing one of these and the code that changes it back.
-        thread.nesting_left, thread.boundaries, thread.spread_slots, thread.in_hook = counters
-        vm.handling_overflow, vm.heap.finalizers.running = flags
-        vm.refresh_watching()
-        if is_cell:
-            level = level._replace(open_upvalues=vm.notebook.open_count())
-        raise _recover(vm, level, stop) from stop.__cause__
-    finally:
-        if is_cell:
-            vm.notebook.end_cell()
-        vm.idle_runners.clear()
-        sys.setrecursionlimit(recursion_limit)
-        if was_collecting:
-            gc.enable()
-
-
-def _work(work: Callable[[], Result]) -> Result:
-    return work()
-
-
-# CPython keeps frames in 16 KB chunks, and asks the system for one whenever a call crosses an edge.
-# One huge frame makes it take a huge chunk, with the other half free for the frames above.
-_work.__code__ = _work.__code__.replace(co_stacksize=1 << 17)
-interruptible(_work)
-
-
-def _recover(vm: Machine, level: Level, stop: BaseException) -> BaseException:
-    """Unwind, and return what to raise: the last error, with its message and traceback."""
-    if not isinstance(stop, Exception):
-        failure = stop if isinstance(stop, LuaExit) else _described(vm, Interrupted(), stop)
-        abandon(vm, level, stop)
-        return failure
-    failures = [as_lua_error(vm, stop)]
-    if vm.tracer is not None:
-        vm.tracer.caught(failures[0])
-
-    def describe_later_error(_fn: Value, value: Value = None, *_: Value) -> Value:
-        failures.append(LuaError(value))
-        stack = frames.running()
-        next(stack)
-        _explain(vm, failures[-1], tracebacks.entries(vm, stack))
-        return value
-
-    try:
-        _described(vm, failures[0], stop)
-        handler = vm.heap.new_native("?", describe_later_error)
-        unwind(vm, level, (thrown_value(vm, failures[0]),), upvalues.ERROR, handler)
-    except (KeyboardInterrupt, LuaExit) as later:
-        return _recover(vm, level, later)
-    return failures[-1].with_traceback(None)
-
-
-def _described(vm: Machine, failure: Failure, stop: BaseException) -> Failure:
-    _explain(vm, failure, tracebacks.entries(vm, frames.of_error(stop)))
-    return failure
-
-
-def _explain(vm: Machine, failure: Failure, levels: tuple[tracebacks.TracebackEntry, ...]) -> None:
-    failure.traceback = levels
-    failure.traceback_text = tracebacks.text(levels)
-    if isinstance(failure, LuaError):
-        failure.message = _message(vm, thrown_value(vm, failure))
-
-
-def _message(vm: Machine, value: Value) -> str:
-    """An error's value as the `lua` command reports it."""
-    if type(value) in (str, int, float):
-        return vm.tostring(value)
-    if (handler := vm.metafield(value, "__tostring")) is not None:
-        with vm.boundary():
-            succeeded, *results = protected_call(vm, handler, (value,))
-        if succeeded is TRUE and results and type(results[0]) is str:
-            return results[0]
-    return f"(error object is a {type_name(value)} value)"

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Final, cast
 
 from lualens.numbers import exact_integer
 from lualens.scalars import Value
+from lualens.vm.errors import LuaError
 from lualens.vm.interrupts import uninterruptible
 from lualens.vm.objects import BLACK, Collectable, Site
 
@@ -37,8 +38,8 @@ _NEARBY: Final = 8
 TablePlan = tuple[Site | None, int, int, int, int]
 
 
-class InvalidKeyError(Exception):
-    """A key that a table cannot have. The caller makes it a Lua error."""
+class InvalidKeyError(LuaError):
+    """A key that a table cannot have. As in a native, the message has no position."""
 
 
 def table_bytes(runtime: Runtime, array_size: int, room: int) -> int:
@@ -245,6 +246,12 @@ class Table(Collectable):
         self.array_size = array_size
         self.hint = first_hint(heap.runtime, array_size)
 
+    def forget(self, removed_keys: list[Value]) -> None:
+        """Let go of keys that are garbage, which would else stay in memory until a rehash."""
+        for key in removed_keys:
+            del self.hash[key]
+            self.order = None
+
     def items(self) -> Iterator[tuple[Value, Value]]:
         """The entries in `next`'s order. Fields may be changed or cleared meanwhile."""
         key: Value = None
@@ -260,7 +267,7 @@ class Table(Collectable):
                 if value is not None:
                     yield key, value
         except RuntimeError:
-            # A key was added. Lua leaves open which entries follow, but the loop goes on.
+            # A key was added, or a dead one forgotten. Go on as `next` would.
             while (entry := self.next(key)) is not None:
                 key = entry[0]
                 yield entry

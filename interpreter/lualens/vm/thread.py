@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 # How deep calls may nest through metamethods, library functions and coroutines, as in real Lua.
 MAX_NESTING: Final = 200
+# A yield empties real Lua's C stack, so each resume allows that many again. A greenlet keeps its C
+# stack, which this bounds.
+MAX_NESTING_ACROSS_YIELDS: Final = 2000
 
 
 class Thread(Collectable):
@@ -28,7 +31,8 @@ class Thread(Collectable):
         "held",
         "hook",
         "in_hook",
-        "nesting_left",
+        "nesting",
+        "nesting_limit",
         "open_upvalues",
         "resumer",
         "runner",
@@ -47,8 +51,13 @@ class Thread(Collectable):
         self.held: list[Value] = []  # what the machine itself needs kept, such as message handlers
         # A coroutine that died of an error keeps its stack, in the error's traceback.
         self.failure: LuaError | None = None
-        self.nesting_left = MAX_NESTING
+        self.nesting = 0  # how many of the running calls are nested in that way
+        self.nesting_limit = MAX_NESTING - 1
         self.spread_slots = 0  # taken by the running calls that have many arguments
         self.boundaries = 0  # how many of the running calls cannot be yielded across
         self.hook: Hook | None = None
         self.in_hook = False
+
+    @property
+    def nesting_room(self) -> int:
+        return self.nesting_limit - self.nesting

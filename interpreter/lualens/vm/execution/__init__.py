@@ -1,6 +1,6 @@
 """Running bytecode, by turning it into Python.
 
-Each instruction is defined once, as the Python that it stands for (`instructions`, `arithmetic`,
+Each instruction is defined once, as the Python that it stands for (`variables`, `arithmetic`,
 `tables`, `control`). Those definitions are put together in two ways:
 
 - `stepping` makes each instruction a function of its own and calls them one by one. It starts at

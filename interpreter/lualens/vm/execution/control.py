@@ -3,7 +3,7 @@
 from lualens.compiler.bytecode import Instruction, Op
 from lualens.vm import upvalues
 from lualens.vm.execution.emitter import Emitter, as_tuple, defines, joined
-from lualens.vm.execution.knowledge import INTEGER, NUMBER, Known
+from lualens.vm.execution.knowledge import ANY, INTEGER, NUMBER, Known
 
 
 @defines(Op.JMP)
@@ -92,7 +92,7 @@ def generic_for(out: Emitter, i: Instruction) -> None:
     copy = "" if first == control else f"{out.place(control)} = {out.place(first)}"
     if out.loops_iterate:
         for register in (control, *range(first, first + max(i.c, 2))):
-            out.learn(register, Known("any"))
+            out.learn(register, ANY)
         out.iterate(first, max(i.c, 2), f"loop{i.a}", body, copy)
         return
     iterator, state = out.read_all(i.a, 2)

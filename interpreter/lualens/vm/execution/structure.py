@@ -11,17 +11,21 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
+from typing import Final
 
 from lualens.vm.execution.blocks import Block, Line
 
 _LEAVES = ("return", "continue", "break")
+_DEEPEST: Final = 90  # Python allows 100 levels of indentation
 
 
 class TangledError(Exception):
-    """Some loop can be entered at two places."""
+    """Some loop can be entered at two places, or the branches nest too deeply."""
 
 
 def _indented(lines: list[Line]) -> list[Line]:
+    if any(line.depth > _DEEPEST for line in lines):
+        raise TangledError
     return [Line(pc, text, depth + 1) for pc, text, depth in lines]
 
 

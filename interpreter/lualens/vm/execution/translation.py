@@ -5,8 +5,11 @@ The program counter is never stored: each line of the Python belongs to one inst
 
 from __future__ import annotations
 
+import ctypes
+import sys
 from types import CodeType, FrameType, FunctionType
 
+from lualens.scalars import Value
 from lualens.vm.execution.blocks import BlockWriter, Line
 from lualens.vm.execution.structure import TangledError, dispatch, structured
 from lualens.vm.functions import Closure, Code
@@ -29,6 +32,12 @@ class Translation:
             pc = self._pc_by_offset[frame.f_lasti] = self._pc_by_line[(frame.f_lineno or 1) - 1]
         return pc
 
+    @staticmethod
+    def set_local(frame: FrameType, name: str, value: Value) -> None:
+        frame.f_locals[name] = value
+        if sys.version_info < (3, 13):  # where f_locals is only a copy
+            ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), ctypes.c_int(0))
+
 
 def translate(sample: Closure, all_hot: bool) -> Code:
     """The code for all closures of this one's prototype."""
@@ -37,7 +46,7 @@ def translate(sample: Closure, all_hot: bool) -> Code:
     writer.write_blocks()
     try:
         code, pc_by_line = _compile(writer, structured(writer.blocks))
-    except (TangledError, SyntaxError, MemoryError):  # or nested more deeply than Python allows
+    except (TangledError, SyntaxError, MemoryError):  # the last two are Python's other limits
         code, pc_by_line = _compile(writer, dispatch(writer.blocks))
     routine.namespace.update(
         writer.constants,

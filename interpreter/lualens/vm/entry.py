@@ -1,0 +1,117 @@
+"""The way from the host into Lua, and back out with a sound machine and a readable failure."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Final, TypeVar
+
+from greenlet import getcurrent
+
+from lualens.scalars import TRUE, Value
+from lualens.vm import frames, tracebacks, upvalues
+from lualens.vm.errors import Failure, Interrupted, LuaError, LuaExit
+from lualens.vm.interrupts import interruptible, uninterruptible
+from lualens.vm.protection import Level, abandon, as_lua_error, protected_call, thrown_value, unwind
+from lualens.vm.values import type_name
+
+if TYPE_CHECKING:
+    from lualens.vm.machine import Machine
+
+Result = TypeVar("Result")
+
+# Python's frames are Lua's, so its recursion limit is the size of the stack.
+MAX_FRAMES: Final = 450_000
+
+
+@uninterruptible
+def run_for_host(vm: Machine, work: Callable[[], Result], is_cell: bool = False) -> Result:
+    """Do something that runs Lua code. Whatever stops it, the machine is sound afterwards."""
+    thread = vm.thread
+    counters = thread.nesting, thread.boundaries, thread.spread_slots, thread.in_hook
+    flags = vm.handling_overflow, vm.heap.finalizers.current
+    level = Level(len(thread.open_upvalues), len(thread.to_close), len(thread.held))
+    was_collecting, recursion_limit = gc.isenabled(), sys.getrecursionlimit()
+    gc.disable()
+    # A traced call takes four frames, and deep recursion should still fit.
+    sys.setrecursionlimit(MAX_FRAMES if vm.tracer is None else 2 * MAX_FRAMES)
+    thread.runner = getcurrent()
+    vm.runners.enter()
+    try:
+        return _work(work)
+    except (Exception, KeyboardInterrupt, LuaExit) as stop:
+        # An interrupt can come between changing one of these and the code that changes it back.
+        thread.nesting, thread.boundaries, thread.spread_slots, thread.in_hook = counters
+        vm.handling_overflow, vm.heap.finalizers.current = flags
+        vm.refresh_watching()
+        if is_cell:
+            level = level._replace(open_upvalues=vm.notebook.open_count())
+        raise _recover(vm, level, stop) from stop.__cause__
+    finally:
+        if is_cell:
+            vm.notebook.end_cell()
+        vm.runners.leave()
+        sys.setrecursionlimit(recursion_limit)
+        if was_collecting:
+            gc.enable()
+
+
+def _work(work: Callable[[], Result]) -> Result:
+    return work()
+
+
+# CPython keeps frames in 16 KB chunks, and asks the system for one whenever a call crosses an edge.
+# One huge frame makes it take a huge chunk, with the other half free for the frames above.
+_work.__code__ = _work.__code__.replace(co_stacksize=1 << 17)
+interruptible(_work)
+
+
+def _recover(vm: Machine, level: Level, stop: BaseException) -> BaseException:
+    """Unwind, and return what to raise: the last error, with its message and traceback."""
+    if not isinstance(stop, Exception):
+        failure = stop if isinstance(stop, LuaExit) else _described(vm, Interrupted(), stop)
+        abandon(vm, level, stop)
+        return failure
+    failures = [as_lua_error(vm, stop)]
+    if vm.tracer is not None:
+        vm.tracer.caught(failures[0])
+
+    def describe_later_error(_fn: Value, value: Value = None, *_: Value) -> Value:
+        failures.append(LuaError(value))
+        stack = frames.running()
+        next(stack)
+        _explain(vm, failures[-1], tracebacks.entries(vm, stack))
+        return value
+
+    try:
+        _described(vm, failures[0], stop)
+        handler = vm.heap.new_native("?", describe_later_error)
+        unwind(vm, level, (thrown_value(vm, failures[0]),), upvalues.ERROR, handler)
+    except (KeyboardInterrupt, LuaExit) as later:
+        return _recover(vm, level, later)
+    return failures[-1].with_traceback(None)
+
+
+def _described(vm: Machine, failure: Failure, stop: BaseException) -> Failure:
+    _explain(vm, failure, tracebacks.entries(vm, frames.of_error(stop)))
+    return failure
+
+
+def _explain(vm: Machine, failure: Failure, levels: tuple[tracebacks.TracebackEntry, ...]) -> None:
+    failure.traceback = levels
+    failure.traceback_text = tracebacks.text(levels)
+    if isinstance(failure, LuaError):
+        failure.message = _message(vm, thrown_value(vm, failure))
+
+
+def _message(vm: Machine, value: Value) -> str:
+    """An error's value as the `lua` command reports it."""
+    if type(value) in (str, int, float):
+        return vm.tostring(value)
+    if (handler := vm.metafield(value, "__tostring")) is not None:
+        with vm.boundary():
+            succeeded, *results = protected_call(vm, handler, (value,))
+        if succeeded is TRUE and results and type(results[0]) is str:
+            return results[0]
+    return f"(error object is a {type_name(value)} value)"
