@@ -101,7 +101,7 @@ def test_a_trace_shows_a_wrapped_coroutines_error_where_it_is_raised_again(cells
     assert "line 3: An error is raised" in text
 
 
-@pytest.mark.parametrize("parameters", ["o", "..."])
+@pytest.mark.parametrize("parameters", ["o", "...", ""])
 def test_a_finalizer_that_draws_is_still_running(cells, parameters):
     finalizer = f'function({parameters}) require("lualens").draw("gc") end'
     [text] = words(cells, f"setmetatable({{}}, {{__gc = {finalizer}}}); collectgarbage()")

@@ -19,7 +19,6 @@ from lualens.observe.snapshot import Capture, Family, Link, Shown, Source, Thing
 from lualens.observe.survey import Survey, is_users
 from lualens.scalars import Value, to_text
 from lualens.syntax import scan
-from lualens.vm import frames
 from lualens.vm.functions import Closure, NativeClosure
 from lualens.vm.objects import COLOR_NAMES, WHITE, Collectable, Site, Userdata
 from lualens.vm.table import Table
@@ -236,10 +235,10 @@ class Describer:
 
     def _finalization(self, one: Collectable) -> tuple[str, int]:
         finalizers = self.vm.heap.finalizers
-        has_gc = self._has_gc(one)
+        has_gc = isinstance(one, Table | Userdata) and self.vm.metafield(one, "__gc") is not None
         if one in self._queued:
             return "queued", self._queued[one]
-        if one is self._being_finalized:
+        if one is finalizers.current:
             return "running", 0
         if one in finalizers.marked:
             return ("marked" if has_gc else "disarmed"), self._marked[one]
@@ -248,21 +247,6 @@ class Describer:
         # Once an object is found dead, the collector forgets that it was finalized.
         is_condemned = one.color == WHITE and one not in self.survey.holders and self._is_sweeping
         return ("late" if has_gc and not is_condemned else ""), 0
-
-    @cached_property
-    def _being_finalized(self) -> Value:
-        """A finalizer gets its object as its first argument."""
-        vm = self.vm
-        if vm.heap.finalizers.running:
-            for thread in (vm.main_thread, *vm.heap.threads):
-                for frame in frames.of_thread(vm, thread):
-                    if frame.called_by_machine is frames.CALLS_FINALIZER:
-                        given = (*frame.varargs()[:1], *frame.registers()[:1])
-                        return next((one for one in given if self._has_gc(one)), None)
-        return None
-
-    def _has_gc(self, one: Value) -> bool:
-        return isinstance(one, Table | Userdata) and self.vm.metafield(one, "__gc") is not None
 
     @property
     def _is_sweeping(self) -> bool:
