@@ -97,3 +97,12 @@ def test_only_5_4_has_the_deprecated_math_functions():
     code = "print(math.pow and math.pow(2, 10), math.log10 and math.log10(0), math.cosh and 1)"
     assert run_lualens(code, "5.4").output == "1024.0\t-inf\t1\n"
     assert run_lualens(code, "5.5").output == "nil\tnil\tnil\n"
+
+
+def test_a_gmatch_iterator_that_failed_fails_again():
+    assert_same("local f = ('ab'):gmatch('a%') print(pcall(f)) print(pcall(f))")
+
+
+def test_a_wrapped_coroutine_that_was_replaced_is_an_error():
+    source = "local f = coroutine.wrap(print) debug.setupvalue(f, 1, 5) print(pcall(f))"
+    assert run_lualens(source).output == "false\tcannot resume a non-coroutine\n"

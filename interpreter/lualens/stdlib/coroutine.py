@@ -48,6 +48,8 @@ def wrap(fn: Native, body: Value = ABSENT, *_: Value) -> Value:
 @hands_values_on
 def resume_wrapped(fn: Native, *arguments: Value) -> Value:
     thread = fn.upvalues[0]
+    if type(thread) is not Thread:  # `debug.setupvalue` can do that
+        raise library_error("cannot resume a non-coroutine")
     outcome = coroutines.resume(fn.vm, thread, arguments)
     if outcome[0] is TRUE:
         return outcome[1] if len(outcome) == 2 else outcome[1:]

@@ -48,19 +48,20 @@ class Pattern:
     def matches(self, subject: str, start: int) -> Iterator[Match]:
         if self.repeatable is not None:
             return self.repeatable.finditer(subject, start)
-        return self._one_by_one(subject, start)
-
-    def _one_by_one(self, subject: str, start: int) -> Iterator[Match]:
         previous_end = -1
-        while start <= len(subject) and (match := self.search(subject, start)):
-            end = match.span()[1]
-            if end == previous_end:
+
+        # Not a generator, which an error or an interrupt would end for good.
+        def next_match() -> Match | None:
+            nonlocal start, previous_end
+            while start <= len(subject) and (match := self.search(subject, start)):
+                end = match.span()[1]
+                if end != previous_end:
+                    start, previous_end = len(subject) + 1 if self.anchored else end, end
+                    return match
                 start += 1
-                continue
-            yield match
-            if self.anchored:
-                return
-            start = previous_end = end
+            return None
+
+        return iter(next_match, None)
 
     def capture(self, match: Match, number: int) -> Value:
         """One capture, counted from 1. A pattern without any captures the whole match."""
