@@ -143,7 +143,7 @@ def test_each_blank_fails_with_a_hint_and_each_solution_passes(path, cells):
         answer = solved(exercise, solution)
         # All in one kernel: what an attempt leaves behind must not decide the next.
         for attempt in (exercise, exercise, answer, answer, exercise):
-            expected = r"Correct\.\n" if attempt is answer else r"Not yet: .*\nHint: .*\n"
+            expected = r"Correct\.\n" if attempt is answer else r"Not yet: .*\n.*\nHint: .*\n"
             assert re.fullmatch(expected, cells.run(attempt.source).stdout), attempt.source
         assert printed_by_real_lua([checks, answer]) == ["", "Correct.\n"]
 
