@@ -86,8 +86,12 @@ def fate(thing: Thing, snapshot: Snapshot | None = None) -> list[Row]:
 def notes(snapshot: Snapshot) -> Iterator[Span]:
     state = snapshot.collector
     yield from (Span(sentence, "changed") for sentence in events(state))
-    if state.gray:
-        yield Span(f"Gray list, next first: {_names(state.gray, state.gray_count)}.")
+    waiting = [_names(state.gray, state.gray_count)] if state.gray else []
+    library_is_gray = any(root.key == "library" and root.color == "gray" for root in snapshot.roots)
+    if state.phase == "propagate" and library_is_gray:
+        waiting.append("the library")
+    if waiting:
+        yield Span(f"Gray list, next first: {', then '.join(waiting)}.")
     if state.gray_again:
         names = _names(state.gray_again, state.gray_again_count)
         yield Span(f"To visit again in the atomic phase: {names}.")
