@@ -1,39 +1,26 @@
 """From source to prototype, for a chunk and for a notebook cell."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from lualens.compiler import functions
 from lualens.compiler.bytecode import CellVariable, Prototype
 from lualens.compiler.progress import Progress
 from lualens.compiler.scopes import Journal
 from lualens.dialect import Dialect
+from lualens.python_gc import without_python_collector
 from lualens.syntax import tree
 from lualens.syntax.errors import LuaSyntaxError
 from lualens.syntax.lexer import Tokens, tokenize
 from lualens.syntax.parser import Parsed, parse
 
 
-@contextmanager
-def _without_cycle_collection() -> Iterator[None]:
-    """Python's collector would crawl a big tree again and again as it grows, and free nothing."""
-    was_enabled = gc.isenabled()
-    try:
-        gc.disable()
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_cycle_collection()
+@without_python_collector()
 def compile_chunk(source: str, chunk_name: str, dialect: Dialect) -> Prototype:
     """Compile Lua source, given as a Lua string, or raise LuaSyntaxError."""
     return generate(parse(tokenize(source, chunk_name, dialect)), dialect)
 
 
-@_without_cycle_collection()
+@without_python_collector()
 def compile_cell(
     source: str,
     chunk_name: str,

@@ -193,6 +193,12 @@ class Heap:
             table.array[1:] = values
         return table
 
+    def new_pack(self, values: Sequence[Value]) -> Table:
+        """The values, with their count in `n`: what `table.pack` and a named `...` give."""
+        table = self.new_sequence(values, 1)
+        table.hash["n"] = len(values)
+        return table
+
     def new_closure(self, routine: Routine, upvalues: list[Upvalue]) -> Closure:
         size = routine.closure_bytes
         if self.debt > 0:

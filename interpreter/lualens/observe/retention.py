@@ -12,7 +12,8 @@ from lualens.observe.baseline import Baseline
 from lualens.observe.describing import Describer
 from lualens.observe.naming import variable_name
 from lualens.observe.snapshot import Shown, Thing
-from lualens.observe.survey import Survey, is_users, without_python_collector
+from lualens.observe.survey import Survey, is_users
+from lualens.python_gc import without_python_collector
 from lualens.scalars import Value
 from lualens.vm.functions import Closure
 from lualens.vm.objects import Collectable

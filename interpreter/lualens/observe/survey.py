@@ -7,12 +7,11 @@ the temporaries on stacks, and last from the objects that wait for their finaliz
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from itertools import count, islice
 from typing import TYPE_CHECKING, Final
 
+from lualens.compiler.loops import LOOP_STATE
 from lualens.gc.marking import roots, weakness
 from lualens.gc.references import Reference, references
 from lualens.scalars import Value
@@ -26,18 +25,6 @@ if TYPE_CHECKING:
     from lualens.vm.machine import Machine
 
 _NEARBY: Final = 256  # array slots that are searched before a whole table is indexed
-
-
-@contextmanager
-def without_python_collector() -> Iterator[None]:
-    """It would crawl a large Lua heap again and again while the lists about it are built."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def is_users(vm: Machine, one: Value) -> bool:
@@ -120,7 +107,7 @@ class Survey:
                 for target, via, key, strength in references(self._vm, current):
                     if strength == "ephemeron" and key not in holders:
                         waiting.setdefault(key, []).append((target, current))
-                    elif via == "stack" or (via == "local" and key == "(for state)"):
+                    elif via == "stack" or (via == "local" and key == LOOP_STATE):
                         self._temporaries.append((target, current))
                     elif strength != "weak":
                         reach(target, current)

@@ -16,7 +16,8 @@ from lualens.observe.describing import Describer
 from lualens.observe.naming import LONGEST_STRING
 from lualens.observe.snapshot import Snapshot
 from lualens.observe.stacks import describe_stack
-from lualens.observe.survey import Survey, without_python_collector
+from lualens.observe.survey import Survey
+from lualens.python_gc import without_python_collector
 from lualens.scalars import Value
 from lualens.vm.functions import Closure
 from lualens.vm.thread import Thread

@@ -229,9 +229,7 @@ def concatenate(
 
 @library.function("pack")
 def pack(fn: Native, *values: Value) -> Value:
-    table = fn.vm.heap.new_sequence(values, 1)
-    table.hash["n"] = len(values)
-    return table
+    return fn.vm.heap.new_pack(values)
 
 
 @library.function("unpack")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Final
 
 from lualens import numbers
@@ -20,12 +19,6 @@ if TYPE_CHECKING:
 # Importing these defines the instructions.
 INSTRUCTION_MODULES: Final = (arithmetic, control, tables, variables)
 _MOST_VARARGS: Final = 2**30 - 1
-
-
-def pack(vm: Machine, values: Sequence[Value]) -> Table:
-    table = vm.heap.new_sequence(values, 1)
-    table.hash["n"] = len(values)
-    return table
 
 
 def unpack_varargs(table: Table) -> tuple[Value, ...]:
@@ -72,7 +65,7 @@ def namespace(vm: Machine) -> dict[str, Any]:
         *(calls.first_result, calls.adjusted, call_object),
         *(upvalues.capture, upvalues.close_from, closing.mark_to_close, closing.close_last),
         *(vm.heap.make_table, vm.heap.new_closure, vm.heap.new_string),
-        *(pack, unpack_varargs, vararg_at, set_list, stepping.take_over),
+        *(vm.heap.new_pack, unpack_varargs, vararg_at, set_list, stepping.take_over),
     )
     return {
         **{one.__name__: one for one in by_own_name},

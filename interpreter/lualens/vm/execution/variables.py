@@ -107,7 +107,7 @@ def refuse_defined_global(out: Emitter, i: Instruction) -> None:
 def prepare_varargs(out: Emitter, i: Instruction) -> None:
     register = out.prototype.parameter_count
     if out.prototype.has_vararg_table:
-        out.write(register, f"pack(vm, {out.varargs})")
+        out.write(register, f"new_pack({out.varargs})")
         out.line(f"{out.varargs} = ()")
     elif out.prototype.cell is None and register < out.prototype.register_count:
         out.write(register, "None")
