@@ -156,10 +156,11 @@ def test_a_cycle_step_by_step():
         steps.append(stepping.take_step(vm))
     assert (a.color, b.color, steps[-1].found) == (BLACK, GRAY, (b,))
 
-    vm.heap.journal = Journal()
+    journal = Journal()
+    vm.add_listener(journal)
     run_on(vm, "a.c = {}")
     assert (a.color, a.get("c").color) == (GRAY, WHITE)
-    assert [entry.kind for entry in vm.heap.journal.entries] == ["back barrier"]
+    assert [entry.kind for entry in journal.entries] == ["back barrier"]
 
     while steps[-1].kind != "finish":
         steps.append(stepping.take_step(vm))

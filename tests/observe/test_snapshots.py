@@ -8,7 +8,7 @@ from lualens.dialect import LUA_54, LUA_55
 from lualens.observe.baseline import Baseline
 from lualens.observe.document import as_document
 from lualens.observe.taking import take_snapshot
-from lualens.vm.hooks import Tracer
+from lualens.vm.events import Listener
 from lualens.vm.objects import Collectable
 from lualens_kernel.recording import Recorder
 
@@ -162,7 +162,9 @@ def test_a_snapshot_can_be_taken_before_every_instruction(dialect):
     cells, seen = Recorder(dialect), []
     vm = cells.session.vm
 
-    class Watcher(Tracer):
+    class Watcher(Listener):
+        follows_instructions = True
+
         def before_instruction(self, activation, starts_line):
             for stack in take_snapshot(vm).stacks:
                 slots = [slot for call in stack.calls for slot in call.slots]
@@ -172,8 +174,7 @@ def test_a_snapshot_can_be_taken_before_every_instruction(dialect):
                 seen.extend((slot.name, slot.role) for slot in slots)
 
     cells.run("%diagrams off\nlocal earlier = 1")
-    vm.tracer = Watcher()
-    vm.refresh_watching()
+    vm.add_listener(Watcher())
     output = cells.run("""
         local function guard(...) return setmetatable({...}, {__close = function() end}) end
         local function each(t) return next, t, nil, guard(1, 2) end

@@ -196,7 +196,7 @@ def test_tracing_only_looks(dialect, name):
         check_picture(step.moment)
     assert printed[watched] == printed[plain] != []
     assert watched.session.vm.heap.total_bytes == plain.session.vm.heap.total_bytes
-    assert watched.session.vm.tracer is None and not watched.session.vm.watching
+    assert not watched.session.vm.followers and not watched.session.vm.watching
 
 
 def test_no_metamethod_is_called(cells):

@@ -106,7 +106,7 @@ def test_an_interrupted_cell_has_its_trace(cells):
     cells.session.output.taps.append(interrupt)
     ran = cells.run("%%trace\nlocal x = 1\nprint(x)")
     assert "The cell has stopped" in words(ran.pictures[0])
-    assert cells.session.vm.tracer is None and cells.session.output.taps == [interrupt]
+    assert not cells.session.vm.followers and cells.session.output.taps == [interrupt]
 
 
 def test_other_magics_stack_and_add_no_steps(cells):

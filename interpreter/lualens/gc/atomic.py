@@ -60,8 +60,8 @@ def _clear_values(heap: Heap, marker: Marker, table: Table) -> None:
     dead = [(key, value) for key, value in table.items() if is_white(value)]
     for key, value in dead:
         table.set(heap, key, None)
-        if heap.journal is not None:
-            heap.journal.record("weak value cleared", table, key, value)
+        for listener in heap.vm.listeners:
+            listener.weak_entry_cleared(table, key, value, False)
     marker.mark(value for _, value in table.items() if type(value) is str)
 
 
@@ -71,7 +71,7 @@ def _clear_keys(heap: Heap, marker: Marker, table: Table) -> None:
             continue
         if is_white(key):
             table.hash[key] = None
-            if heap.journal is not None:
-                heap.journal.record("weak key cleared", table, key, value)
+            for listener in heap.vm.listeners:
+                listener.weak_entry_cleared(table, key, value, True)
         elif type(key) is str:
             marker.mark((key,))

@@ -12,13 +12,14 @@ from __future__ import annotations
 import sys
 from collections import deque
 from operator import attrgetter
-from typing import TYPE_CHECKING, Final, NamedTuple
+from typing import TYPE_CHECKING, Final
 
 from lualens.gc import atomic
 from lualens.gc.marking import Marker, is_white, roots
 from lualens.gc.recycling import Recycler
 from lualens.scalars import Value
 from lualens.vm import coroutines
+from lualens.vm.events import Cycle
 from lualens.vm.interrupts import raise_if_pending, uninterruptible
 from lualens.vm.objects import BLACK, GRAY, WHITE, Collectable
 from lualens.vm.thread import Thread
@@ -36,15 +37,6 @@ _FINALIZER_COST: Final = 10
 _UNINTERRUPTED_WORK: Final = 50_000
 _LEAST_CREDIT: Final = 20_000
 _size_of: Final = attrgetter("size")
-
-
-class Cycle(NamedTuple):
-    """The heap's size when a collection had marked, and when it had swept."""
-
-    number: int
-    kind: str  # "incremental", "major" or "minor"
-    bytes_before: int
-    bytes_after: int
 
 
 class Collector:
@@ -88,15 +80,15 @@ class Collector:
         elif (is_marking or self.is_generational) and is_white(value) and holder.color == BLACK:
             (self.marker.gray_again if is_marking else self.touched).append(holder)
             holder.color = GRAY
-            if self._heap.journal is not None:
-                self._heap.journal.record("back barrier", holder, value)
+            for listener in self._heap.vm.listeners:
+                listener.barrier_fired(holder, value, False)
 
     def forward_barrier(self, holder: Collectable, value: Value) -> None:
         """Turn the value gray. For upvalues and metatables, which hold one value."""
         if (self.phase is PROPAGATE or self.phase is ATOMIC) and is_white(value):
             self.marker.mark((value,))
-            if self._heap.journal is not None:
-                self._heap.journal.record("forward barrier", holder, value)
+            for listener in self._heap.vm.listeners:
+                listener.barrier_fired(holder, value, True)
         else:
             self.back_barrier(holder, value)
 
@@ -251,8 +243,8 @@ class Collector:
         if len(alive) < len(batch):
             freed = sum(map(_size_of, batch)) - sum(map(_size_of, alive))
             self._heap.correct(-freed)
-            if (journal := self._heap.journal) is not None:
-                journal.record_freed([one for one in batch if one.color == WHITE], freed)
+            for listener in self._heap.vm.listeners:
+                listener.freed([one for one in batch if one.color == WHITE], freed)
         return alive
 
     def _end_sweep(self, kind: str, swept: int) -> None:
@@ -272,12 +264,10 @@ class Collector:
             freed = cycle.bytes_before - cycle.bytes_after
             self._stays_major &= freed * 100 <= grown * self.parameters["majorminor"]
             self._bytes_after_major = cycle.bytes_after
-        if heap.journal is not None:
-            heap.journal.counts["minor" if kind == "minor" else "cycle"] += 1
         alive = len(heap.old) + len(heap.survivors)
         self._recycler.after_sweep(swept, alive, cycle.bytes_before, cycle.bytes_after)
-        if heap.vm.tracer is not None:
-            heap.vm.tracer.collected(cycle)
+        for listener in heap.vm.listeners:
+            listener.collected(cycle)
 
     def _set_pause(self) -> None:
         heap, parameters = self._heap, self.parameters

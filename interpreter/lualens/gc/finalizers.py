@@ -33,23 +33,24 @@ class Finalizers:
 
     def notice(self, subject: Collectable, meta: Table) -> None:
         """`subject` gets a metatable that concerns the collector."""
-        journal = self._heap.journal
-        if journal is not None and meta.hash.get("__mode") is not None:
-            journal.counts["weak table"] += 1
+        listeners = self._heap.vm.listeners
+        if type(subject) is Table and meta.hash.get("__mode") is not None:
+            for listener in listeners:
+                listener.made_weak(subject)
         if meta.hash.get("__gc") is None or self._closing:
             return
         self.marked.setdefault(subject)
         self.finalized.discard(subject)
-        if journal is not None:
-            journal.counts["marked for finalization"] += 1
+        for listener in listeners:
+            listener.marked_for_finalization(subject)
 
     def queue_unreached(self) -> list[Collectable]:
         """Queue the marked objects that are still white, the last marked first."""
         unreached = [subject for subject in reversed(self.marked) if subject.color == WHITE]
         for subject in unreached:
             del self.marked[subject]
-            if self._heap.journal is not None:
-                self._heap.journal.record("queued", subject)
+            for listener in self._heap.vm.listeners:
+                listener.queued(subject)
         self.queue += unreached
         return unreached
 
@@ -66,25 +67,22 @@ class Finalizers:
         finalizer = vm.metafield(subject, "__gc")
         if finalizer is None:
             return
-        if self._heap.journal is not None:
-            self._heap.journal.record("finalized", subject)
-        if vm.tracer is not None:
-            vm.tracer.finalizing(subject)
+        for listener in vm.listeners:
+            listener.finalizing(subject)
         thread = vm.thread
         was_in_hook, thread.in_hook = thread.in_hook, True
         self.current = subject
         vm.refresh_watching()
         try:
-            with vm.boundary():
-                outcome = protection.protected_call(vm, finalizer, (subject,))
+            outcome = protection.try_call(vm, finalizer, (subject,))
         finally:
             self.current = None
             thread.in_hook = was_in_hook
             vm.refresh_watching()
         if outcome[0] is FALSE:
             message = outcome[1] if type(outcome[1]) is str else "error object is not a string"
-            if self._heap.journal is not None:
-                self._heap.journal.record("finalizer failed", subject, message)
+            for listener in vm.listeners:
+                listener.finalizer_failed(subject, message)
             vm.warn(f"error in __gc ({message})")
 
     def run_all(self) -> None:

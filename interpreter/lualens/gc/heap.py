@@ -23,7 +23,6 @@ from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
 
 if TYPE_CHECKING:
-    from lualens.gc.journal import Journal
     from lualens.vm.execution.routine import Routine
     from lualens.vm.machine import Machine
 
@@ -56,7 +55,6 @@ class Heap:
         self._limit = DEFAULT_LIMIT
         self._stress = False
         self._ids = self._library_ids = count(0, -1)
-        self.journal: Journal | None = None
         self.finalizers = Finalizers(self)
         self.collector = Collector(self)
         self.back_barrier = self.collector.back_barrier

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from itertools import chain, islice, takewhile
 from typing import TYPE_CHECKING, Final
 
-from lualens.gc.journal import Journal
+from lualens.gc.journal import Journal, journal_of
 from lualens.gc.marking import weakness
 from lualens.observe.survey import is_users
 from lualens.scalars import Value
@@ -158,7 +158,7 @@ class Baseline:
 
     def concerns_collector(self, is_stepping: bool) -> bool:
         """Finalizers, weak entries or a call of `collectgarbage`; not an ordinary cycle."""
-        journal = self._vm.heap.journal or Journal()
+        journal = journal_of(self._vm) or Journal()
         # A barrier is news only in a cycle that the user is stepping through.
         if any(journal.counts[kind] for kind in _COLLECTOR_NEWS + _BARRIERS * is_stepping):
             return True

@@ -8,7 +8,7 @@ from itertools import islice
 from types import MappingProxyType
 from typing import Final
 
-from lualens.gc.journal import Ghost
+from lualens.gc.journal import Ghost, journal_of
 from lualens.gc.references import references
 from lualens.observe.census import family_of
 from lualens.observe.describing import MOST_LINKS, Describer
@@ -54,7 +54,7 @@ def _is_a_cells_own(ghost: Ghost) -> bool:
 
 
 def _events(describer: Describer) -> tuple[tuple[Event, ...], MappingProxyType[str, int]]:
-    journal = describer.vm.heap.journal
+    journal = journal_of(describer.vm)
     if journal is None:
         return (), MappingProxyType({})
     counts = Counter(journal.counts)

@@ -17,7 +17,6 @@ from typing import Final
 
 from lualens.compiler.bytecode import Instruction, Op, Prototype
 from lualens.compiler.instructions import TESTS
-from lualens.gc.collector import Cycle
 from lualens.observe.events import TAIL_CALL, Kind, Step
 from lualens.observe.events_moment import History
 from lualens.observe.events_slots import CLOSING_VALUE
@@ -26,9 +25,9 @@ from lualens.observe.events_viewer import Viewer
 from lualens.scalars import TRUE, Value, is_truthy
 from lualens.vm import frames, names, protection
 from lualens.vm.errors import LuaError
+from lualens.vm.events import Cycle, Listener
 from lualens.vm.execution.stepping import Activation
 from lualens.vm.functions import Closure
-from lualens.vm.hooks import Tracer
 from lualens.vm.interrupts import uninterruptible
 from lualens.vm.native import check_integer
 from lualens.vm.objects import Collectable
@@ -62,7 +61,9 @@ class _Call:
         self.births: dict[int, int] = {}
 
 
-class Recorder(Tracer):
+class Recorder(Listener):
+    follows_instructions = True
+
     def __init__(self, viewer: Viewer, budget: int) -> None:
         self._vm = viewer.vm
         self._viewer = viewer
@@ -85,11 +86,11 @@ class Recorder(Tracer):
     def begin(self) -> None:
         self._notes.append(Note(Kind.START))
         self._cut()
-        self._watch(self)
+        self._vm.add_listener(self)
 
     @uninterruptible
     def stop(self) -> None:
-        self._watch(None)
+        self._vm.remove_listener(self)
 
     def finish(self, failure: str) -> list[Step]:
         """Call `stop` first. `failure` says why the run ended early, if it did."""
@@ -98,10 +99,6 @@ class Recorder(Tracer):
         notes = [*self._notes, Note(Kind.END, failure)]
         self._write(notes, (None, ()), Position(), None)
         return self._writer.folder.steps()
-
-    def _watch(self, tracer: Tracer | None) -> None:
-        self._vm.tracer = tracer
-        self._vm.refresh_watching()
 
     # Cutting steps.
 
@@ -390,7 +387,7 @@ class Recorder(Tracer):
         name = self._closing_names.pop((thread.id, len(thread.to_close)), "")
         self._note(Note(Kind.CLOSE, "", value, error, name=name))
 
-    def caught(self, error: LuaError) -> None:
+    def caught(self, error: LuaError, is_protected: bool) -> None:
         catcher = next(frames.running(), None)
         name = getattr(catcher and catcher.function, "name", "")
         value = protection.thrown_value(self._vm, error)
@@ -400,7 +397,7 @@ class Recorder(Tracer):
         self._note(Note(Kind.ERROR, "", value, name=name if name in ("pcall", "xpcall") else ""))
         self._cut(error=error)
 
-    def resumed(self, thread: Thread, arguments: tuple[Value, ...]) -> None:
+    def resumed(self, thread: Thread, arguments: tuple[Value, ...], is_closing: bool) -> None:
         """The stacks have not been switched yet, so the step must wait."""
         if self._last_native == "close":
             self._closing.add(thread)

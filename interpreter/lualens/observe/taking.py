@@ -8,7 +8,7 @@ from itertools import islice
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Final
 
-from lualens.gc.journal import Ghost
+from lualens.gc.journal import Ghost, journal_of
 from lualens.observe.baseline import Baseline
 from lualens.observe.census import SMALL_HEAP, Census
 from lualens.observe.collecting import LISTED, describe_collector, describe_roots
@@ -105,10 +105,10 @@ def _notable(
         yield from objects[-LISTED:]
     for waiting in (heap.finalizers.queue, heap.finalizers.marked, heap.finalizers.finalized):
         yield from heapq.nsmallest(LISTED, waiting, key=lambda one: one.id)
-    if heap.journal is not None:
+    if (journal := journal_of(heap.vm)) is not None:
         ids = {
             ghost.id
-            for entry in heap.journal.entries
+            for entry in journal.entries
             if entry.kind != "freed"
             for ghost in (entry.subject, *entry.details)
             if isinstance(ghost, Ghost)

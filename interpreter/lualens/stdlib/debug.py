@@ -182,7 +182,11 @@ def setupvalue(
     if (position := _upvalue_position(function, number, 1)) is None:
         return ()
     if type(function) is Closure:
-        upvalues.set_value(fn.vm, function.upvalues[position], value)
+        upvalue = function.upvalues[position]
+        old_value = upvalue.value
+        upvalues.set_value(fn.vm, upvalue, value)
+        for listener in fn.vm.listeners:
+            listener.upvalue_set(upvalue, old_value)
     else:
         _replace_upvalue(fn.vm, function, position, value)
     return _upvalue_name(function, position)
@@ -194,8 +198,6 @@ def _replace_upvalue(
     if function.color == BLACK:
         vm.heap.forward_barrier(function, replacement)
     function.upvalues[position] = replacement
-    if vm.heap.journal is not None:
-        vm.heap.journal.counts["upvalue replaced"] += 1
 
 
 @library.function("upvalueid")
@@ -218,6 +220,8 @@ def upvaluejoin(fn: Native, *arguments: Value) -> Value:
         if type(function) is not Closure:
             raise argument_error(position, "Lua function expected")
     _replace_upvalue(fn.vm, target, to, source.upvalues[of])
+    for listener in fn.vm.listeners:
+        listener.upvalue_joined(target, to)
     return ()
 
 
@@ -319,7 +323,6 @@ def debug(fn: Native, *_: Value) -> Value:
         except LuaSyntaxError as error:
             outcome: tuple[Value, ...] = FALSE, error.message
         else:
-            with vm.boundary():
-                outcome = protection.protected_call(vm, chunk, ())
+            outcome = protection.try_call(vm, chunk, ())
         if outcome[0] is FALSE:
             say(vm.host.stderr, vm.tostring(outcome[1]) + "\n")

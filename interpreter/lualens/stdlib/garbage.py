@@ -31,8 +31,9 @@ def collectgarbage(fn: Native, option: Value = None, *arguments: Value) -> Value
         return boolean(collector.is_running)
     if option in tuning:
         return _tune(heap, option.removeprefix("set"), max(optional_integer(first, 2, 0), 0))
-    if heap.journal is not None and option not in ("stop", "restart"):
-        heap.journal.counts["collectgarbage"] += 1
+    if option not in ("stop", "restart"):
+        for listener in fn.vm.listeners:
+            listener.collector_called()
     if option == "step":
         return boolean(_step(heap, optional_integer(first, 2, 0)))
     if option in _MODES:

@@ -92,8 +92,7 @@ def _read_pieces(vm: Machine, reader: Value) -> str:
     pieces: list[str] = []
     size = 0
     while True:
-        with vm.boundary():
-            status, *results = protection.protected_call(vm, reader, ())
+        status, *results = protection.try_call(vm, reader, ())
         piece = results[0] if results else None
         if status is FALSE:
             raise LuaError(piece)

@@ -23,8 +23,8 @@ def mark_to_close(vm: Machine, value: Value, register: int) -> None:
 def close_last(vm: Machine, error: tuple[Value, ...] = ()) -> None:
     """Close the newest pending variable. `error` has the error's value, when there is one."""
     value = vm.thread.to_close.pop()
-    if vm.tracer is not None:
-        vm.tracer.closing_variable(value, error)
+    for listener in vm.followers:
+        listener.closing_variable(value, error)
     if not error and vm.dialect.runtime.close_gets_nil:
         error = (None,)
     calls.call_nested(vm, vm.metafield(value, "__close"), (value, *error))

@@ -56,8 +56,8 @@ def resume(vm: Machine, thread: Thread, arguments: Values) -> Values:
     vm.thread = thread
     if thread.hook is not None or vm.watching:
         vm.refresh_watching()
-        if vm.tracer is not None:
-            vm.tracer.resumed(thread, arguments)
+        for listener in vm.followers:
+            listener.resumed(thread, arguments, message is not arguments and thread.body is None)
     outcome: Values = ()
     try:
         outcome = target.switch(message)
@@ -74,8 +74,8 @@ def resume(vm: Machine, thread: Thread, arguments: Values) -> Values:
             vm.heap.resize_stack(thread, frames.most_frames(thread), is_debt=True)
         if resumer.hook is not None or vm.watching:
             vm.refresh_watching()
-            if vm.tracer is not None:
-                vm.tracer.left(thread, outcome)
+            for listener in vm.followers:
+                listener.left(thread, outcome)
 
 
 def _has_memory_for_runner(vm: Machine, thread: Thread, arguments: Values) -> bool:

@@ -13,7 +13,7 @@ from lualens.scalars import TRUE, Value
 from lualens.vm import frames, tracebacks, upvalues
 from lualens.vm.errors import Failure, Interrupted, LuaError, LuaExit
 from lualens.vm.interrupts import interruptible, uninterruptible
-from lualens.vm.protection import Level, abandon, as_lua_error, protected_call, thrown_value, unwind
+from lualens.vm.protection import Level, abandon, as_lua_error, thrown_value, try_call, unwind
 from lualens.vm.values import type_name
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def run_for_host(vm: Machine, work: Callable[[], Result], is_cell: bool = False)
     was_collecting, recursion_limit = gc.isenabled(), sys.getrecursionlimit()
     gc.disable()
     # A traced call takes four frames, and deep recursion should still fit.
-    sys.setrecursionlimit(MAX_FRAMES if vm.tracer is None else 2 * MAX_FRAMES)
+    sys.setrecursionlimit(2 * MAX_FRAMES if vm.followers else MAX_FRAMES)
     thread.runner = getcurrent()
     vm.runners.enter()
     try:
@@ -74,8 +74,8 @@ def _recover(vm: Machine, level: Level, stop: BaseException) -> BaseException:
         abandon(vm, level, stop)
         return failure
     failures = [as_lua_error(vm, stop)]
-    if vm.tracer is not None:
-        vm.tracer.caught(failures[0])
+    for listener in vm.followers:
+        listener.caught(failures[0], False)
 
     def describe_later_error(_fn: Value, value: Value = None, *_: Value) -> Value:
         failures.append(LuaError(value))
@@ -110,8 +110,7 @@ def _message(vm: Machine, value: Value) -> str:
     if type(value) in (str, int, float):
         return vm.tostring(value)
     if (handler := vm.metafield(value, "__tostring")) is not None:
-        with vm.boundary():
-            succeeded, *results = protected_call(vm, handler, (value,))
+        succeeded, *results = try_call(vm, handler, (value,))
         if succeeded is TRUE and results and type(results[0]) is str:
             return results[0]
     return f"(error object is a {type_name(value)} value)"

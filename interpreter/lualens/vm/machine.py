@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 from lualens.compiler.bytecode import Prototype
 from lualens.dialect import Dialect
@@ -12,10 +11,12 @@ from lualens.gc.heap import Heap
 from lualens.numbers import format_number
 from lualens.scalars import FALSE, TRUE, Value
 from lualens.vm import borders, calls, coroutines, entry, indexing, operators, upvalues
+from lualens.vm.events import Listener
 from lualens.vm.execution import runtime, stepping
 from lualens.vm.execution.routine import Routine
 from lualens.vm.functions import Closure
 from lualens.vm.host import Host, say
+from lualens.vm.interrupts import uninterruptible
 from lualens.vm.native import library_error
 from lualens.vm.notebook_frame import NotebookFrame
 from lualens.vm.objects import BLACK, Site, Userdata
@@ -23,15 +24,13 @@ from lualens.vm.runners import Runners
 from lualens.vm.table import Table
 from lualens.vm.values import TYPE_NAMES, address
 
-if TYPE_CHECKING:
-    from lualens.vm.hooks import Tracer
-
 
 class Machine:
     def __init__(self, dialect: Dialect, host: Host) -> None:
         self.dialect = dialect
         self.host = host
-        self.tracer: Tracer | None = None
+        self.listeners: tuple[Listener, ...] = ()
+        self.followers: tuple[Listener, ...] = ()  # those of them that follow instructions
         self.watching = False  # someone wants to see each instruction
         self.call_watched = stepping.call  # for `calls`, which `stepping` itself needs
         self.eager = False  # translate every function at its first call; for tests
@@ -97,10 +96,23 @@ class Machine:
         if self.warnings_on:
             say(self.host.stderr, f"Lua warning: {message}\n")
 
+    def add_listener(self, listener: Listener) -> None:
+        if listener not in self.listeners:
+            self._set_listeners((*self.listeners, listener))
+
+    def remove_listener(self, listener: Listener) -> None:
+        self._set_listeners(tuple(one for one in self.listeners if one is not listener))
+
+    @uninterruptible
+    def _set_listeners(self, listeners: tuple[Listener, ...]) -> None:
+        self.listeners = listeners
+        self.followers = tuple(one for one in listeners if one.follows_instructions)
+        self.refresh_watching()
+
     def refresh_watching(self) -> None:
         thread = self.thread
         hooked = thread.hook is not None and not thread.in_hook
-        self.watching = self.runtime["watching"] = hooked or self.tracer is not None
+        self.watching = self.runtime["watching"] = hooked or bool(self.followers)
 
     # For natives. Like real Lua's C functions, they cannot be yielded across.
 

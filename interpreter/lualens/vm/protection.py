@@ -58,7 +58,11 @@ def thrown_value(vm: Machine, error: LuaError) -> Value:
 
 
 def protected_call(
-    vm: Machine, function: Value, arguments: tuple[Value, ...], handler: Value = None
+    vm: Machine,
+    function: Value,
+    arguments: tuple[Value, ...],
+    handler: Value = None,
+    is_pcall: bool = True,
 ) -> tuple[Value, ...]:
     """`pcall` and `xpcall`."""
     thread = vm.thread
@@ -69,18 +73,26 @@ def protected_call(
     except Exception as caught:
         error = as_lua_error(vm, caught)
     thread.nesting = nesting
-    value = _handled(vm, error, handler)
+    value = _handled(vm, error, handler, is_pcall)
     del error  # its traceback leads back to this frame
     if len(thread.to_close) > to_close or len(thread.open_upvalues) > opened:
-        (value,) = unwind(vm, Level(opened, to_close, held), (value,), upvalues.ERROR, handler)
+        (value,) = unwind(
+            vm, Level(opened, to_close, held), (value,), upvalues.ERROR, handler, is_pcall
+        )
     del thread.held[held:]
     return FALSE, value
 
 
-def _handled(vm: Machine, error: LuaError, handler: Value) -> Value:
+def try_call(vm: Machine, function: Value, arguments: tuple[Value, ...]) -> tuple[Value, ...]:
+    """A protected call that the machine makes for itself. Nothing can yield across it."""
+    with vm.boundary():
+        return protected_call(vm, function, arguments, None, False)
+
+
+def _handled(vm: Machine, error: LuaError, handler: Value, is_pcall: bool) -> Value:
     """The error's value after the message handler. An error in the handler is handled again."""
-    if vm.tracer is not None:
-        vm.tracer.caught(error)
+    for listener in vm.followers:
+        listener.caught(error, is_pcall)
     if handler is None or error.skips_handler:
         return thrown_value(vm, error)
     thread = vm.thread
@@ -111,7 +123,12 @@ def _call_handler(vm: Machine, error: LuaError, handler: Value) -> Value:
 
 
 def unwind(
-    vm: Machine, level: Level, error: tuple[Value, ...], reason: str, handler: Value = None
+    vm: Machine,
+    level: Level,
+    error: tuple[Value, ...],
+    reason: str,
+    handler: Value = None,
+    is_pcall: bool = False,
 ) -> tuple[Value, ...]:
     """Close all above `level`. `error` holds the error's value, if any; so does the result."""
     thread = vm.thread
@@ -126,7 +143,8 @@ def unwind(
             closing.close_last(vm, error)
         except Exception as caught:
             thread.nesting = nesting
-            error, reason = (_handled(vm, as_lua_error(vm, caught), handler),), upvalues.ERROR
+            error = (_handled(vm, as_lua_error(vm, caught), handler, is_pcall),)
+            reason = upvalues.ERROR
 
 
 @uninterruptible

@@ -70,8 +70,9 @@ def close(vm: Machine, upvalue: Upvalue, reason: str) -> None:
     upvalue.closed_by = reason
     if upvalue.color == BLACK:
         vm.heap.forward_barrier(upvalue, value)
-    if vm.tracer is not None:
-        vm.tracer.upvalue_closed(upvalue)
+    if vm.followers:
+        for listener in vm.followers:
+            listener.upvalue_closed(upvalue)
 
 
 def set_value(vm: Machine, upvalue: Upvalue, value: Value) -> None:

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING, Final
 
-from lualens.gc.journal import Journal
+from lualens.gc.journal import Journal, journal_of, set_journal
 from lualens.observe.baseline import Baseline, object_count
 from lualens.scalars import Value
 from lualens.vm.objects import Collectable
@@ -57,7 +57,7 @@ class Studio:
     def begin_cell(self, session: Session) -> None:
         self._drawn, self._baselines, self.waiting = set(), {}, []
         self._at_start = self._new_baseline(session)
-        session.vm.heap.journal = Journal()
+        set_journal(session.vm, Journal())
 
     def end_cell(self, session: Session) -> None:
         try:
@@ -70,14 +70,14 @@ class Studio:
                         self.draw(session, view)
         finally:
             if self._has_run_lua(session):
-                self._untold = session.count, session.vm.heap.journal
+                self._untold = session.count, journal_of(session.vm)
             self.is_stepping &= session.vm.heap.collector.phase != "pause"
             self._at_start, self._baselines = None, {}
-            session.vm.heap.journal = None
+            set_journal(session.vm, None)
 
     def _has_run_lua(self, session: Session) -> bool:
         """Every chunk that runs makes a closure, and one that frees it leaves a journal."""
-        journal = session.vm.heap.journal
+        journal = journal_of(session.vm)
         if self._at_start is None or (journal is not None and any(journal.counts.values())):
             return True
         return next(self._at_start.new_objects(), None) is not None
@@ -151,7 +151,7 @@ class Studio:
         from lualens.observe.taking import take_snapshot
         from lualens_kernel.views.collector import doomed
 
-        since, journal = self.baseline(session, view), session.vm.heap.journal
+        since, journal = self.baseline(session, view), journal_of(session.vm)
         can_share = self._is_still and not focus and not notable
         if can_share and self._shared and self._shared[0] is since and self._shared[1] is journal:
             return self._shared[2]
@@ -185,13 +185,13 @@ class Studio:
         from lualens_kernel.views import collector
 
         self.baseline(session, "gc")
-        heap, (count, earlier) = session.vm.heap, self._untold
-        journal, looks_back = heap.journal, not self._has_run_lua(session)
+        count, earlier = self._untold
+        journal, looks_back = journal_of(session.vm), not self._has_run_lua(session)
         try:
-            heap.journal = earlier if looks_back else journal
+            set_journal(session.vm, earlier if looks_back else journal)
             snapshot = self.snapshot(session, "gc")
         finally:
-            heap.journal = journal
+            set_journal(session.vm, journal)
         story = [f"In cell {count}:"] if looks_back and snapshot.collector.events else []
         return picture_of(collector.draw(snapshot, story=story), snapshot)
 
@@ -225,7 +225,8 @@ class Studio:
         if view in MAIN_VIEWS:
             self._baselines[view] = self._new_baseline(session)
         if view == "gc":
-            session.vm.heap.journal, self._untold = Journal(), (0, None)
+            set_journal(session.vm, Journal())
+            self._untold = (0, None)
         try:
             forms = picture.bundle()
         except DrawingError as error:

@@ -39,7 +39,7 @@ def trace(session: "Session", arguments: str, body: "Body") -> None:
     from lualens_kernel.trace.highlights import DEFAULT_PANELS
 
     kinds, numbers = _read_options(arguments)
-    if session.vm.tracer is not None:
+    if session.vm.followers:
         raise UsageError("this cell is being traced already: one %%trace is enough")
     if not body.text.strip():
         raise UsageError("%%trace needs Lua code on the lines below it")

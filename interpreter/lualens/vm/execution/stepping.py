@@ -112,7 +112,7 @@ def _make_step(routine: Routine, pc: int) -> Step:
 
 
 def call(vm: Machine, function: Value, arguments: tuple[Value, ...], is_tail: bool) -> Value:
-    """Call a closure by stepping, or a native under the eyes of hook and tracer."""
+    """Call a closure by stepping, or a native under the eyes of a hook or a listener."""
     if type(function) is not Closure:
         return _watch_native(vm, Activation(function, list(arguments), -1))
     prototype = function.prototype
@@ -192,9 +192,9 @@ def _before_instruction(vm: Machine, activation: Activation, pc: int, entry: str
         starts_line = entry is not None or pc <= previous
         starts_line = starts_line or (bool(lines) and lines[pc] != lines[previous])
     activation.loop_start = previous if op is Op.TFORPREP else pc
-    if vm.tracer is not None:
+    for listener in vm.followers:
         activation.is_paused = True
-        vm.tracer.before_instruction(activation, starts_line)
+        listener.before_instruction(activation, starts_line)
         activation.is_paused = False
     if (hook := hooks.active_hook(vm)) is not None and hook.count and op is not Op.TFORPREP:
         hook.count_left -= 1
@@ -206,8 +206,8 @@ def _before_instruction(vm: Machine, activation: Activation, pc: int, entry: str
 
 
 def _announce_call(vm: Machine, activation: Activation, event: str, count: int) -> None:
-    if vm.tracer is not None:
-        vm.tracer.called(activation, event != "call")
+    for listener in vm.followers:
+        listener.called(activation, event != "call")
     if (hook := hooks.active_hook(vm)) is not None and "c" in hook.mask:
         activation.transfer = (1, count)
         _call_hook(vm, activation, event)
@@ -215,8 +215,8 @@ def _announce_call(vm: Machine, activation: Activation, event: str, count: int) 
 
 def _announce_return(vm: Machine, activation: Activation) -> None:
     results = as_values(activation.result)
-    if vm.tracer is not None:
-        vm.tracer.returning(activation, results)
+    for listener in vm.followers:
+        listener.returning(activation, results)
     if (hook := hooks.active_hook(vm)) is not None and "r" in hook.mask:
         # The hook reads the results as locals, so they go on top of the registers.
         size = len(activation.slots)
