@@ -14,7 +14,7 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 from report import WrongResult
 
-from lualens_kernel.install import KERNELSPECS
+from lualens_kernel.cli.install import KERNELSPECS
 from lualens_kernel.recording import Transcript
 
 LUALENS = json.loads((KERNELSPECS / "lualens" / "kernel.json").read_bytes())["argv"][1:]

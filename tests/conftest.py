@@ -17,7 +17,7 @@ def cells():
 @pytest.fixture(scope="session")
 def jupyter_path(tmp_path_factory):
     """Make the kernel names resolve to this checkout, and keep Jupyter out of the user's home."""
-    from lualens_kernel.install import register
+    from lualens_kernel.cli.install import register
 
     prefix = tmp_path_factory.mktemp("jupyter")
     register(prefix=str(prefix))

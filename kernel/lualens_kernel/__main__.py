@@ -17,7 +17,7 @@ def main() -> None:
 
     # Imports make many objects and no garbage. Python need not search them, now or later.
     gc.disable()
-    from lualens_kernel.app import serve
+    from lualens_kernel.jupyter.app import serve
 
     gc.freeze()
     gc.enable()

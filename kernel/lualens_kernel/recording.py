@@ -4,9 +4,10 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from lualens.dialect import LUA_55, Dialect
-from lualens_kernel.failures import Failure
-from lualens_kernel.output import Content
-from lualens_kernel.session import Session
+from lualens_kernel.magics import MAGICS
+from lualens_kernel.session.failures import Failure
+from lualens_kernel.session.output import Content
+from lualens_kernel.session.session import Session
 
 
 @dataclass
@@ -56,7 +57,7 @@ class Transcript:
 
 class Recorder:
     def __init__(self, dialect: Dialect = LUA_55) -> None:
-        self.session = Session(dialect, self)
+        self.session = Session(dialect, self, MAGICS)
         self._transcript = Transcript()
         self._input: deque[str] = deque()
 

@@ -12,8 +12,8 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from PIL import Image
 from pygraphviz import AGraph
 
-from lualens_kernel.export.command import main
-from lualens_kernel.export.notebooks import run_cells
+from lualens_kernel.cli.export import main
+from lualens_kernel.cli.notebooks import run_cells
 from lualens_kernel.recording import Recorder
 
 TOUR = Path(__file__).parents[2] / "notebooks" / "01-tour.ipynb"

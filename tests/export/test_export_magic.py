@@ -12,9 +12,9 @@ import pytest
 from PIL import Image
 from pygraphviz import AGraph
 
+from lualens_kernel.errors import UsageError
 from lualens_kernel.export.formats import Options, render_saved
-from lualens_kernel.export.writing import write_files
-from lualens_kernel.magics.registry import UsageError
+from lualens_kernel.files import write_files
 
 COUNTER = "local function make() local tally = 0\n return function() tally = tally + 1 end end\n"
 COUNTER += "inc = make()"

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lualens_kernel.magics.parser import Code, MagicLine, normalize, split, without_magics
+from lualens_kernel.session.cell_parser import Code, MagicLine, normalize, split, without_magics
 
 
 def magics(cell):

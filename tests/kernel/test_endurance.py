@@ -10,7 +10,7 @@ import time
 import pytest
 
 from lualens.gc.checker import check_heap
-from lualens_kernel.magics.registry import registry
+from lualens_kernel.session.pictures import Studio
 
 INTERRUPTS = int(os.environ.get("INTERRUPTS", 100))
 CELLS = int(os.environ.get("CELLS", 1000))
@@ -88,12 +88,12 @@ def test_interrupts_at_random_moments_leave_a_sound_machine(cells, eager_thread_
         assert out.result == "1275\ttrue\tfalse", out.error
 
 
-@pytest.mark.parametrize(("moment", "printed"), [("before_cell", ""), ("after_cell", "ran\n")])
+@pytest.mark.parametrize(("moment", "printed"), [("begin_cell", ""), ("end_cell", "ran\n")])
 def test_an_interrupt_around_the_code_still_fails_the_cell(cells, monkeypatch, moment, printed):
-    def interrupted(session):
+    def interrupted(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(registry(), moment, [interrupted])
+    monkeypatch.setattr(Studio, moment, interrupted)
     out = cells.run("print('ran')")
     assert (out.error.name, out.stdout) == ("Interrupted", printed)
 

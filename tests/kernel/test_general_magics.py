@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from lualens_kernel.magics.registry import registry
+from lualens_kernel.magics import MAGICS
 
 
 @pytest.fixture(autouse=True)
@@ -71,7 +71,7 @@ def test_the_memory_limit_can_be_lowered_and_raised(cells):
 
 def test_help_lists_and_explains_every_magic(cells):
     overview = cells.run("%help").stdout
-    for magic in registry().all():
+    for magic in MAGICS.all():
         assert re.search(rf"^{magic.spelling} +\w", overview, re.MULTILINE)
         assert cells.run(f"%help {magic.spelling}").stdout.startswith(magic.usage)
 
@@ -115,7 +115,7 @@ FRAGMENTS = [
 
 def fuzz_magics(cells, seed, rounds):
     chance = random.Random(seed)
-    spellings = [magic.spelling for magic in registry().all()]
+    spellings = [magic.spelling for magic in MAGICS.all()]
     for _ in range(rounds):
         cells.run("%diagrams off\nlocal x, t = 1, {k = {}}; local function f() return x end")
         lines = [

@@ -10,9 +10,9 @@ import nbformat
 import pytest
 from refresh import LESSONS, executed, problems
 
-from lualens_kernel.export.notebooks import code_cells, is_picture, read_notebook
-from lualens_kernel.magics import parser
+from lualens_kernel.cli.notebooks import code_cells, is_picture, read_notebook
 from lualens_kernel.recording import Recorder
+from lualens_kernel.session import cell_parser
 from oracle import run_real
 
 each_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
@@ -55,8 +55,8 @@ def portable(output):
 def as_plain_lua(cell):
     """A cell as part of a file. Magics that only draw are left out."""
     lua = []
-    for piece in parser.split(cell.source):
-        if isinstance(piece, parser.Code):
+    for piece in cell_parser.split(cell.source):
+        if isinstance(piece, cell_parser.Code):
             lua.append(piece.text)
         elif piece.takes_cell and piece.name in LISTINGS and not piece.arguments:
             break  # compiled, and not run

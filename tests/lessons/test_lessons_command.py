@@ -1,6 +1,6 @@
 from refresh import LESSONS
 
-from lualens_kernel.lessons import main
+from lualens_kernel.cli.lessons import main
 
 
 def test_it_copies_every_lesson_to_a_new_folder(tmp_path, capsys):

@@ -8,7 +8,7 @@ from lualens.dialect import LUA_54, LUA_55
 from lualens.observe import events_recorder
 from lualens.observe.events import Kind
 from lualens_kernel.recording import Recorder
-from lualens_kernel.session import Body
+from lualens_kernel.session.session import Body
 
 CAPTURE = "local x = 1; f = function() return x end"
 both_dialects = pytest.mark.parametrize("dialect", [LUA_55, LUA_54], ids=["5.5", "5.4"])

@@ -12,11 +12,11 @@ from PIL import Image
 from traced_programs import PROGRAMS
 from tracing import film_in, storyboard_images, traced
 
+from lualens_kernel.errors import UsageError
 from lualens_kernel.export.formats import Options, render_saved
-from lualens_kernel.magics.registry import UsageError
 from lualens_kernel.recording import Recorder
-from lualens_kernel.trace import film as films
-from lualens_kernel.trace.shapes import Box, Text
+from lualens_kernel.render.player import animation as films
+from lualens_kernel.render.player.shapes import Box, Text
 from lualens_kernel.views.picture import Picture
 
 SMALL = "do\n  local n = 7\n  f = function() return n end\nend\nprint(f())"

@@ -6,8 +6,8 @@ import re
 from lualens.observe.events import Kind
 from lualens.observe.events_folding import DEFAULT_BUDGET
 from lualens_kernel.magics.trace import record
-from lualens_kernel.session import Body
-from lualens_kernel.trace.exporting import film_of
+from lualens_kernel.render.player.images import film_of
+from lualens_kernel.session.session import Body
 from lualens_kernel.views.picture import Picture
 
 

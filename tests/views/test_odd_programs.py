@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 from lualens.observe import taking
-from lualens_kernel.views.dot import to_dot
+from lualens_kernel.render.dot import to_dot
+from lualens_kernel.render.engine import laid_out
 from lualens_kernel.views.picture import Picture
-from lualens_kernel.views.rendering import laid_out
 
 COUNTER = "local n = 0; function bump() n = n + 1; return bump end"
 

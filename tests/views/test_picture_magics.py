@@ -9,9 +9,9 @@ from sample_programs import PROGRAMS, diagram_of, svg_of, svg_text, words_of
 
 from lualens.dialect import LUA_54, LUA_55
 from lualens_kernel.export.formats import render_saved
-from lualens_kernel.magics import studio
 from lualens_kernel.recording import Recorder
-from lualens_kernel.views import rendering
+from lualens_kernel.render import engine
+from lualens_kernel.session import pictures
 from lualens_kernel.views.picture import Picture
 
 SETTING = """
@@ -61,7 +61,7 @@ def test_auto_draws_when_an_object_with_a_finalizer_is_let_go(cells):
 def test_a_plain_cell_takes_no_snapshot(cells, monkeypatch):
     cells.run(SETTING + "weak = setmetatable({}, {__mode = 'v'})")
     cells.run("for i = 1, 1000 do plain[i] = {} end")
-    monkeypatch.setattr(studio.Studio, "snapshot", None)
+    monkeypatch.setattr(pictures.Studio, "snapshot", None)
     output = cells.run("print(1)")
     assert (output.stdout, output.stderr) == ("1\n", "")
 
@@ -75,7 +75,7 @@ def test_auto_leaves_out_what_the_cell_did_not_touch(cells):
 
 
 def test_auto_pauses_on_a_very_large_heap_and_says_so_once(cells, monkeypatch):
-    monkeypatch.setattr(studio, "LARGEST_AUTOMATIC_HEAP", 100)
+    monkeypatch.setattr(pictures, "LARGEST_AUTOMATIC_HEAP", 100)
     first = cells.run(SETTING + "for i = 1, 200 do plain[i] = {} end")
     second = cells.run("count()")
     assert "drawn only when asked" in first.stderr
@@ -226,8 +226,8 @@ def test_any_string_is_shown_as_text(cells, capfd, literal, shown):
 
 
 def test_a_picture_that_cannot_be_laid_out_is_given_in_words(cells, monkeypatch):
-    rendering.has_fonts()
-    monkeypatch.setattr(rendering, "MAX_NODES", 0)
+    engine.has_fonts()
+    monkeypatch.setattr(engine, "MAX_NODES", 0)
     output = cells.run(SETTING + "print('done')")
     assert output.error is None and output.stdout == "done\n" and "words only" in output.stderr
     assert [list(picture["data"]) for picture in output.pictures] == [["text/plain"]] * 2

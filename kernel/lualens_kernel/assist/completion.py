@@ -9,11 +9,9 @@ from pathlib import Path
 from lualens.scalars import to_text
 from lualens.syntax import KEYWORDS
 from lualens.vm.values import type_name
-from lualens_kernel.assist import names
-from lualens_kernel.magics import parser
-from lualens_kernel.magics.registry import registry
-from lualens_kernel.session import Session
-from lualens_kernel.source import Token, code_tokens, tokens
+from lualens_kernel.session import cell_parser, names
+from lualens_kernel.session.session import Session
+from lualens_kernel.session.tokens import Token, code_tokens, tokens
 
 MAX_MATCHES = 1000
 _MAGICS_OF_FILES = ("run", "writefile", "export")
@@ -27,7 +25,7 @@ def complete(session: Session, code: str, cursor: int) -> tuple[int, Matches]:
     """Where the word being typed starts, and what could replace it."""
     before = code[:cursor]
     word, matches = _complete_magic(session, before) or _complete_lua(
-        session, parser.without_magics(before)
+        session, cell_parser.without_magics(before)
     )
     fitting = sorted(
         (text for text in matches if text.startswith(word)),
@@ -41,10 +39,10 @@ def _complete_magic(session: Session, before: str) -> tuple[str, Matches] | None
     if not line.startswith("%"):
         return None
     # With a letter added, a bare % is read as the magic that it is about to be.
-    *_, last = parser.split(before + "x")
-    if not isinstance(last, parser.MagicLine):
+    *_, last = cell_parser.split(before + "x")
+    if not isinstance(last, cell_parser.MagicLine):
         return None
-    magics = {magic.spelling: magic for magic in registry().all()}
+    magics = {magic.spelling: magic for magic in session.magics.all()}
     spelling, *arguments = line.split(" ")
     if not arguments:
         return spelling, dict.fromkeys(magics, "magic")

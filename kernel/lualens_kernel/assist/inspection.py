@@ -10,12 +10,12 @@ from lualens.syntax.errors import short_source
 from lualens.vm.functions import Closure
 from lualens.vm.table import Table
 from lualens.vm.values import address, type_name
-from lualens_kernel.assist import manual, names
-from lualens_kernel.magics import parser
-from lualens_kernel.magics.registry import UsageError, registry
-from lualens_kernel.session import Session
-from lualens_kernel.source import Nesting, code_tokens
-from lualens_kernel.spelling import Speller
+from lualens_kernel.assist import manual
+from lualens_kernel.errors import UsageError
+from lualens_kernel.session import cell_parser, names
+from lualens_kernel.session.pretty_print import PrettyPrinter
+from lualens_kernel.session.session import Session
+from lualens_kernel.session.tokens import Nesting, code_tokens
 
 SOURCE_LINES = 30
 MAX_SOURCE = 50_000
@@ -26,10 +26,10 @@ def inspect_at(session: Session, code: str, cursor: int, *, in_full: bool) -> st
     rest_of_word = re.match(r"%*\w*", code[cursor:], re.ASCII)
     before = code[:cursor] + (rest_of_word[0] if rest_of_word else "")
     if magic := re.fullmatch(r"\s*(%%?\w+)\s*", before[before.rfind("\n") + 1 :]):
-        return _magic_help(magic[1])
-    pieces = list(parser.split(before))
-    last = pieces[-1] if pieces else parser.Code("", 1)
-    tokens = code_tokens(last.text if isinstance(last, parser.Code) else last.arguments)
+        return _magic_help(session, magic[1])
+    pieces = list(cell_parser.split(before))
+    last = pieces[-1] if pieces else cell_parser.Code("", 1)
+    tokens = code_tokens(last.text if isinstance(last, cell_parser.Code) else last.arguments)
     nesting = Nesting()
     for token in tokens:
         nesting.follow(token)
@@ -45,17 +45,17 @@ def explain(session: Session, subject: str, *, in_full: bool) -> str:
     """Help for something named outright: a magic, or a path such as `string.rep`."""
     path = None if subject.startswith("%") else names.path_ending(code_tokens(subject))
     text = (path and _help_for(session, path, in_full)) or manual.page(subject)
-    if text := text or _magic_help(subject):
+    if text := text or _magic_help(session, subject):
         return text
     if subject.startswith("%"):
-        raise registry().unknown(subject)
+        raise session.magics.unknown(subject)
     raise UsageError(f"there is no help for '{subject}': it is not a variable, field or magic")
 
 
-def _magic_help(spelling: str) -> str | None:
+def _magic_help(session: Session, spelling: str) -> str | None:
     matching = [
         magic
-        for magic in registry().all()
+        for magic in session.magics.all()
         if spelling in (magic.spelling, magic.spelling.lstrip("%"))
     ]
     return "\n\n".join(f"{m.usage}\n{indent(m.description, '    ')}" for m in matching) or None
@@ -72,7 +72,7 @@ def _help_for(session: Session, path: list[Value], in_full: bool) -> str | None:
         return _closure_help(session, value, in_full)
     if name := _library_name(session, value, spelled):
         return manual.page(name)
-    text = Speller(session.vm, allowance=1000 if in_full else 40).result(value)
+    text = PrettyPrinter(session.vm, allowance=1000 if in_full else 40).result(value)
     if type(value) is Table:
         return f"{spelled}: table {address(value)}, {entry_count(value):,} entries\n{text}"
     return f"{spelled}: {type_name(value)}\n{text}"
@@ -107,7 +107,7 @@ def _closure_help(session: Session, closure: Closure, in_full: bool) -> str:
     for descriptor, upvalue in zip(prototype.upvalues, closure.upvalues, strict=True):
         if upvalue.value is not session.vm.globals or descriptor.name != "_ENV":
             state = "open" if upvalue.closed_by is None else "closed"
-            value = Speller(session.vm, allowance=20).brief(upvalue.value)
+            value = PrettyPrinter(session.vm, allowance=20).brief(upvalue.value)
             lines.append(f"    upvalue {descriptor.name or '?'} = {value}  ({state})")
     if prototype.chunk_text:
         source = _source_with_comments(prototype.chunk_text, *prototype.span)

@@ -1,22 +1,24 @@
 """Whether a console should run what has been typed, or wait for another line."""
 
-from lualens_kernel.failures import SourceError
-from lualens_kernel.magics import parser
-from lualens_kernel.output import Content
-from lualens_kernel.session import QUESTION, Session
-from lualens_kernel.source import Nesting, tokens
+from lualens_kernel.session import cell_parser
+from lualens_kernel.session.failures import SourceError
+from lualens_kernel.session.output import Content
+from lualens_kernel.session.session import QUESTION, Session
+from lualens_kernel.session.tokens import Nesting, tokens
 
 
 def readiness(session: Session, code: str) -> Content:
-    code = parser.normalize(code)
+    code = cell_parser.normalize(code)
     if QUESTION.fullmatch(code.strip()):
         return {"status": "complete"}
-    pieces = list(parser.split(code))
+    pieces = list(cell_parser.split(code))
     # Nothing marks the end of a %% magic's body, so an empty line does.
-    takes_cell = any(isinstance(piece, parser.MagicLine) and piece.takes_cell for piece in pieces)
+    takes_cell = any(
+        isinstance(piece, cell_parser.MagicLine) and piece.takes_cell for piece in pieces
+    )
     if takes_cell and code.rpartition("\n")[2].strip():
         return {"status": "incomplete", "indent": ""}
-    if pieces and isinstance(last := pieces[-1], parser.Code):
+    if pieces and isinstance(last := pieces[-1], cell_parser.Code):
         try:
             session.compile(last.text, "=input")
         except SourceError as problem:

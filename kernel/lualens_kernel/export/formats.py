@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Final
 
-from lualens_kernel.magics.registry import UsageError
-from lualens_kernel.views.dot import to_dot
-from lualens_kernel.views.look import DARK, LIGHT, Palette, escape
+from lualens_kernel.errors import UsageError
+from lualens_kernel.render.dot import to_dot
+from lualens_kernel.render.engine import laid_out
+from lualens_kernel.render.theme import DARK, LIGHT, Palette, escape
 from lualens_kernel.views.picture import Picture
-from lualens_kernel.views.rendering import laid_out
 
 DRAWN_FORMATS: Final = ("svg", "png", "pdf", "dot")
 FORMATS: Final = (*DRAWN_FORMATS, "json", "html", "txt", "gif")
@@ -78,13 +78,13 @@ def render_frames(
     picture: Picture, format_name: str, options: Options = PLAIN
 ) -> Iterator[tuple[str, bytes]]:
     """Each step of a trace, with its number padded so that the files sort."""
-    from lualens_kernel.trace import exporting
+    from lualens_kernel.render.player import images
 
     if picture.view != "trace" or format_name not in DRAWN_FORMATS:
         raise UsageError("frames are the steps of a trace, as .svg, .png, .pdf or .dot files")
-    digits = max(len(str(exporting.step_count(picture))), 2)
+    digits = max(len(str(images.step_count(picture))), 2)
     scale = options.scale or _PNG_SCALE
-    steps = exporting.stills(picture, format_name, options.palette, scale, options.transparent)
+    steps = images.stills(picture, format_name, options.palette, scale, options.transparent)
     return ((f"{number:0{digits}}", data) for number, data in enumerate(steps, 1))
 
 
@@ -99,15 +99,15 @@ def _check(picture: Picture, format_name: str) -> None:
 
 
 def _render_trace(picture: Picture, format_name: str, options: Options) -> bytes:
-    from lualens_kernel.trace import exporting
+    from lualens_kernel.render.player import images
 
     palette = options.palette
     if format_name == "html":
-        return exporting.page(picture, palette).encode()
+        return images.page(picture, palette).encode()
     if format_name == "gif":
-        return exporting.animation(picture, palette, options.scale or 1)
+        return images.animation(picture, palette, options.scale or 1)
     scale = options.scale or _PNG_SCALE
-    return exporting.still(picture, format_name, palette, scale, options.transparent, options.step)
+    return images.still(picture, format_name, palette, scale, options.transparent, options.step)
 
 
 def _page(picture: Picture, options: Options) -> str:

@@ -1,4 +1,6 @@
-"""Magics: the lines of a cell that speak to the kernel, not to Lua.
+"""Magics: the lines of a cell that speak to the kernel. They only read their arguments."""
 
-`parser` finds them in a cell and `registry` names them. Every other module here defines some.
-"""
+from lualens_kernel.magics import general, listings, pictures, trace
+from lualens_kernel.magics.registry import MAGICS
+
+__all__ = ["MAGICS", "general", "listings", "pictures", "trace"]

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from lualens.scalars import from_text
 from lualens.vm.values import TYPE_NAMES, type_name
-from lualens_kernel.magics.registry import UsageError, cell_magic, line_magic, registry
-from lualens_kernel.session import Body, Session
-from lualens_kernel.source import is_name
-from lualens_kernel.spelling import Speller, quote
+from lualens_kernel.errors import UsageError
+from lualens_kernel.magics.registry import cell_magic, line_magic
+from lualens_kernel.session.pretty_print import PrettyPrinter, quote
+from lualens_kernel.session.session import Body, Session
+from lualens_kernel.session.tokens import is_name
 
 MAX_LISTED_VARIABLES = 500
 _UNITS = {"": 1, "K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40}
@@ -53,7 +54,7 @@ def who(session: Session, arguments: str) -> None:
             name if is_name(name) else quote(name, 30),
             scope,
             type_name(value),
-            Speller(session.vm, allowance=20).brief(value),
+            PrettyPrinter(session.vm, allowance=20).brief(value),
         )
         for name, scope, value in variables[:MAX_LISTED_VARIABLES]
     ]
@@ -157,7 +158,7 @@ def limits(session: Session, arguments: str) -> None:
         name, *rest = arguments.split(maxsplit=1)
         size = _SIZE.fullmatch("".join(rest))
         if name not in ("memory", "output", "displays") or size is None:
-            raise UsageError(f"usage: {registry().line['limits'].usage}, as in %limits memory 2G")
+            raise UsageError(f"usage: {session.magics['%limits'].usage}, as in %limits memory 2G")
         amount = int(float(size[1]) * _UNITS[size[2].upper()])
         if name == "output":
             output.text_limit = amount
@@ -183,7 +184,7 @@ def show_help(session: Session, arguments: str) -> None:
 
         session.say(explain(session, arguments, in_full=True))
         return
-    magics = registry().all()
+    magics = session.magics.all()
     session.say(_table([(m.spelling, m.description.partition("\n")[0]) for m in magics]))
     session.say(
         "\n%help NAME, NAME? or Shift-Tab explains a magic, a library function or a variable.\n"

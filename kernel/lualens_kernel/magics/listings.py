@@ -3,10 +3,11 @@
 from lualens.scalars import from_text
 from lualens.vm.functions import FUNCTION_TYPES, Closure
 from lualens.vm.values import type_name
-from lualens_kernel.failures import syntax_errors_in
+from lualens_kernel.errors import UsageError
 from lualens_kernel.magics.pictures import show
-from lualens_kernel.magics.registry import UsageError, cell_magic, line_magic
-from lualens_kernel.session import Body, Session
+from lualens_kernel.magics.registry import cell_magic, line_magic
+from lualens_kernel.session.failures import syntax_errors_in
+from lualens_kernel.session.session import Body, Session
 
 
 def _should_run(spelling: str, arguments: str, body: Body) -> bool:

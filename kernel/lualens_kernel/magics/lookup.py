@@ -10,9 +10,9 @@ from collections import deque
 from lualens.observe.retention import find_object
 from lualens.scalars import Value, from_text
 from lualens.vm.table import Table
-from lualens_kernel.magics.registry import UsageError
-from lualens_kernel.session import Session
-from lualens_kernel.source import Token, code_tokens
+from lualens_kernel.errors import UsageError
+from lualens_kernel.session.session import Session
+from lualens_kernel.session.tokens import Token, code_tokens
 
 _PLAIN_STRING = re.compile(r"""(["'])[^\\]*\1""")
 _LONGEST_INDEX_CHAIN = 100

@@ -6,35 +6,18 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from lualens.scalars import Value
-from lualens_kernel.magics.registry import (
-    LineFunction,
-    UsageError,
-    after_cell,
-    before_cell,
-    cell_magic,
-    line_magic,
-    on_draw,
-)
-from lualens_kernel.magics.studio import MAIN_VIEWS, Settings, Studio
+from lualens_kernel.errors import UsageError
+from lualens_kernel.magics.registry import LineFunction, cell_magic, line_magic
+from lualens_kernel.session.pictures import MAIN_VIEWS, Settings, Studio
 
 if TYPE_CHECKING:
-    from lualens_kernel.session import Body, Session
+    from lualens_kernel.session.session import Body, Session
     from lualens_kernel.views.picture import Picture
 
 
 def show(session: Session, picture: Picture) -> None:
     """Display a picture and keep it for `%export`. `auto` adds none to a cell that shows one."""
     session.state(Studio).show(session, picture)
-
-
-@before_cell
-def _begin_cell(session: Session) -> None:
-    session.state(Studio).begin_cell(session)
-
-
-@after_cell
-def _end_cell(session: Session) -> None:
-    session.state(Studio).end_cell(session)
 
 
 def _values(session: Session, expressions: str) -> tuple[Value, ...]:
@@ -152,18 +135,6 @@ def diagrams(session: Session, arguments: str) -> None:
         raise UsageError(f"%diagrams takes auto, off, or any of: {', '.join(MAIN_VIEWS)}")
 
 
-@on_draw
-def _draw(session: Session, arguments: tuple[Value, ...]) -> None:
-    view, *values = arguments or ("upvalues",)
-    if type(view) is not str or view not in (*MAIN_VIEWS, "why"):
-        raise UsageError(
-            """bad argument #1 to 'draw' ("upvalues", "open", "gc" or "why" expected)"""
-        )
-    if values and view in ("open", "gc"):
-        raise UsageError(f"""bad argument #2 to 'draw' (the "{view}" view takes no values)""")
-    session.state(Studio).draw(session, view, values)
-
-
 @line_magic("export", usage="%export FILE [VIEW] [dark] [transparent] [scale=N] [frames]")
 def export(session: Session, arguments: str) -> None:
     """Write the last picture to a file, or a view as it is now.
@@ -173,6 +144,6 @@ def export(session: Session, arguments: str) -> None:
     bytecode or scopes for the last of those. `scale` is for PNG, 2 unless given. `frames` writes a
     trace as numbered files.
     """
-    from lualens_kernel.export.magic import export_from_session
+    from lualens_kernel.magics.export import export_from_session
 
     export_from_session(session, session.split_words(arguments))

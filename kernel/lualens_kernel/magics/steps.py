@@ -8,9 +8,9 @@ from lualens.observe.survey import is_users
 from lualens.scalars import Value
 from lualens.vm.machine import Machine
 from lualens.vm.objects import GRAY
-from lualens_kernel.magics.registry import UsageError
-from lualens_kernel.magics.studio import Studio, picture_of
-from lualens_kernel.session import Session
+from lualens_kernel.errors import UsageError
+from lualens_kernel.session.pictures import Studio, picture_of
+from lualens_kernel.session.session import Session
 from lualens_kernel.views import collector, narration
 
 MOST_STEPS: Final = 100_000

@@ -3,12 +3,13 @@
 import re
 from typing import TYPE_CHECKING, Final, NamedTuple
 
-from lualens_kernel.magics import parser
-from lualens_kernel.magics.registry import UsageError, cell_magic
+from lualens_kernel.errors import UsageError
+from lualens_kernel.magics.registry import cell_magic
+from lualens_kernel.session import cell_parser
 
 if TYPE_CHECKING:
     from lualens.observe.events import Kind, Step
-    from lualens_kernel.session import Body, Session
+    from lualens_kernel.session.session import Body, Session
 
 _RANGES: Final = {"steps": (10, 1000), "pictures": (1, 24)}
 
@@ -34,24 +35,24 @@ def trace(session: "Session", arguments: str, body: "Body") -> None:
     from lualens.observe.events_folding import DEFAULT_BUDGET
     from lualens.scalars import from_text
     from lualens_kernel.magics.pictures import show
-    from lualens_kernel.trace.exporting import picture_of
-    from lualens_kernel.trace.film import make_film
-    from lualens_kernel.trace.highlights import DEFAULT_PANELS
+    from lualens_kernel.render.player.animation import make_film
+    from lualens_kernel.render.player.images import picture_of
+    from lualens_kernel.views.trace.key_steps import DEFAULT_PANELS
 
     kinds, numbers = _read_options(arguments)
     if session.vm.followers:
         raise UsageError("this cell is being traced already: one %%trace is enough")
     if not body.text.strip():
         raise UsageError("%%trace needs Lua code on the lines below it")
-    if any(getattr(piece, "name", "") == "reset" for piece in parser.split(body.text, 1)):
+    if any(getattr(piece, "name", "") == "reset" for piece in cell_parser.split(body.text, 1)):
         raise UsageError("a trace follows one machine: put %reset above %%trace")
     source = from_text(body.source)
     steps = record(session, body, numbers.get("steps", DEFAULT_BUDGET))
     if len(steps) == 2 and session.failure is not None:
         return  # nothing ran, as after a syntax error
     cell = Source(body.chunk_name.removeprefix("="), source)
-    film = make_film(steps, cell, numbers.get("pictures", DEFAULT_PANELS), kinds)
-    show(session, picture_of(film))
+    animation = make_film(steps, cell, numbers.get("pictures", DEFAULT_PANELS), kinds)
+    show(session, picture_of(animation))
 
 
 def record(session: "Session", body: "Body", budget: int) -> "list[Step]":

@@ -11,8 +11,8 @@ from typing import Final, NamedTuple
 from lualens.compiler.bytecode import Prototype
 from lualens.scalars import to_text
 from lualens.syntax.literals import NEWLINE
-from lualens_kernel.views.diagram import Diagram
-from lualens_kernel.views.look import LIGHT, MONO, SANS, escape
+from lualens_kernel.render.cards import Diagram
+from lualens_kernel.render.theme import LIGHT, MONO, SANS, escape
 
 LONGEST_LINE: Final = 160
 LONGEST_NAME: Final = 40

@@ -11,12 +11,13 @@ from typing import Final, NamedTuple
 from lualens.compiler.bytecode import Instruction, Op, Prototype
 from lualens.compiler.explanations import Explainer, short_value_text
 from lualens.compiler.listing import all_functions, operands
+from lualens.messages import listed
 from lualens.scalars import to_text
 from lualens.syntax.errors import short_source
+from lualens_kernel.render.cards import Card, Diagram, Row, Span
+from lualens_kernel.render.theme import LIGHT, counted, escape, visible
 from lualens_kernel.views import annotated
 from lualens_kernel.views.annotated import CODE, FAINT, RULE, element, short_name, table_cell
-from lualens_kernel.views.diagram import Card, Diagram, Row, Span
-from lualens_kernel.views.look import LIGHT, counted, escape, listed, visible
 from lualens_kernel.views.picture import Picture
 
 MOST_INSTRUCTIONS: Final = 400

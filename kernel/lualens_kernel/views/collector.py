@@ -11,10 +11,11 @@ from typing import Final
 
 from lualens.observe.naming import shorten
 from lualens.observe.snapshot import Family, Link, Shown, Snapshot, Thing
-from lualens_kernel.views import measure, narration, parts
-from lualens_kernel.views.diagram import Arrow, Bar, Card, Diagram, Region, Row, Span
+from lualens_kernel.render import measure
+from lualens_kernel.render.cards import Arrow, Bar, Card, Diagram, Region, Row, Span
+from lualens_kernel.render.theme import counted, size_text
+from lualens_kernel.views import narration, parts
 from lualens_kernel.views.folding import Folding
-from lualens_kernel.views.look import counted, size_text
 from lualens_kernel.views.parts import key_of
 
 PHASES: Final = ("pause", "propagate", "atomic", "sweep", "finalize")

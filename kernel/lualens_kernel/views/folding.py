@@ -9,8 +9,8 @@ from collections import Counter
 from typing import Final, NamedTuple
 
 from lualens.observe.snapshot import Family, Shown, Snapshot, Thing
+from lualens_kernel.render.theme import counted
 from lualens_kernel.views import parts
-from lualens_kernel.views.look import counted
 
 _MOST_OF_NEWS: Final = 16
 _FEW: Final = 8  # so few that they are all shown, even in a picture of what changed

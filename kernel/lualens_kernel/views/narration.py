@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Final, NamedTuple
 
+from lualens.messages import listed
 from lualens.observe.snapshot import CollectorState, Event, Shown, Snapshot, Thing
-from lualens_kernel.views.diagram import Row, Span
-from lualens_kernel.views.look import counted, listed, size_text
+from lualens_kernel.render.cards import Row, Span
+from lualens_kernel.render.theme import counted, size_text
 
 _MOST_SENTENCES: Final = 3  # about one kind of event
 _MOST_STEPS_TOLD: Final = 5

@@ -3,10 +3,11 @@
 from itertools import groupby, pairwise
 from typing import Final
 
+from lualens.messages import listed
 from lualens.observe.snapshot import Call, Slot, Snapshot, Stack, Thing
+from lualens_kernel.render.cards import Arrow, Card, Diagram, Region, Row, Span
+from lualens_kernel.render.theme import counted
 from lualens_kernel.views import parts
-from lualens_kernel.views.diagram import Arrow, Card, Diagram, Region, Row, Span
-from lualens_kernel.views.look import counted, listed
 from lualens_kernel.views.parts import key_of
 
 _MOST_THREADS: Final = 4

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Final, TypeVar
 
 from lualens.observe.snapshot import Family, Link, Shown, Slot, Stack, Thing
-from lualens_kernel.views.diagram import Row
-from lualens_kernel.views.look import counted
+from lualens_kernel.render.cards import Row
+from lualens_kernel.render.theme import counted
 
 Item = TypeVar("Item")
 

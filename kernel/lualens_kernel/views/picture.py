@@ -11,10 +11,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Final
 
-from lualens_kernel.magics.registry import UsageError
-from lualens_kernel.views.diagram import Diagram, from_lists
-from lualens_kernel.views.look import escape
-from lualens_kernel.views.words import headline, in_words
+from lualens_kernel.errors import UsageError
+from lualens_kernel.render.cards import Diagram, from_lists
+from lualens_kernel.render.theme import escape
+from lualens_kernel.render.words import headline, in_words
 
 FORMAT_VERSION: Final = 1
 _SMALLEST_SCALE: Final = 0.72  # a narrow window scrolls, rather than shrink the text further
@@ -70,8 +70,8 @@ def _base64(data: bytes) -> str:
 
 
 def _images(diagram: Diagram) -> dict[str, str]:
-    from lualens_kernel.views.dot import to_dot
-    from lualens_kernel.views.rendering import has_fonts, laid_out
+    from lualens_kernel.render.dot import to_dot
+    from lualens_kernel.render.engine import has_fonts, laid_out
 
     with_png = has_fonts()
     with laid_out(to_dot(diagram)) as layout:

@@ -10,6 +10,9 @@ from typing import Final, NamedTuple
 
 from lualens.compiler.explanations import short_value_text
 from lualens.compiler.resolution import Closing, Declaration, Occurrence, Resolution
+from lualens.messages import listed
+from lualens_kernel.render.cards import Card, Diagram, Row, Span
+from lualens_kernel.render.theme import LIGHT, SANS, counted, escape, visible
 from lualens_kernel.views import annotated
 from lualens_kernel.views.annotated import (
     CODE,
@@ -20,8 +23,6 @@ from lualens_kernel.views.annotated import (
     short_name,
     table_cell,
 )
-from lualens_kernel.views.diagram import Card, Diagram, Row, Span
-from lualens_kernel.views.look import LIGHT, SANS, counted, escape, listed, visible
 from lualens_kernel.views.picture import Picture
 
 MOST_LINES: Final = 300

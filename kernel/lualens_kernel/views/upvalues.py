@@ -8,10 +8,11 @@ from collections import Counter, defaultdict
 from textwrap import wrap
 from typing import Final
 
+from lualens.messages import listed
 from lualens.observe.snapshot import Family, Link, Shown, Snapshot, Source, Thing
+from lualens_kernel.render.cards import Arrow, Card, Diagram, Row, Span
+from lualens_kernel.render.theme import counted
 from lualens_kernel.views import parts
-from lualens_kernel.views.diagram import Arrow, Card, Diagram, Row, Span
-from lualens_kernel.views.look import counted, listed
 from lualens_kernel.views.parts import key_of
 
 _MOST_CARDS: Final = 42

@@ -2,9 +2,9 @@
 
 from lualens.observe.retention import Hop, Retention
 from lualens.observe.snapshot import Shown
+from lualens_kernel.render.cards import Arrow, Card, Diagram, Row, Span
+from lualens_kernel.render.theme import counted
 from lualens_kernel.views import narration, parts
-from lualens_kernel.views.diagram import Arrow, Card, Diagram, Row, Span
-from lualens_kernel.views.look import counted
 from lualens_kernel.views.parts import key_of
 
 _ROLES = {"local": "local", "global": "global", "field": "field", "upvalue": "upvalue"}

@@ -1,0 +1,54 @@
+"""`lualens lessons`: copy the course to a folder where a learner can work on it.
+
+A file that is already there is never replaced, whatever it holds. To start a lesson afresh, the
+learner deletes or renames it and runs the command again.
+"""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from lualens_kernel.errors import UsageError
+from lualens_kernel.files import make_folder, write_files
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def lesson_files() -> list[Path]:
+    """A wheel has them inside the package, and a checkout at its top level."""
+    for folder in (_PACKAGE / "notebooks", _PACKAGE.parents[1] / "notebooks"):
+        if lessons := sorted(folder.glob("[0-9][0-9]-*.ipynb")):
+            return lessons
+    raise UsageError("this installation has no lessons: install lualens again")
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="lualens lessons",
+        description="Copy the lesson notebooks to a folder. Files already there are left alone.",
+    )
+    parser.add_argument(
+        "folder",
+        metavar="DIR",
+        nargs="?",
+        type=Path,
+        default=Path("lessons"),
+        help="made if it is missing (default: lessons)",
+    )
+    folder = parser.parse_args(argv).folder
+    try:
+        lessons = lesson_files()
+        make_folder(folder)
+        # A link whose target is missing is the learner's too.
+        missing = [one for one in lessons if not os.path.lexists(folder / one.name)]
+        write_files((folder / one.name, one.read_bytes()) for one in missing)
+    except UsageError as error:
+        print(f"lualens lessons: {error}", file=sys.stderr)
+        return 1
+    for lesson in lessons:
+        print(f"{'copied' if lesson in missing else 'kept  '} {folder / lesson.name}")
+    if len(missing) < len(lessons):
+        print("For a fresh copy of a lesson that was kept, rename yours and run this again.")
+    print(f'Start with: jupyter lab "{folder / lessons[0].name}"')
+    return 0

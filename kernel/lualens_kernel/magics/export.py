@@ -1,0 +1,112 @@
+"""`%export FILE [VIEW] [OPTION...]`."""
+
+from dataclasses import dataclass, replace
+from os.path import expanduser
+from pathlib import Path
+from typing import Final
+
+from lualens.observe.document import as_document
+from lualens.observe.taking import take_snapshot
+from lualens_kernel.errors import UsageError
+from lualens_kernel.export import formats
+from lualens_kernel.files import check_destination, write_files
+from lualens_kernel.render.theme import size_text
+from lualens_kernel.session.pictures import MAIN_VIEWS, Studio
+from lualens_kernel.session.session import Session
+from lualens_kernel.views.picture import Picture
+
+VIEWS: Final = (*MAIN_VIEWS, "why", "trace", "bytecode", "scopes")
+_FORMATS_OF_OPTION: Final = {
+    "dark": (*formats.DRAWN_FORMATS, "html", "gif"),
+    "transparent": formats.DRAWN_FORMATS,
+    "scale": ("png", "gif"),
+    "step": formats.DRAWN_FORMATS,
+    "frames": formats.DRAWN_FORMATS,
+}
+
+
+@dataclass
+class _Request:
+    path: Path
+    format_name: str
+    view: str | None = None
+    options: formats.Options = formats.PLAIN
+    frames: bool = False
+
+
+def export_from_session(session: Session, words: list[str]) -> None:
+    request = _read(words)
+    path, format_name, options = request.path, request.format_name, request.options
+    check_destination(path)
+    if format_name == "json" and request.view in (None, *MAIN_VIEWS):
+        data = formats.json_bytes(as_document(take_snapshot(session.vm, whole=True)))
+        what = "the snapshot"
+    else:
+        picture = _picture(session, request.view)
+        what = f"the {picture.view} view"
+        if request.frames:
+            frames = formats.render_frames(picture, format_name, options)
+            paths = write_files((path.with_stem(f"{path.stem}-{n}"), data) for n, data in frames)
+            session.say(f"Wrote {len(paths):,} frames, {paths[0]} to {paths[-1]}.")
+            return
+        if options.step is not None and picture.view != "trace":
+            raise UsageError(f"step= is for a trace, and this is {what}")
+        data = formats.render(picture, format_name, options)
+    write_files([(path, data)])
+    session.say(f"Wrote {what} to {path} ({size_text(len(data))}).")
+
+
+def _picture(session: Session, view: str | None) -> Picture:
+    studio = session.state(Studio)
+    if view in MAIN_VIEWS:
+        return studio.picture(session, view)
+    picture = studio.last if view is None else studio.last_of.get(view)
+    if picture is None and view is None:
+        raise UsageError("nothing has been drawn yet: name a view, as in %export heap.svg gc")
+    if picture is None:
+        raise UsageError(f"no {view} view has been drawn yet, so there is none to export")
+    return picture
+
+
+def _read(words: list[str]) -> _Request:
+    if not words:
+        raise UsageError("%export needs a file name, as in %export counter.svg")
+    path = Path(expanduser(words[0]))
+    request = _Request(path, path.suffix.lower().removeprefix("."))
+    if request.format_name not in formats.FORMATS:
+        problem = f"{path.suffix} is not a format" if path.suffix else f"{path} has no extension"
+        raise UsageError(f"{problem}: use one of {', '.join(f'.{one}' for one in formats.FORMATS)}")
+    for word in words[1:]:
+        name, _, value = word.removeprefix("--").partition("=")
+        if word in VIEWS and request.view is None:
+            request.view = word
+        elif name not in _FORMATS_OF_OPTION or (value and name not in ("scale", "step")):
+            raise UsageError(
+                f"%export does not know '{word[:40]}'. After the file it takes one view "
+                f"({', '.join(VIEWS)}), and dark, transparent, scale=N, step=N or frames. "
+                "Put a file name with spaces in quotes"
+            )
+        elif request.format_name not in _FORMATS_OF_OPTION[name]:
+            raise UsageError(f"{name} does not apply to a .{request.format_name} file")
+        else:
+            _set_option(request, name, value)
+    if request.frames and request.options.step is not None:
+        raise UsageError("choose either frames, for every step, or step=N for one")
+    return request
+
+
+def _set_option(request: _Request, name: str, value: str) -> None:
+    options = request.options
+    try:
+        if name == "scale":
+            options = replace(options, scale=float(value))
+        elif name == "step":
+            options = replace(options, step=int(value))
+    except ValueError:
+        raise UsageError(f"{name} needs a number, as in {name}=3") from None
+    request.frames |= name == "frames"
+    request.options = replace(
+        options,
+        dark=options.dark or name == "dark",
+        transparent=options.transparent or name == "transparent",
+    )

@@ -1,0 +1,111 @@
+"""What a picture shows, as plain data: cards with rows, arrows between them, and a caption.
+
+Texts are raw; whoever writes them out escapes them. A `tone` names an entry of the palette. A
+`mark` says what has just changed. A card's key stays the same from one picture to the next.
+"""
+
+from typing import Any, NamedTuple
+
+
+class Span(NamedTuple):
+    text: str
+    tone: str = ""  # also "faint"
+    bold: bool = False
+
+
+class Row(NamedTuple):
+    text: str
+    lead: str = ""  # a number in the margin
+    note: str = ""
+    mark: str = ""
+    tone: str = ""  # of the background
+    style: str = "code"  # or "plain", "prose" (fainter) or "heading"
+    spans: tuple[Span, ...] = ()  # `text` again, in colours
+
+
+class Card(NamedTuple):
+    key: str
+    tone: str
+    title: str  # the user's name for it, if there is one
+    detail: str  # what it is, with its id
+    rows: tuple[Row, ...] = ()
+    mark: str = ""
+    region: str = ""
+    is_folded: bool = False  # it stands for many things
+
+
+class Arrow(NamedTuple):
+    source: str
+    target: str
+    # strong, weak, ephemeron, open (into a stack), prototype, next (down a list), barrier,
+    # path and keyed path (a strong one and an ephemeron, stressed), or beside (unseen: it only
+    # puts the target to the right)
+    style: str = "strong"
+    source_row: int | None = None
+    target_row: int | None = None
+
+
+class Region(NamedTuple):
+    """A frame around the cards that name it."""
+
+    key: str
+    tone: str
+    label: str
+
+
+class Bar(NamedTuple):
+    """One column of the heap chart: `low` bytes were kept, of `high`."""
+
+    low: int
+    high: int
+    label: str
+
+
+class Diagram(NamedTuple):
+    view: str
+    title: str
+    summary: str
+    cards: tuple[Card, ...] = ()
+    arrows: tuple[Arrow, ...] = ()
+    regions: tuple[Region, ...] = ()
+    notes: tuple[Span, ...] = ()  # the caption, a sentence each
+    stages: tuple[Span, ...] = ()  # beside the title; the bold one is the present one
+    chart: tuple[Bar, ...] = ()
+    panels: tuple[Card, ...] = ()  # side by side under the caption, outside the graph
+    is_narrow: bool = False  # headings take two lines, even where one would fit
+
+
+class Page(NamedTuple):
+    """Source code with notes, which reads better as HTML and as text than as its diagram."""
+
+    diagram: Diagram  # for SVG, PNG, PDF and DOT
+    text: str
+    html: str
+
+
+def from_lists(data: list[Any]) -> Diagram:
+    """A diagram that has been through JSON, which makes a list of every tuple."""
+
+    def spans(items: list[Any]) -> tuple[Span, ...]:
+        return tuple(Span(*item) for item in items)
+
+    def card(item: list[Any]) -> Card:
+        rows = (Row(*row) for row in Card(*item).rows)
+        return Card(*item)._replace(
+            rows=tuple(row._replace(spans=spans(list(row.spans))) for row in rows)
+        )
+
+    view, title, summary, cards, arrows, regions, notes, stages, chart, panels, is_narrow = data
+    return Diagram(
+        view,
+        title,
+        summary,
+        tuple(map(card, cards)),
+        tuple(Arrow(*arrow) for arrow in arrows),
+        tuple(Region(*region) for region in regions),
+        spans(notes),
+        spans(stages),
+        tuple(Bar(*bar) for bar in chart),
+        tuple(map(card, panels)),
+        is_narrow,
+    )

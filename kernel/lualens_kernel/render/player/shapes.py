@@ -1,0 +1,204 @@
+"""The three shapes that a trace is drawn with, and the two ways to write them: SVG and DOT.
+
+Places are whole pixels from the top left. A colour is a name, such as `open-fill`, so that one
+drawing serves every palette.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Final, NamedTuple, TypeAlias
+from unicodedata import east_asian_width
+
+from lualens_kernel.render.theme import MONO, SANS, Palette, escape, visible
+
+
+class Box(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+    color: str
+    border: int = 0  # its thickness; a box with none is filled
+
+
+class Text(NamedTuple):
+    x: int
+    y: int  # of the baseline
+    text: str
+    style: str
+    color: str
+
+
+class Arrow(NamedTuple):
+    """An S-curve that leaves and arrives heading right."""
+
+    x: int
+    y: int
+    to_x: int
+    to_y: int
+    color: str
+
+
+Shape: TypeAlias = Box | Text | Arrow
+
+
+class Style(NamedTuple):
+    size: int
+    letter: float  # a generous width for one
+    family: str = SANS
+    is_bold: bool = False
+    ends_at_x: bool = False
+
+
+STYLES: Final = {
+    "code": Style(12, 7.3, MONO),
+    "title": Style(13, 7.4, is_bold=True),
+    "prose": Style(14, 6.9),
+    "note": Style(11, 5.6),
+    "tail": Style(11, 5.6, ends_at_x=True),
+    "mark": Style(11, 6.3, is_bold=True, ends_at_x=True),
+}
+_HEAD: Final = 7
+
+
+class Drawing(NamedTuple):
+    width: int
+    height: int
+    shapes: Sequence[Shape]
+
+
+def text_width(text: str, style: str) -> int:
+    cells = len(text) if text.isascii() else sum(1 + (east_asian_width(c) in "WF") for c in text)
+    return round(cells * STYLES[style].letter)
+
+
+def layer(shape: Shape) -> int:
+    """Shapes are painted in this order."""
+    if isinstance(shape, Box):
+        return 1 if shape.border else 0
+    return 2 if isinstance(shape, Text) else 3
+
+
+def moved(shape: Shape, right: int, down: int) -> Shape:
+    if isinstance(shape, Arrow):
+        shape = shape._replace(to_x=shape.to_x + right, to_y=shape.to_y + down)
+    return shape._replace(x=shape.x + right, y=shape.y + down)
+
+
+def from_list(fields: Sequence[Any]) -> Shape:
+    """A shape that has been through JSON. Raises TypeError or ValueError for anything else."""
+    kind: Any = Box if len(fields) == 6 else Text if isinstance(fields[2], str) else Arrow
+    types = kind.__annotations__.values()
+    shape: Shape = kind(*(convert(field) for convert, field in zip(types, fields, strict=True)))
+    if not shape.color.replace("-", "").isalpha() or getattr(shape, "style", "code") not in STYLES:
+        raise ValueError("unknown colour or style")
+    return shape
+
+
+def colors(palette: Palette) -> dict[str, str]:
+    named = {"paper": palette.paper, "ink": palette.ink, "faint": palette.faint}
+    for name in ("plain", "closure", "open", "closed", "table", "changed"):
+        named |= {name: palette.tones[name].line, f"{name}-fill": palette.tones[name].fill}
+    return named
+
+
+def _curve(arrow: Arrow) -> list[tuple[int, int]]:
+    end = arrow.to_x - _HEAD
+    middle = (arrow.x + end) // 2
+    return [(arrow.x, arrow.y), (middle, arrow.y), (middle, arrow.to_y), (end, arrow.to_y)]
+
+
+# SVG. A shape's class sets `color`, and its style says whether that fills or strokes.
+
+
+def element(shape: Shape) -> str:
+    if isinstance(shape, Text):
+        opening = f"<text x='{shape.x}' y='{shape.y}' class='{shape.style} {shape.color}'>"
+        return f"{opening}{escape(shape.text)}</text>"
+    if isinstance(shape, Box):
+        outline = f"M{shape.x} {shape.y}h{shape.width}v{shape.height}h-{shape.width}z"
+        stroke = ("", "thin ", "thick ")[min(shape.border, 2)]
+        return f"<path d='{outline}' class='{stroke}{shape.color}'/>"
+    start, *rest = (f"{x} {y}" for x, y in _curve(shape))
+    head = f"M{shape.to_x} {shape.to_y}l-{_HEAD} -4v8z"
+    return (
+        f"<path d='M{start}C{' '.join(rest)}' class='thin {shape.color}'/>"
+        f"<path d='{head}' class='{shape.color}'/>"
+    )
+
+
+def style_sheet(scope: str = "", styles: Iterable[str] = STYLES) -> str:
+    """All but the colours."""
+    rules = {
+        "path": "fill:currentColor",
+        "text": f"fill:currentColor;white-space:pre;font-family:{SANS}",
+        "path.thin": "fill:none;stroke:currentColor;stroke-width:1.2",
+        "path.thick": "fill:none;stroke:currentColor;stroke-width:3",
+    }
+    for name in styles:
+        style = STYLES[name]
+        rules[f"text.{name}"] = (
+            f"font-size:{style.size}px"
+            + f";font-family:{style.family}" * (style.family != SANS)
+            + ";font-weight:700" * style.is_bold
+            + ";text-anchor:end" * style.ends_at_x
+        )
+    return "".join(f"{scope}{selector}{{{body}}}" for selector, body in rules.items())
+
+
+def to_svg(drawing: Drawing, palette: Palette, *, transparent: bool = False) -> str:
+    width, height, shapes = drawing
+    shapes = [Box(0, 0, width, height, "paper")] * (not transparent) + sorted(shapes, key=layer)
+    used = {shape.color for shape in shapes}
+    styles = dict.fromkeys(shape.style for shape in shapes if isinstance(shape, Text))
+    rules = "".join(
+        f".{name}{{color:{rgb}}}" for name, rgb in colors(palette).items() if name in used
+    )
+    return (
+        f"<svg xmlns='http://www.w3.org/2000/svg' width='{width}' height='{height}' "
+        f"viewBox='0 0 {width} {height}'><style>{style_sheet('', styles)}{rules}</style>"
+        f"{''.join(map(element, shapes))}</svg>"
+    )
+
+
+# DOT, for Graphviz to paint without a layout (`neato -n2`). Its y runs upwards.
+
+
+def to_dot(drawing: Drawing, palette: Palette, *, transparent: bool = False) -> str:
+    width, height, shapes = drawing
+    rgb = colors(palette)
+
+    def place(x: float, y: float, wide: float, high: float) -> str:
+        centre = f"{x + wide / 2:g},{height - y - high / 2:g}"
+        return f'pos="{centre}" width={wide / 72:.4f} height={high / 72:.4f}'
+
+    lines = [
+        "digraph trace {",
+        f'layout=nop2 pad=0 notranslate=true outputorder=nodesfirst bb="0,0,{width},{height}"',
+        f'viewport="{width},{height},1,{width / 2:g},{height / 2:g}"',
+        f'bgcolor="{"transparent" if transparent else palette.paper}"',
+        'node [shape=none fixedsize=true margin=0 label=""]',
+        f"page [{place(0, 0, width, height)}]",
+    ]
+    for number, shape in enumerate(sorted(shapes, key=layer)):
+        color = rgb[shape.color]
+        if isinstance(shape, Box):
+            paint = f"shape=box penwidth={shape.border * 2 - 1}" if shape.border else "style=filled"
+            lines.append(f'n{number} [{place(*shape[:4])} {paint} color="{color}"]')
+        elif isinstance(shape, Text):
+            if not shape.text.strip():
+                continue  # Graphviz 14 crashes when it frees an empty line of a label
+            style = STYLES[shape.style]
+            # The text is pushed to one side of a node that is surely larger than it.
+            room = 2 * text_width(shape.text, shape.style) + 40
+            left = shape.x - room * style.ends_at_x
+            label = escape(visible(shape.text).replace("\\", "\\\\"))
+            lines.append(
+                f"n{number} [{place(left, shape.y - style.size * 1.83, room, style.size * 3)} "
+                f'label="{label}\\{"r" if style.ends_at_x else "l"}" fontsize={style.size} '
+                f'fontname="{style.family}{" Bold" * style.is_bold}" fontcolor="{color}"]'
+            )
+        else:
+            points = " ".join(f"{x},{height - y}" for x, y in _curve(shape))
+            spline = f"e,{shape.to_x},{height - shape.to_y} {points}"
+            lines.append(f'page -> page [pos="{spline}" color="{color}" arrowsize=0.7]')
+    return "\n".join([*lines, "}\n"])

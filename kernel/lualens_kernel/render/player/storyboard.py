@@ -1,0 +1,100 @@
+"""A trace where no script runs: the key steps with their pictures, and the rest in words.
+
+The HTML uses only what JupyterLab leaves of an untrusted output: images, `details` and a few
+inline styles. Its text takes the page's colours, so it suits any theme.
+"""
+
+import base64
+from collections.abc import Iterator, Sequence
+from typing import Final
+
+from lualens_kernel.render.player.animation import Animation, Frame, Panel
+from lualens_kernel.render.player.shapes import to_svg
+from lualens_kernel.render.theme import LIGHT, counted, escape
+from lualens_kernel.views.trace import sentences
+
+_MOST_IN_SIGHT: Final = 3  # a longer run of steps between two pictures is tucked away
+_MOST_LISTED: Final = 24
+_MOST_IN_WORDS: Final = 60
+
+
+def heading(animation: Animation) -> str:
+    return f"Trace of {animation.listings[0].name}: {animation.summary}"
+
+
+def label(animation: Animation, number: int) -> str:
+    place = animation.place_of(animation.frames[number])
+    return f"Step {number + 1}" + (f", {place}" if place else "")
+
+
+def in_words(animation: Animation) -> str:
+    numbers: Sequence[int] = range(len(animation.frames))
+    lines = [heading(animation)]
+    if len(numbers) > _MOST_IN_WORDS:
+        numbers = sorted(
+            {*numbers[:_MOST_LISTED], *(one.frame for one in animation.panels), numbers[-1]}
+        )
+        lines[0] += ". The first steps and the key steps:"
+    for number in numbers:
+        frame = animation.frames[number]
+        if frame.gap:
+            lines.append(f"  [{frame.gap}]")
+        lines.append(f"  {label(animation, number)}: {sentences.plain(frame.sentence)}")
+    return "\n".join(lines)
+
+
+def storyboard(animation: Animation) -> str:
+    parts = [f"<div><b>{escape(heading(animation))}</b></div>"]
+    done = 1  # the first step says only that nothing has happened
+    for panel in animation.panels:
+        parts += [*_between(animation, range(done, panel.frame)), _panel(animation, panel)]
+        done = panel.frame + 1
+    parts += _between(animation, range(done, len(animation.frames)))
+    parts.append(
+        '<div style="opacity:0.7;margin-top:6px"><small>These are the key steps. Run the cell, or '
+        "trust the notebook, to go through all of them with a slider.</small></div>"
+    )
+    return "".join(parts)
+
+
+def _sentence(pieces: Sequence[str]) -> str:
+    return "".join(
+        f"<code>{escape(piece)}</code>" if place % 2 else escape(piece)
+        for place, piece in enumerate(pieces)
+    )
+
+
+def _gap(frame: Frame) -> str:
+    return f"<div><i>⋯ {escape(frame.gap)}</i></div>" if frame.gap else ""
+
+
+def _between(animation: Animation, numbers: range) -> Iterator[str]:
+    if not numbers:
+        return
+    lines = "".join(
+        f"{_gap(animation.frames[number])}<div>{escape(label(animation, number))}: "
+        f"{_sentence(animation.frames[number].sentence)}</div>"
+        for number in numbers[:_MOST_LISTED]
+    )
+    if rest := numbers[_MOST_LISTED:]:
+        lines += f"<div>… and {counted(len(rest), 'more step')}.</div>"
+    if len(numbers) > _MOST_IN_SIGHT:
+        folds = ", with repeats folded" * any(animation.frames[number].gap for number in numbers)
+        summary = f"Steps {numbers[0] + 1} to {numbers[-1] + 1}{folds}"
+        lines = f"<details><summary>{summary}</summary>{lines}</details>"
+    yield f'<div style="opacity:0.8;margin:6px 0 6px 13px;font-size:13px">{lines}</div>'
+
+
+def _panel(animation: Animation, panel: Panel) -> str:
+    frame = animation.frames[panel.frame]
+    svg = base64.b64encode(to_svg(animation.drawing_of(panel), LIGHT).encode()).decode()
+    code = animation.code_of(frame)
+    title = escape(label(animation, panel.frame))
+    quoted = f" &nbsp;<code>{escape(code)}</code>" if code else ""
+    return (
+        '<div style="border-left:3px solid #9aa6b2;padding-left:10px;margin:10px 0">'
+        f"{_gap(frame)}<div><b>{title}</b>{quoted}</div>"
+        f'<div style="margin:3px 0 5px">{_sentence(frame.sentence)}</div>'
+        f'<img src="data:image/svg+xml;base64,{svg}" alt="The machine after: {title}" '
+        f'width="{panel.width}" style="max-width:100%;height:auto;border-radius:4px"></div>'
+    )

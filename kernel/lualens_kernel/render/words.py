@@ -1,0 +1,72 @@
+"""A diagram in words, for terminals and screen readers: a paragraph to a card."""
+
+from collections import defaultdict
+
+from lualens_kernel.render.cards import Arrow, Card, Diagram, Row
+from lualens_kernel.render.theme import size_text, visible
+
+_VERBS = {
+    "strong": "->",
+    "barrier": "->",
+    "path": "=>",
+    "keyed path": "=> (while its key lives)",
+    "open": "->",
+    "weak": "-> (weak)",
+    "ephemeron": "-> (while its key lives)",
+    "prototype": "made from",
+    "next": "next:",
+}
+
+
+def headline(diagram: Diagram) -> str:
+    stage = "".join(f"phase {stage.text}; " for stage in diagram.stages if stage.bold)
+    colon = "" if diagram.title.endswith("?") else ":"
+    return f"{diagram.title}{colon} {stage}{diagram.summary}"
+
+
+def in_words(diagram: Diagram) -> str:
+    cards = {card.key: card for card in diagram.cards}
+    leaving: dict[tuple[str, int | None], list[str]] = defaultdict(list)
+    for arrow in diagram.arrows:
+        if arrow.style in _VERBS:
+            leaving[arrow.source, arrow.source_row].append(_arrow(arrow, cards[arrow.target]))
+    lines = [headline(diagram), *(note.text for note in diagram.notes)]
+    for region, label in [("", ""), *((one.key, one.label) for one in diagram.regions)]:
+        margin = "  " if region else ""
+        if label:
+            lines.append(f"{label}:")
+        for card in (*diagram.panels, *diagram.cards):
+            if card.region == region:
+                lines.append(margin + _join(_name(card), _bracket(card.mark)))
+                for place, row in enumerate(card.rows):
+                    if row.text:
+                        lines.append(f"{margin}  {_join(_row(row), *leaving[card.key, place])}")
+                lines += [f"{margin}  {arrow}" for arrow in leaving[card.key, None]]
+    if diagram.chart:
+        sizes = ", ".join(size_text(bar.low) for bar in diagram.chart[-8:-1])
+        lines.append(f"Heap after the last collections: {sizes}.")
+    return "\n".join(map(visible, lines))
+
+
+def _join(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
+def _bracket(mark: str) -> str:
+    return mark and f"[{mark}]"
+
+
+def _name(card: Card) -> str:
+    return (
+        f"{card.title} ({card.detail})" if card.title and card.detail else card.title or card.detail
+    )
+
+
+def _row(row: Row) -> str:
+    note = row.note and f"({row.note})"
+    return _join(row.lead and f"{row.lead}:", row.text, note, _bracket(row.mark))
+
+
+def _arrow(arrow: Arrow, target: Card) -> str:
+    slot = "" if arrow.target_row is None else target.rows[arrow.target_row].lead
+    return _join(_VERBS[arrow.style], slot and f"slot {slot} of", _name(target))

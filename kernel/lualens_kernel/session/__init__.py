@@ -1,0 +1,1 @@
+"""Running cells: their output, input, results, failures and pictures, with no sockets."""

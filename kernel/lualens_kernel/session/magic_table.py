@@ -1,0 +1,44 @@
+"""The magics that a session is given. It runs them by name, and knows none of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from inspect import cleandoc
+
+from lualens_kernel.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Magic:
+    spelling: str  # with its percent signs
+    usage: str
+    function: Callable[..., None]  # of the session, the arguments and, after `%%`, the body
+
+    @property
+    def description(self) -> str:
+        return cleandoc(self.function.__doc__ or "")
+
+
+class MagicTable:
+    def __init__(self, explain: Callable[..., str]) -> None:
+        """`explain(session, name, in_full=...)` answers `name?`."""
+        self.explain = explain
+        self._magics: dict[str, Magic] = {}
+
+    def add(self, magic: Magic) -> None:
+        self._magics[magic.spelling] = magic
+
+    def __getitem__(self, spelling: str) -> Magic:
+        if spelling not in self._magics:
+            raise self.unknown(spelling)
+        return self._magics[spelling]
+
+    def unknown(self, spelling: str) -> UsageError:
+        known = [magic.spelling for magic in self.all()]
+        namesakes = [other for other in known if other.lstrip("%") == spelling.lstrip("%")]
+        [nearest] = namesakes or get_close_matches(spelling[:40].lower(), known, 1, cutoff=0)
+        return UsageError(f"there is no magic {spelling}. The nearest is {nearest}; see %help.")
+
+    def all(self) -> list[Magic]:
+        magics = self._magics.values()
+        return sorted(magics, key=lambda magic: (magic.spelling.lstrip("%"), len(magic.spelling)))

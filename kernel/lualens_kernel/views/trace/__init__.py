@@ -1,0 +1,1 @@
+"""The trace view: recorded steps as sentences and cards."""
