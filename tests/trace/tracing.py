@@ -6,7 +6,6 @@ import re
 from lualens.observe.events import Kind
 from lualens.observe.events_folding import DEFAULT_BUDGET
 from lualens_kernel.magics.trace import record
-from lualens_kernel.render.player.images import film_of
 from lualens_kernel.session.session import Body
 from lualens_kernel.views.picture import Picture
 
@@ -48,7 +47,7 @@ def traced(cells, source, options=""):
 
 
 def film_in(output):
-    return film_of(Picture.from_output(output))
+    return Picture.from_output(output).drawing
 
 
 def storyboard_images(output):

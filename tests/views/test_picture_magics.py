@@ -10,9 +10,8 @@ from sample_programs import PROGRAMS, diagram_of, svg_of, svg_text, words_of
 from lualens.dialect import LUA_54, LUA_55
 from lualens_kernel.export.formats import render_saved
 from lualens_kernel.recording import Recorder
-from lualens_kernel.render import engine
+from lualens_kernel.render import engine, forms
 from lualens_kernel.session import pictures
-from lualens_kernel.views.picture import Picture
 
 SETTING = """
 local open, list = 0, {}
@@ -157,7 +156,7 @@ LOOKING = "%upvalues\n%open\n%gc\n%why _G\n%upvalues _G.package.loaded['_G']"
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_drawing_after_every_cell_changes_no_output(name, monkeypatch):
-    monkeypatch.setattr(Picture, "bundle", lambda picture: {"text/plain": picture.words()})
+    monkeypatch.setattr(forms, "bundle", lambda drawing, _: {"text/plain": forms.in_words(drawing)})
 
     def outputs(setting, between):
         cells = Recorder(LUA_54 if len(name) % 2 else LUA_55)

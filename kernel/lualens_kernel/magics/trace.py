@@ -36,7 +36,7 @@ def trace(session: "Session", arguments: str, body: "Body") -> None:
     from lualens.scalars import from_text
     from lualens_kernel.magics.pictures import show
     from lualens_kernel.render.player.animation import make_film
-    from lualens_kernel.render.player.images import picture_of
+    from lualens_kernel.views.picture import Picture
     from lualens_kernel.views.trace.key_steps import DEFAULT_PANELS
 
     kinds, numbers = _read_options(arguments)
@@ -52,7 +52,7 @@ def trace(session: "Session", arguments: str, body: "Body") -> None:
         return  # nothing ran, as after a syntax error
     cell = Source(body.chunk_name.removeprefix("="), source)
     animation = make_film(steps, cell, numbers.get("pictures", DEFAULT_PANELS), kinds)
-    show(session, picture_of(animation))
+    show(session, Picture("trace", extras={"trace": animation}))
 
 
 def record(session: "Session", body: "Body", budget: int) -> "list[Step]":

@@ -5,7 +5,6 @@ anything larger is refused here.
 """
 
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -15,7 +14,7 @@ from pygraphviz import AGraph
 from pygraphviz import graphviz as library
 
 from lualens.vm.interrupts import uninterruptible
-from lualens_kernel.errors import UsageError
+from lualens_kernel.render.errors import DrawingError
 from lualens_kernel.render.theme import SANS
 
 MAX_NODES: Final = 150
@@ -41,10 +40,6 @@ _SVG_DEFAULTS: Final = (
 
 # An interrupt between freeing a graph and forgetting it would free it twice.
 uninterruptible(AGraph.__del__)
-
-
-class DrawingError(UsageError):
-    """This picture cannot be made. Nothing else is affected."""
 
 
 class Svg(NamedTuple):
@@ -92,12 +87,6 @@ class Layout:
             )
         return self.render("png")
 
-    def quick_png(self, size: Svg) -> bytes:
-        """In 256 colours: half the time, and a third of the size."""
-        # A pixel that the paper covers only in part would come out as a gray edge.
-        self.graph.graph_attr["viewport"] = f"{size.width},{size.height}"
-        return _whitened(self.render("png:cairo:gd"))
-
     def pdf(self) -> bytes:
         _require_fonts()
         return self.render("pdf")
@@ -105,13 +94,14 @@ class Layout:
 
 @contextmanager
 @uninterruptible
-def laid_out(dot: str, scale: float = 1, engine: str = "dot") -> Iterator[Layout]:
+def laid_out(dot: str, scale: float = 1) -> Iterator[Layout]:
     try:
         graph = AGraph(string=dot)
     except ValueError:
         raise DrawingError("Graphviz could not read this picture") from None
     try:
         nodes, edges = library.agnnodes(graph.handle), library.agnedges(graph.handle)
+        engine = graph.graph_attr.get("layout") or "dot"
         is_placed_already = engine == "nop2"
         if (nodes > MAX_NODES or edges > MAX_EDGES) and not is_placed_already:
             raise DrawingError(f"{nodes:,} boxes and {edges:,} arrows are too many to lay out")
@@ -124,17 +114,6 @@ def laid_out(dot: str, scale: float = 1, engine: str = "dot") -> Iterator[Layout
             library.gvFreeLayout(_context(), graph.handle)
     finally:
         graph.close()
-
-
-def _whitened(png: bytes) -> bytes:
-    """Reducing the colours leaves the paper slightly tinted, which would show on a white page."""
-    start = png.find(b"PLTE")
-    if start < 0:
-        return png
-    end = start + 4 + int.from_bytes(png[start - 4 : start])
-    colors = (png[place : place + 3] for place in range(start + 4, end, 3))
-    chunk = b"PLTE" + b"".join(b"\xff\xff\xff" if min(rgb) >= 250 else rgb for rgb in colors)
-    return png[:start] + chunk + zlib.crc32(chunk).to_bytes(4) + png[end + 4 :]
 
 
 @cache

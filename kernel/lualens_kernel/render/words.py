@@ -24,6 +24,10 @@ def headline(diagram: Diagram) -> str:
     return f"{diagram.title}{colon} {stage}{diagram.summary}"
 
 
+def caption(diagram: Diagram) -> str:
+    return " ".join([f"{headline(diagram)}.", *(note.text for note in diagram.notes)])
+
+
 def in_words(diagram: Diagram) -> str:
     cards = {card.key: card for card in diagram.cards}
     leaving: dict[tuple[str, int | None], list[str]] = defaultdict(list)

@@ -217,7 +217,8 @@ class Studio:
         self.show(session, self.picture(session, view, values, with_env=with_env))
 
     def show(self, session: Session, picture: Picture) -> None:
-        from lualens_kernel.render.engine import NO_FONTS, DrawingError
+        from lualens_kernel.render.errors import DrawingError
+        from lualens_kernel.render.forms import bundle
 
         view = picture.view
         self.last = self.last_of[view] = picture
@@ -227,16 +228,18 @@ class Studio:
         if view == "gc":
             set_journal(session.vm, Journal())
             self._untold = (0, None)
+        settings = session.state(Settings)
+
+        def tell_once(error: DrawingError) -> None:
+            if not settings.told_of_no_fonts:
+                settings.told_of_no_fonts = True
+                session.warn(f"[Pictures have no PNG form: {error}.]")
+
         try:
-            forms = picture.bundle()
+            forms = bundle(picture.drawing, tell_once)
         except DrawingError as error:
             session.warn(f"[This picture is in words only: {error}.]")
             forms = {"text/plain": picture.words()}
-        settings = session.state(Settings)
-        is_image = picture.html is None and "text/html" in forms
-        if is_image and "image/png" not in forms and not settings.told_of_no_fonts:
-            settings.told_of_no_fonts = True
-            session.warn(f"[Pictures have no PNG form: {NO_FONTS}.]")
         session.display(forms, picture.metadata())
 
 

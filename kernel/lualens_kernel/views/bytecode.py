@@ -14,10 +14,12 @@ from lualens.compiler.listing import all_functions, operands
 from lualens.messages import listed
 from lualens.scalars import to_text
 from lualens.syntax.errors import short_source
+from lualens_kernel.render import markup
 from lualens_kernel.render.cards import Card, Diagram, Row, Span
+from lualens_kernel.render.markup import CODE, FAINT, RULE, element, table_cell
 from lualens_kernel.render.theme import LIGHT, counted, escape, visible
 from lualens_kernel.views import annotated
-from lualens_kernel.views.annotated import CODE, FAINT, RULE, element, short_name, table_cell
+from lualens_kernel.views.annotated import short_name
 from lualens_kernel.views.picture import Picture
 
 MOST_INSTRUCTIONS: Final = 400
@@ -90,7 +92,7 @@ def bytecode_picture(prototype: Prototype) -> Picture:
             else [f"{row.lead:>{7 if row.lead else 0}}  {row.text}"]
         )
     text += ["", *notes]
-    html = annotated.page(diagram, "".join(map(_html, sections)))
+    html = markup.page(diagram, "".join(map(_html, sections)))
     return Picture("bytecode", diagram, "\n".join(map(visible, text)), html)
 
 
@@ -214,7 +216,7 @@ def _html(section: _Section) -> str:
             sentence = escape(step.sentence)
             if step.tag:
                 style += f"background-color:{LIGHT.tones[_TONES[step.tag]].fill};"
-                sentence = f"{annotated.chip(step.tag, _TONES[step.tag])} {sentence}"
+                sentence = f"{markup.chip(step.tag, _TONES[step.tag])} {sentence}"
             opcode = f"{step.opcode:<10}" if step.is_faint else f"<b>{step.opcode:<10}</b>"
             code = style + CODE + "white-space:pre;"
             rows.append(
@@ -236,4 +238,4 @@ def _html(section: _Section) -> str:
         )
         for name, entries in section.tables
     )
-    return element("div", band, heading) + annotated.table(rows) + "".join(tables)
+    return element("div", band, heading) + markup.table(rows) + "".join(tables)

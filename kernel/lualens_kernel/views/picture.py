@@ -12,12 +12,12 @@ from dataclasses import dataclass, field
 from typing import Any, Final
 
 from lualens_kernel.errors import UsageError
-from lualens_kernel.render.cards import Diagram, from_lists
-from lualens_kernel.render.theme import escape
-from lualens_kernel.render.words import headline, in_words
+from lualens_kernel.render.cards import Diagram, Page, from_lists
+from lualens_kernel.render.forms import Drawing, in_words
+from lualens_kernel.render.player import animation
+from lualens_kernel.render.player.animation import Animation
 
 FORMAT_VERSION: Final = 1
-_SMALLEST_SCALE: Final = 0.72  # a narrow window scrolls, rather than shrink the text further
 _MAX_UNPACKED: Final = 64 * 2**20
 
 
@@ -30,17 +30,20 @@ class Picture:
     # Whatever else its exports need, as JSON. "snapshot" is what `.json` gives.
     extras: Mapping[str, Any] = field(default_factory=dict)
 
-    def words(self) -> str:
-        return self.text or (in_words(self.diagram) if self.diagram else self.view)
+    @property
+    def drawing(self) -> Drawing:
+        if self.diagram is None:
+            try:
+                saved = self.extras["trace"]
+                return saved if isinstance(saved, Animation) else animation.from_lists(saved)
+            except (KeyError, TypeError, ValueError, IndexError):
+                raise UsageError("this trace's saved data is damaged: run its cell again") from None
+        if self.view in ("bytecode", "scopes") and self.text and self.html:
+            return Page(self.diagram, self.text, self.html)
+        return self.diagram
 
-    def bundle(self) -> dict[str, str]:
-        """The forms for `display_data`. Raises DrawingError."""
-        forms = {"text/plain": self.words()}
-        if self.html is not None:
-            forms["text/html"] = self.html
-        elif self.diagram is not None:
-            forms |= _images(self.diagram)
-        return forms
+    def words(self) -> str:
+        return self.text or in_words(self.drawing)
 
     def metadata(self) -> dict[str, Any]:
         packed = zlib.compress(json.dumps([self.diagram, self.extras]).encode())
@@ -67,21 +70,3 @@ class Picture:
 
 def _base64(data: bytes) -> str:
     return base64.b64encode(data).decode()
-
-
-def _images(diagram: Diagram) -> dict[str, str]:
-    from lualens_kernel.render.dot import to_dot
-    from lualens_kernel.render.engine import has_fonts, laid_out
-
-    with_png = has_fonts()
-    with laid_out(to_dot(diagram)) as layout:
-        svg = layout.svg()
-        forms = {"image/png": _base64(layout.quick_png(svg))} if with_png else {}
-    description = " ".join([f"{headline(diagram)}.", *(note.text for note in diagram.notes)])
-    forms["text/html"] = (
-        '<div class="mathjax_ignore" style="overflow-x:auto">'
-        f'<img src="data:image/svg+xml;base64,{_base64(svg.text.encode())}" '
-        f'alt="{escape(description)}" width="{svg.width}" style="max-width:100%;height:auto;'
-        f'min-width:{round(svg.width * _SMALLEST_SCALE)}px;border-radius:4px"></div>'
-    )
-    return forms

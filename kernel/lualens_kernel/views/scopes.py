@@ -11,18 +11,12 @@ from typing import Final, NamedTuple
 from lualens.compiler.explanations import short_value_text
 from lualens.compiler.resolution import Closing, Declaration, Occurrence, Resolution
 from lualens.messages import listed
+from lualens_kernel.render import markup
 from lualens_kernel.render.cards import Card, Diagram, Row, Span
+from lualens_kernel.render.markup import CODE, FAINT, RULE, element, table_cell
 from lualens_kernel.render.theme import LIGHT, SANS, counted, escape, visible
 from lualens_kernel.views import annotated
-from lualens_kernel.views.annotated import (
-    CODE,
-    FAINT,
-    RULE,
-    element,
-    function_name,
-    short_name,
-    table_cell,
-)
+from lualens_kernel.views.annotated import function_name, short_name
 from lualens_kernel.views.picture import Picture
 
 MOST_LINES: Final = 300
@@ -93,8 +87,8 @@ def scopes_picture(resolution: Resolution) -> Picture:
 
     legend = " &nbsp; ".join(map(_piece_html, _LEGEND)) + " &nbsp; <b>bold</b>: declared here"
     has_margin = any(line.remarks for line in lines)
-    body = annotated.table(_line_html(line)[: 2 + has_margin] for line in lines)
-    html = annotated.page(diagram, body + element("div", RULE + "padding-top:8px", legend))
+    body = markup.table(_line_html(line)[: 2 + has_margin] for line in lines)
+    html = markup.page(diagram, body + element("div", RULE + "padding-top:8px", legend))
     text = [f"Scopes: {summary}", *(f"{row.lead:>4}  {row.text}" for row in card.rows), key, *notes]
     diagram = diagram._replace(notes=(Span(key), *diagram.notes))
     return Picture("scopes", diagram, "\n".join(visible(row.rstrip()) for row in text), html)
@@ -226,7 +220,7 @@ def _piece_html(piece: _Piece) -> str:
     if not piece.label:
         return escape(piece.text)
     tone = LIGHT.tones[piece.tone]
-    label_colour = annotated.accent(piece.tone)
+    label_colour = markup.accent(piece.tone)
     label_style = f"font-family:{SANS};font-size:10px;color:{label_colour};margin-left:2px"
     name = f"<b>{escape(piece.text)}</b>" if piece.declares else escape(piece.text)
     style = f"background-color:{tone.fill};border-radius:3px;padding:1px 2px;white-space:pre;"
@@ -238,7 +232,7 @@ def _piece_html(piece: _Piece) -> str:
 
 def _line_html(line: _Line) -> list[str]:
     remarks = (
-        element("div", "", (tag and annotated.chip(tag, _REMARK_TONES[tag]) + " ") + escape(text))
+        element("div", "", (tag and markup.chip(tag, _REMARK_TONES[tag]) + " ") + escape(text))
         for tag, text in line.remarks
     )
     return [

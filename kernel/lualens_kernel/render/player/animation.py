@@ -15,7 +15,7 @@ from lualens.observe.naming import shorten
 from lualens.scalars import to_text
 from lualens_kernel.render.player import shapes
 from lualens_kernel.render.player.layout import Layout
-from lualens_kernel.render.player.shapes import Drawing, Shape
+from lualens_kernel.render.player.shapes import Shape, Sheet
 from lualens_kernel.render.theme import counted, visible
 from lualens_kernel.views.trace import sentences
 from lualens_kernel.views.trace.cards import cards_of
@@ -65,14 +65,14 @@ class Animation(NamedTuple):
     listings: list[Listing]  # the cell's is first
     panels: list[Panel]
 
-    def drawings(self) -> Iterator[Drawing]:
+    def drawings(self) -> Iterator[Sheet]:
         showing: set[int] = set()
         for frame in self.frames:
             showing.symmetric_difference_update(frame.toggled)
-            yield Drawing(self.width, self.height, [self.shapes[one] for one in sorted(showing)])
+            yield Sheet(self.width, self.height, [self.shapes[one] for one in sorted(showing)])
 
-    def drawing_of(self, panel: Panel) -> Drawing:
-        return Drawing(panel.width, panel.height, [self.shapes[one] for one in panel.shapes])
+    def drawing_of(self, panel: Panel) -> Sheet:
+        return Sheet(panel.width, panel.height, [self.shapes[one] for one in panel.shapes])
 
     def place_of(self, frame: Frame) -> str:
         if frame.source < 0 or not frame.first_line:
@@ -124,7 +124,7 @@ def _make(
     changes = [changes_in(step, before) for step, before in zip(steps, befores, strict=True)]
     cards = [cards_of(step, one) for step, one in zip(steps, changes, strict=True)]
 
-    def draw(numbers: Sequence[int]) -> list[Drawing]:
+    def draw(numbers: Sequence[int]) -> list[Sheet]:
         layout = Layout([cards[number] for number in numbers])
         return [layout.draw(cards[number], steps[number].moment.is_partial) for number in numbers]
 

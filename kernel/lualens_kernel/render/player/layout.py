@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final
 
-from lualens_kernel.render.player.shapes import Arrow, Box, Drawing, Shape, Text, text_width
+from lualens_kernel.render.player.shapes import Arrow, Box, Shape, Sheet, Text, text_width
 from lualens_kernel.views.trace.cards import CLOSURES, COLUMNS, STACKS, TABLES, UPVALUES, Card, Row
 
 ROW: Final = 19
@@ -93,7 +93,7 @@ class Layout:
                 return anchors[row.target][1] - place * ROW
         return None
 
-    def draw(self, cards: Sequence[Card], is_partial: bool) -> Drawing:
+    def draw(self, cards: Sequence[Card], is_partial: bool) -> Sheet:
         shapes: list[Shape] = [
             Text(left, _TOP - 8, _TITLES[column], "note", "faint")
             for column, left in self._lefts.items()
@@ -117,7 +117,7 @@ class Layout:
             bottom += ROW
             shapes.append(Text(MARGIN, bottom - 2, _PARTIAL, "note", "faint"))
             width = max(width, text_width(_PARTIAL, "note") + 2 * MARGIN)
-        return Drawing(width, bottom + MARGIN, shapes)
+        return Sheet(width, bottom + MARGIN, shapes)
 
     def _row(self, row: Row, x: int, y: int, width: int) -> Iterator[Shape]:
         left, right, baseline = x + _PADDING, x + width - _PADDING, y + _BASELINE

@@ -13,10 +13,11 @@ from importlib.resources import files
 from typing import Final
 
 from lualens.observe.events import Kind
+from lualens_kernel.render import markup
 from lualens_kernel.render.player import shapes
 from lualens_kernel.render.player.animation import Animation
 from lualens_kernel.render.player.storyboard import heading, storyboard
-from lualens_kernel.render.theme import DARK, LIGHT, MONO, SANS, Palette, escape
+from lualens_kernel.render.theme import DARK, LIGHT, MONO, SANS, Palette
 
 # What the reader can jump to, in the order of the menu.
 JUMPS: Final = {
@@ -71,13 +72,8 @@ def output(animation: Animation) -> str:
 
 def page(animation: Animation, *, dark: bool = False) -> str:
     """Unless it is told to be dark, it follows the reader's system."""
-    return (
-        '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width,initial-scale=1">'
-        f'<meta name="color-scheme" content="{"dark" if dark else "light dark"}">'
-        f"<title>{escape(heading(animation))}</title></head>"
-        f'<body style="font-family:{SANS};margin:16px">{output(animation)}</body></html>\n'
-    )
+    scheme, style = "dark" if dark else "light dark", f"font-family:{SANS};margin:16px"
+    return markup.document(heading(animation), output(animation), scheme, style)
 
 
 @cache

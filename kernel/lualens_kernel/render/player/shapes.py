@@ -1,4 +1,4 @@
-"""The three shapes that a trace is drawn with, and the two ways to write them: SVG and DOT.
+"""The three shapes that a trace is drawn with, and how they are written as SVG.
 
 Places are whole pixels from the top left. A colour is a name, such as `open-fill`, so that one
 drawing serves every palette.
@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Final, NamedTuple, TypeAlias
 from unicodedata import east_asian_width
 
-from lualens_kernel.render.theme import MONO, SANS, Palette, escape, visible
+from lualens_kernel.render.theme import MONO, SANS, Palette, escape
 
 
 class Box(NamedTuple):
@@ -60,7 +60,7 @@ STYLES: Final = {
 _HEAD: Final = 7
 
 
-class Drawing(NamedTuple):
+class Sheet(NamedTuple):
     width: int
     height: int
     shapes: Sequence[Shape]
@@ -101,7 +101,7 @@ def colors(palette: Palette) -> dict[str, str]:
     return named
 
 
-def _curve(arrow: Arrow) -> list[tuple[int, int]]:
+def curve(arrow: Arrow) -> list[tuple[int, int]]:
     end = arrow.to_x - _HEAD
     middle = (arrow.x + end) // 2
     return [(arrow.x, arrow.y), (middle, arrow.y), (middle, arrow.to_y), (end, arrow.to_y)]
@@ -118,7 +118,7 @@ def element(shape: Shape) -> str:
         outline = f"M{shape.x} {shape.y}h{shape.width}v{shape.height}h-{shape.width}z"
         stroke = ("", "thin ", "thick ")[min(shape.border, 2)]
         return f"<path d='{outline}' class='{stroke}{shape.color}'/>"
-    start, *rest = (f"{x} {y}" for x, y in _curve(shape))
+    start, *rest = (f"{x} {y}" for x, y in curve(shape))
     head = f"M{shape.to_x} {shape.to_y}l-{_HEAD} -4v8z"
     return (
         f"<path d='M{start}C{' '.join(rest)}' class='thin {shape.color}'/>"
@@ -145,7 +145,7 @@ def style_sheet(scope: str = "", styles: Iterable[str] = STYLES) -> str:
     return "".join(f"{scope}{selector}{{{body}}}" for selector, body in rules.items())
 
 
-def to_svg(drawing: Drawing, palette: Palette, *, transparent: bool = False) -> str:
+def to_svg(drawing: Sheet, palette: Palette, *, transparent: bool = False) -> str:
     width, height, shapes = drawing
     shapes = [Box(0, 0, width, height, "paper")] * (not transparent) + sorted(shapes, key=layer)
     used = {shape.color for shape in shapes}
@@ -158,47 +158,3 @@ def to_svg(drawing: Drawing, palette: Palette, *, transparent: bool = False) -> 
         f"viewBox='0 0 {width} {height}'><style>{style_sheet('', styles)}{rules}</style>"
         f"{''.join(map(element, shapes))}</svg>"
     )
-
-
-# DOT, for Graphviz to paint without a layout (`neato -n2`). Its y runs upwards.
-
-
-def to_dot(drawing: Drawing, palette: Palette, *, transparent: bool = False) -> str:
-    width, height, shapes = drawing
-    rgb = colors(palette)
-
-    def place(x: float, y: float, wide: float, high: float) -> str:
-        centre = f"{x + wide / 2:g},{height - y - high / 2:g}"
-        return f'pos="{centre}" width={wide / 72:.4f} height={high / 72:.4f}'
-
-    lines = [
-        "digraph trace {",
-        f'layout=nop2 pad=0 notranslate=true outputorder=nodesfirst bb="0,0,{width},{height}"',
-        f'viewport="{width},{height},1,{width / 2:g},{height / 2:g}"',
-        f'bgcolor="{"transparent" if transparent else palette.paper}"',
-        'node [shape=none fixedsize=true margin=0 label=""]',
-        f"page [{place(0, 0, width, height)}]",
-    ]
-    for number, shape in enumerate(sorted(shapes, key=layer)):
-        color = rgb[shape.color]
-        if isinstance(shape, Box):
-            paint = f"shape=box penwidth={shape.border * 2 - 1}" if shape.border else "style=filled"
-            lines.append(f'n{number} [{place(*shape[:4])} {paint} color="{color}"]')
-        elif isinstance(shape, Text):
-            if not shape.text.strip():
-                continue  # Graphviz 14 crashes when it frees an empty line of a label
-            style = STYLES[shape.style]
-            # The text is pushed to one side of a node that is surely larger than it.
-            room = 2 * text_width(shape.text, shape.style) + 40
-            left = shape.x - room * style.ends_at_x
-            label = escape(visible(shape.text).replace("\\", "\\\\"))
-            lines.append(
-                f"n{number} [{place(left, shape.y - style.size * 1.83, room, style.size * 3)} "
-                f'label="{label}\\{"r" if style.ends_at_x else "l"}" fontsize={style.size} '
-                f'fontname="{style.family}{" Bold" * style.is_bold}" fontcolor="{color}"]'
-            )
-        else:
-            points = " ".join(f"{x},{height - y}" for x, y in _curve(shape))
-            spline = f"e,{shape.to_x},{height - shape.to_y} {points}"
-            lines.append(f'page -> page [pos="{spline}" color="{color}" arrowsize=0.7]')
-    return "\n".join([*lines, "}\n"])

@@ -7,7 +7,7 @@ from typing import Final
 from lualens.observe.naming import shorten
 from lualens_kernel.render.player.animation import Animation, Frame
 from lualens_kernel.render.player.layout import MARGIN, ROW
-from lualens_kernel.render.player.shapes import Box, Drawing, Shape, Text, moved, text_width
+from lualens_kernel.render.player.shapes import Box, Shape, Sheet, Text, moved, text_width
 from lualens_kernel.render.player.storyboard import heading, label
 
 _NARROWEST: Final = 520
@@ -42,7 +42,7 @@ def _write(lines: Sequence[tuple[str, str]], top: int) -> Iterator[Shape]:
         yield Text(MARGIN, top + number * ROW, text, "prose", color)
 
 
-def storyboard_sheet(animation: Animation) -> Drawing:
+def storyboard_sheet(animation: Animation) -> Sheet:
     width = max([_NARROWEST, *(panel.width for panel in animation.panels)])
     shapes: list[Shape] = [Text(MARGIN, ROW, heading(animation), "title", "ink")]
     y = ROW + MARGIN
@@ -62,10 +62,10 @@ def storyboard_sheet(animation: Animation) -> Drawing:
         y += (len(caption) + 1) * ROW + MARGIN
         shapes += [moved(shape, 0, y) for shape in animation.drawing_of(panel).shapes]
         y += panel.height + MARGIN
-    return Drawing(width, y, shapes)
+    return Sheet(width, y, shapes)
 
 
-def step_sheets(animation: Animation) -> Iterator[Drawing]:
+def step_sheets(animation: Animation) -> Iterator[Sheet]:
     """One for each step, all of one size."""
     lines = [text for listing in animation.listings for _, text in listing.lines]
     columns = min(max(map(len, lines), default=0), _SOURCE_COLUMNS)
@@ -95,7 +95,7 @@ def step_sheets(animation: Animation) -> Iterator[Drawing]:
             for place, text in enumerate(printed.splitlines()[-_OUTPUT_LINES:], 1):
                 text = shorten(text, max(columns, 24) + 4)
                 shapes.append(Text(MARGIN, output_top + 8 + place * _LINE, text, "code", "ink"))
-        yield Drawing(width, height, shapes)
+        yield Sheet(width, height, shapes)
 
 
 def _source(animation: Animation, frame: Frame, top: int, width: int) -> Iterator[Shape]:

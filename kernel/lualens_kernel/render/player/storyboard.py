@@ -11,7 +11,6 @@ from typing import Final
 from lualens_kernel.render.player.animation import Animation, Frame, Panel
 from lualens_kernel.render.player.shapes import to_svg
 from lualens_kernel.render.theme import LIGHT, counted, escape
-from lualens_kernel.views.trace import sentences
 
 _MOST_IN_SIGHT: Final = 3  # a longer run of steps between two pictures is tucked away
 _MOST_LISTED: Final = 24
@@ -39,7 +38,7 @@ def in_words(animation: Animation) -> str:
         frame = animation.frames[number]
         if frame.gap:
             lines.append(f"  [{frame.gap}]")
-        lines.append(f"  {label(animation, number)}: {sentences.plain(frame.sentence)}")
+        lines.append(f"  {label(animation, number)}: {'`'.join(frame.sentence)}")
     return "\n".join(lines)
 
 

@@ -9,25 +9,25 @@ from graphviz import Digraph
 
 from lualens_kernel.render import measure
 from lualens_kernel.render.cards import Arrow, Card, Diagram, Row, Span
-from lualens_kernel.render.theme import LIGHT, MONO, SANS, Palette, escape, size_text, visible
+from lualens_kernel.render.theme import MONO, SANS, Palette, escape, size_text, visible
 
 _BARE: Final = 'border="0" cellborder="0" cellspacing="0"'
 _CHART_HEIGHT: Final = 34
 _NARROWEST_CAPTION: Final = 520
 
 
-def to_dot(diagram: Diagram, palette: Palette = LIGHT, *, transparent: bool = False) -> str:
-    return _Writer(diagram, palette).write(transparent)
+def graph_of(diagram: Diagram, palette: Palette) -> Digraph:
+    return _Writer(diagram, palette).write()
 
 
-def _text(text: str) -> str:
+def label_text(text: str) -> str:
     # Graphviz reads `\N` and the like as its own, even in these labels.
     return escape(visible(text).replace("\\", "\\\\")) or " "
 
 
 def _font(text: str, color: str, size: int = 0, face: str = "", bold: bool = False) -> str:
     attributes = f' point-size="{size}"' * bool(size) + f' face="{face}"' * bool(face)
-    content = f"<b>{_text(text)}</b>" if bold else _text(text)
+    content = f"<b>{label_text(text)}</b>" if bold else label_text(text)
     return f'<font color="{color}"{attributes}>{content}</font>'
 
 
@@ -42,12 +42,11 @@ class _Writer:
         for arrow in diagram.arrows:
             self.rows_with_arrows[arrow.source].add(arrow.source_row)
 
-    def write(self, transparent: bool) -> str:
+    def write(self) -> Digraph:
         diagram, palette = self.diagram, self.palette
         graph = Digraph(diagram.view)
         graph.attr(
             rankdir="TB" if self.shape.runs_down else "LR",
-            bgcolor="transparent" if transparent else palette.paper,
             fontname=SANS,
             fontsize="12",
             label=f"<{self._caption()}>",
@@ -81,8 +80,7 @@ class _Writer:
             graph.subgraph(frame)
         for arrow in diagram.arrows:
             self._arrow(graph, arrow)
-        source: str = graph.source
-        return source
+        return graph
 
     def _color(self, tone: str) -> str:
         if tone in self.palette.tones:
