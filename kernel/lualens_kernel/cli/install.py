@@ -7,32 +7,28 @@ the same specs with this interpreter's full path.
 import argparse
 import json
 import sys
-import tempfile
 from pathlib import Path
 
-from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_core.paths import jupyter_data_dir
+
+from lualens_kernel.errors import UsageError
+from lualens_kernel.files import make_folder, write_files
 
 KERNELSPECS = Path(__file__).parents[1] / "kernelspecs"
 
 
-def register(*, prefix: str | None) -> list[str]:
+def register(*, prefix: str | None) -> list[Path]:
     """Install each kernelspec under `prefix`, or for the user, and return the folders written."""
-    folders = []
+    data_folder = Path(jupyter_data_dir()) if prefix is None else Path(prefix, "share", "jupyter")
+    specs = []
     for template in sorted(KERNELSPECS.glob("*/kernel.json")):
         spec = json.loads(template.read_text(encoding="utf-8"))
         spec["argv"][0] = sys.executable
-        name = template.parent.name
-        with tempfile.TemporaryDirectory() as scratch:
-            # Not the scratch folder itself, whose owner-only permissions would be copied.
-            staged = Path(scratch, name)
-            staged.mkdir()
-            (staged / "kernel.json").write_text(json.dumps(spec, indent=2), encoding="utf-8")
-            folders.append(
-                KernelSpecManager().install_kernel_spec(
-                    str(staged), name, user=prefix is None, prefix=prefix
-                )
-            )
-    return folders
+        folder = data_folder.absolute() / "kernels" / template.parent.name
+        make_folder(folder)
+        specs.append((folder / template.name, json.dumps(spec, indent=2).encode()))
+    # uv and conda link an environment's files to a cache, which other environments share.
+    return [path.parent for path in write_files(specs, keep_links=False)]
 
 
 def main(argv: list[str]) -> int:
@@ -51,9 +47,9 @@ def main(argv: list[str]) -> int:
     where.add_argument("--prefix", metavar="P", help="in P/share/jupyter/kernels")
     try:
         folders = register(prefix=parser.parse_args(argv).prefix)
-    except OSError as error:
+    except UsageError as error:
         print(f"lualens install: {error}", file=sys.stderr)
         return 1
     for folder in folders:
-        print(f"Registered {Path(folder).name} in {folder}")
+        print(f"Registered {folder.name} in {folder}")
     return 0

@@ -10,6 +10,7 @@ from pathlib import Path
 from lualens.scalars import from_text
 from lualens.vm.values import TYPE_NAMES, type_name
 from lualens_kernel.errors import UsageError
+from lualens_kernel.files import write_files
 from lualens_kernel.magics.registry import cell_magic, line_magic
 from lualens_kernel.session.pretty_print import PrettyPrinter, quote
 from lualens_kernel.session.session import Body, Session
@@ -132,9 +133,7 @@ def writefile(session: Session, arguments: str, body: Body) -> None:
     text = body.text if body.text.endswith("\n") or not body.text else body.text + "\n"
     with _file(names[0], "write") as path:
         verb = "Wrote" if not path.exists() else "Appended to" if appends else "Overwrote"
-        data = text.encode()
-        with path.open("ab" if appends else "wb") as file:
-            file.write(data)
+        write_files([(path, text.encode())], append=appends)
     session.say(f"{verb} {names[0]}")
 
 
