@@ -4,15 +4,17 @@ A layout runs in this process and cannot be interrupted, so views keep their gra
 anything larger is refused here.
 """
 
+import os
 import re
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
-from typing import Any, Final, NamedTuple
+from contextlib import contextmanager, suppress
+from functools import cache, cached_property
+from typing import IO, Any, Final, NamedTuple
 
-from pygraphviz import AGraph
 from pygraphviz import graphviz as library
 
+from lualens.messages import message, template
 from lualens.vm.interrupts import uninterruptible
 from lualens_kernel.render.errors import DrawingError
 from lualens_kernel.render.theme import SANS
@@ -21,10 +23,16 @@ MAX_NODES: Final = 150
 MAX_EDGES: Final = 300
 MAX_PIXELS: Final = 100_000_000
 _LONGEST_SIDE: Final = 32_000  # cairo's limit
-NO_FONTS: Final = (
+_QUICK_ZOOM: Final = 0.85
+_NO_FONTS: Final = template(
     "this machine has no fonts, so the text of a PNG or PDF would be empty boxes. "
     "Install one, such as the package fonts-liberation, and restart the kernel"
 )
+_TOO_MANY_PIXELS: Final = template(
+    "a PNG of {width:,} by {height:,} pixels is too large: lower the scale"
+)
+_TOO_MANY_NODES: Final = template("{nodes:,} boxes and {edges:,} arrows are too many to lay out")
+_SAMPLE: Final = f'graph {{ node [shape=plain fontname="{SANS}"] iiiiiiii MMMMMMMM }}'
 
 _SVG_SIZE: Final = re.compile(r'viewBox="[-\d.]+ [-\d.]+ ([\d.]+) ([\d.]+)"')
 # Browsers ignore an inherited xml:space, and leave seams between cells that are smoothed.
@@ -38,10 +46,6 @@ _SVG_DEFAULTS: Final = (
 )
 
 
-# An interrupt between freeing a graph and forgetting it would free it twice.
-uninterruptible(AGraph.__del__)
-
-
 class Svg(NamedTuple):
     text: str
     width: int
@@ -51,17 +55,21 @@ class Svg(NamedTuple):
 class Layout:
     """A graph whose nodes have their places. It is valid inside `laid_out` only."""
 
-    def __init__(self, graph: AGraph, scale: float) -> None:
-        self.graph = graph
-        self._scale = scale
+    def __init__(self, graph: Any, context: Any) -> None:
+        self._graph, self._context = graph, context
+        self.has_failed = False
 
     def render(self, format_name: str) -> bytes:
-        result = library.gvRenderData(_context(), self.graph.handle, format_name.encode())
-        if isinstance(result, int) or result[0]:
-            raise DrawingError(f"Graphviz could not write this picture as {format_name}")
+        result = library.gvRenderData(self._context, self._graph, format_name.encode())
+        if isinstance(result, int) or result[0] or not result[1]:
+            self.has_failed = True
+            raise DrawingError(
+                message("Graphviz could not write this picture as {format}", format=format_name)
+            )
         data: bytes = result[1]
         return data
 
+    @cached_property
     def svg(self) -> Svg:
         """Without what Graphviz repeats on every line, and with its size in pixels."""
         text = self.render("svg").decode()
@@ -78,14 +86,21 @@ class Layout:
             body = body.replace(attribute, "")
         return Svg(opening + body, width, height)
 
-    def png(self) -> bytes:
+    def png(self, format_name: str = "png") -> bytes:
         _require_fonts()
-        svg = self.svg() if self._scale > 1 else None
-        if svg and (svg.width * svg.height > MAX_PIXELS or max(svg[1:]) > _LONGEST_SIDE):
-            raise DrawingError(
-                f"a PNG of {svg.width:,} by {svg.height:,} pixels is too large: lower the scale"
-            )
-        return self.render("png")
+        _, width, height = self.svg
+        if width * height > MAX_PIXELS or max(width, height) > _LONGEST_SIDE:
+            raise DrawingError(message(_TOO_MANY_PIXELS, width=width, height=height))
+        return self.render(format_name)
+
+    def quick_png(self) -> bytes:
+        """As few pixels as can be read, since their number decides what a picture costs."""
+        # Whole ones: a pixel that the paper covers only in part would come out as a gray edge.
+        width, height = (int(side * _QUICK_ZOOM) for side in self.svg[1:])
+        centre = (library.agget(self._graph, b"viewport") or b"").decode().split(",")[3:]
+        viewport = ",".join(map(str, [width, height, _QUICK_ZOOM, *centre]))
+        library.agsafeset(self._graph, b"viewport", viewport.encode(), b"")
+        return self.png(_quickest_png_format())
 
     def pdf(self) -> bytes:
         _require_fonts()
@@ -95,25 +110,44 @@ class Layout:
 @contextmanager
 @uninterruptible
 def laid_out(dot: str, scale: float = 1) -> Iterator[Layout]:
+    graph, context = _read(dot), _context()
+    layout = Layout(graph, context)
     try:
-        graph = AGraph(string=dot)
-    except ValueError:
-        raise DrawingError("Graphviz could not read this picture") from None
-    try:
-        nodes, edges = library.agnnodes(graph.handle), library.agnedges(graph.handle)
-        engine = graph.graph_attr.get("layout") or "dot"
-        is_placed_already = engine == "nop2"
+        nodes, edges = library.agnnodes(graph), library.agnedges(graph)
+        engine = library.agget(graph, b"layout") or b"dot"
+        is_placed_already = engine == b"nop2"
         if (nodes > MAX_NODES or edges > MAX_EDGES) and not is_placed_already:
-            raise DrawingError(f"{nodes:,} boxes and {edges:,} arrows are too many to lay out")
-        graph.graph_attr["dpi"] = str(72 * scale)
-        try:
-            if library.gvLayout(_context(), graph.handle, engine.encode()):
-                raise DrawingError("Graphviz could not lay this picture out")
-            yield Layout(graph, scale)
-        finally:
-            library.gvFreeLayout(_context(), graph.handle)
+            raise DrawingError(message(_TOO_MANY_NODES, nodes=nodes, edges=edges))
+        library.agsafeset(graph, b"dpi", str(72 * scale).encode(), b"")
+        if library.gvLayout(context, graph, engine):
+            layout.has_failed = True
+            raise DrawingError(message("Graphviz could not lay this picture out"))
+        yield layout
     finally:
-        graph.close()
+        library.gvFreeLayout(context, graph)
+        library.agclose(graph)
+        if layout.has_failed:
+            _context.cache_clear()  # it keeps the failed job, and would fail every later one
+
+
+def _read(dot: str) -> Any:
+    try:
+        with _nameless_file() as file:
+            file.write(dot.encode())
+            file.seek(0)
+            return library.agread(file, None)
+    except OSError as error:
+        reason = error.strerror
+        raise DrawingError(message("Graphviz got no input: {reason}", reason=reason)) from None
+    except ValueError:
+        raise DrawingError(message("Graphviz could not read this picture")) from None
+
+
+def _nameless_file() -> IO[bytes]:
+    """Graphviz reads only from a file, and holds the GIL meanwhile, so a pipe would block."""
+    if hasattr(os, "memfd_create"):
+        return open(os.memfd_create("dot"), "w+b")
+    return tempfile.TemporaryFile()
 
 
 @cache
@@ -122,9 +156,18 @@ def _context() -> Any:
 
 
 @cache
+def _quickest_png_format() -> str:
+    """With gd it takes half the time, but the wheels for macOS have neither gd nor cairo."""
+    _context.cache_clear()  # a refusal must not damage the context of the picture being drawn
+    with laid_out(_SAMPLE) as layout, suppress(DrawingError):
+        layout.render("png:cairo:gd")
+    return "png" if layout.has_failed else "png:cairo:gd"
+
+
+@cache
 def has_fonts() -> bool:
     """With no font every letter is the same empty box, so narrow ones are as wide as any."""
-    with laid_out(f'graph {{ node [shape=plain fontname="{SANS}"] iiiiiiii MMMMMMMM }}') as layout:
+    with laid_out(_SAMPLE) as layout:
         lines = layout.render("plain").decode().splitlines()
     narrow, wide = (float(line.split()[4]) for line in lines if line.startswith("node"))
     return narrow < wide * 0.8
@@ -132,4 +175,4 @@ def has_fonts() -> bool:
 
 def _require_fonts() -> None:
     if not has_fonts():
-        raise DrawingError(NO_FONTS)
+        raise DrawingError(message(_NO_FONTS))

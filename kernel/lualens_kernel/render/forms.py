@@ -73,13 +73,16 @@ def bundle(
         else:
             still = drawing
         with _libraries():
-            from lualens_kernel.render import dot, engine, raster
+            from lualens_kernel.render import dot, engine
 
             with engine.laid_out(dot.to_dot(still)) as layout:
                 if isinstance(still, Diagram):
-                    svg = layout.svg()
+                    svg = layout.svg
                     forms["text/html"] = markup.figure(svg.text, svg.width, words.caption(still))
-                forms["image/png"] = markup.in_base64(raster.small_png(layout.png()))
+                png = layout.quick_png()
+            from lualens_kernel.render import raster
+
+            forms["image/png"] = markup.in_base64(raster.small_png(png))
     except DrawingError as error:
         if "text/html" not in forms:
             raise
@@ -149,7 +152,7 @@ def _still(still: Diagram | Sheet, format_name: str, options: Options) -> bytes:
     scale = (options.scale or _PNG_SCALE) if format_name == "png" else 1
     with engine.laid_out(source, scale) as layout:
         if format_name == "svg":
-            return layout.svg().text.encode()
+            return layout.svg.text.encode()
         return layout.png() if format_name == "png" else layout.pdf()
 
 

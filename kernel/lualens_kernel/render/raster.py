@@ -2,14 +2,14 @@
 
 import io
 from collections.abc import Iterator
+from functools import cache
 from typing import Final
 
 from PIL import Image, ImageColor
 
 from lualens.messages import message
 from lualens_kernel.render.errors import DrawingError
-from lualens_kernel.render.player.shapes import colors
-from lualens_kernel.render.theme import Palette
+from lualens_kernel.render.theme import LIGHT, Palette
 
 _STEP_MILLISECONDS: Final = 1500
 _LAST_STEP_MILLISECONDS: Final = 4000
@@ -17,9 +17,9 @@ _MAX_GIF_PIXELS: Final = 600_000_000
 
 
 def small_png(png: bytes) -> bytes:
+    """For a notebook, which stores one with every picture."""
     buffer = io.BytesIO()
-    image = Image.open(io.BytesIO(png)).convert("RGB")
-    image.quantize(64, Image.Quantize.FASTOCTREE).save(buffer, "PNG")
+    _in_few_colors(png, LIGHT, shades=3).save(buffer, "PNG", compress_level=3)
     return buffer.getvalue()
 
 
@@ -37,7 +37,7 @@ def check_gif_size(count: int, width: int, height: int) -> None:
 
 
 def gif(pngs: Iterator[bytes], count: int, palette: Palette) -> bytes:
-    images = (_few_colors(png, palette, 5) for png in pngs)
+    images = (_in_few_colors(png, palette, shades=5) for png in pngs)
     durations = [_STEP_MILLISECONDS] * (count - 1) + [_LAST_STEP_MILLISECONDS]
     buffer = io.BytesIO()
     next(images).save(
@@ -46,16 +46,25 @@ def gif(pngs: Iterator[bytes], count: int, palette: Palette) -> bytes:
     return buffer.getvalue()
 
 
-def _few_colors(png: bytes, palette: Palette, shades: int) -> Image.Image:
-    """In the palette's colours, and `shades` between each and the paper, for the edges of text."""
-    paper = ImageColor.getrgb(palette.paper)
-    levels: list[int] = []
-    for name, color in colors(palette).items():
-        parts = 1 if name.endswith("fill") else shades + 1
-        for part in range(1, parts + 1):
-            pairs = zip(paper, ImageColor.getrgb(color), strict=True)
-            levels += [low + (high - low) * part // parts for low, high in pairs]
-    model = Image.new("P", (1, 1))
-    model.putpalette(levels)
+def _in_few_colors(png: bytes, palette: Palette, shades: int) -> Image.Image:
     image = Image.open(io.BytesIO(png)).convert("RGB")
+    tones = palette.tones.values()
+    fills = tuple(tone.fill for tone in tones)
+    inks = (palette.ink, palette.faint, *(tone.line for tone in tones))
+    model = _color_table(palette.paper, fills, inks, shades)
     return image.quantize(palette=model, dither=Image.Dither.NONE)
+
+
+@cache
+def _color_table(
+    paper: str, fills: tuple[str, ...], inks: tuple[str, ...], shades: int
+) -> Image.Image:
+    """The theme's colours, and `shades` between each ink and the paper, for the edges of text."""
+    table: list[tuple[int, ...]] = [ImageColor.getrgb(fill) for fill in (paper, *fills)]
+    for ink in dict.fromkeys(inks):
+        pairs = list(zip(table[0], ImageColor.getrgb(ink), strict=True))
+        for part in range(1, shades + 2):
+            table += [tuple(low + (high - low) * part // (shades + 1) for low, high in pairs)]
+    model = Image.new("P", (1, 1))
+    model.putpalette([level for color in table for level in color])
+    return model
