@@ -71,7 +71,7 @@ def start(report: Report) -> None:
                 times[name].append(kernel.start_time)
     _compare(report, "kernel start", min(times["lualens"]), min(times["empty"]), 1.25)
     best = min(run_command('print("hello")').seconds for _ in range(3 * report.repeats))
-    report.at_most("lualens run of one line", best, 0.2, " s")
+    report.at_most("lualens run of one line", best, 0.12, " s")
 
 
 def round_trip(report: Report) -> None:

@@ -136,6 +136,6 @@ def compiler(report: Report) -> None:
             work = partial(compile_chunk, source, "=benchmark", LUA_55)
             rates.append(source.count("\n") / min(cpu_time(work)[0] for _ in range(report.repeats)))
         small, large = rates
-        report.at_least(f"compile {name}: lines a second", large, 15_000, "", "at 40,000 lines")
+        report.at_least(f"compile {name}: lines a second", large, 20_000, "", "at 40,000 lines")
         what = f"compile {name}: time at ten times the size"
         report.at_most(what, LINEAR * small / large, ALLOWANCE * LINEAR, "x")

@@ -8,7 +8,7 @@ from lupa import lua55
 
 from lualens.compiler import compile_chunk
 from lualens.dialect import LUA_54, LUA_55
-from lualens.syntax import scan, tables
+from lualens.syntax import scan
 from lualens.syntax.errors import LuaSyntaxError, short_source
 
 both_dialects = pytest.mark.parametrize("dialect", [LUA_55, LUA_54], ids=["5.5", "5.4"])
@@ -44,6 +44,14 @@ MISTAKES = [
     "repeat goto a; local x; ::a:: until x",
     "::a::\n::a::",
     "do goto nowhere end\n\nx = 1",
+    "goto nowhere end",
+    "goto nowhere return 1 2",
+    "end",
+    "do until",
+    "local <const> 1",
+    "while function() do end end do\nwhile x do\nuntil",
+    "local function\nf\n(\n)\n",
+    "t = {a; global * 2, global < 1} )",
     "break",
     "function f() return ... end",
     "function f(...t) t = 1 end",
@@ -178,8 +186,3 @@ def test_scan_takes_any_text():
         ("symbol", "~=", True),
         ("string", "[=[\n]]", False),
     ]
-
-
-def test_the_saved_tables_are_those_of_the_grammar():
-    with open(tables.TABLES_PATH, encoding="utf-8") as file:
-        assert file.read() == tables.saved_form(), "run python -m lualens.syntax.tables"

@@ -65,6 +65,8 @@ def test_the_wheel(tmp_path):
     environment = Environment(tmp_path)
     environment.check_installs(next(tmp_path.glob("*.whl")))
     assert (environment.root / "share/jupyter/kernels/lualens-5.4/kernel.json").is_file()
+    (notice,) = environment.root.glob("**/lualens-*.dist-info/licenses/NOTICE")
+    assert "Lua.org, PUC-Rio" in notice.read_text()
     environment.run("lualens", "lessons", "course")
     lessons = {path.name for path in (CHECKOUT / "notebooks").glob("*.ipynb")}
     assert "01-tour.ipynb" in lessons

@@ -34,7 +34,9 @@ def main_function(
     statements.sequence(scope, block)
     if scope.is_cell:
         prototype.cell = CellLayout(code.base, tuple(statements.cell_variables(scope)))
-    _finish(scope)
+    # Real Lua insists on the end of the chunk before it misses a goto's label.
+    if not progress.tokens.is_cut:
+        _finish(scope)
     scope.names.forget()
     for local in kept:
         local.end_pc = len(prototype.code)

@@ -1,29 +1,48 @@
-"""Makes the syntax tree: one method for each `-> name` in lua.lark.
+"""Makes the syntax tree while Lark parses: one method for each `-> name` in lua.lark.
 
-A method receives the rule's children in order, a token as its index.
+A method receives the list of its rule's children, tokens included. The builder keeps no state, so
+one of them serves every parse.
 """
 
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import Any, TypeAlias
 
+from lark import Token, Transformer
+
 from lualens.syntax import tree
-from lualens.syntax.lexer import Tokens
 from lualens.syntax.tree import Block, Expression, Function, Name, Statement
 
 _LOOSEST_FIRST = ("or", "and", "< > <= >= ~= ==", "|", "~", "&", "<< >>", "..", "+ -", "* / // %")
-_PRECEDENCE = {
+PRECEDENCE = {
     operator: level for level, row in enumerate(_LOOSEST_FIRST) for operator in row.split()
 }
 _UNARY_PRECEDENCE = len(_LOOSEST_FIRST)
-_PRECEDENCE["^"] = _UNARY_PRECEDENCE + 1
+PRECEDENCE["^"] = _UNARY_PRECEDENCE + 1
 _RIGHT_ASSOCIATIVE = ("..", "^")
 
+_Children: TypeAlias = list[Any]
 _Expressions: TypeAlias = list[Expression]
 _Branches: TypeAlias = list[tuple[Expression, Block]]
-_Declared: TypeAlias = tuple[Name | None, list[tree.Binding]]
 _Arguments: TypeAlias = tuple[_Expressions, int, int]
-# Operands and operator tokens in source order.
-_Operation: TypeAlias = list[Expression | int]
+# An operator that still lacks its right operand: precedence, token and left operand.
+_Waiting: TypeAlias = tuple[int, "LuaToken", Expression | None]
+
+
+class LuaToken(Token):
+    """A token as Lark gets it. `place` is its index in `Tokens`, which knows where it stands."""
+
+    __slots__ = ("place",)
+    place: int
+    start_pos = end_pos = line = end_line = column = end_column = None
+
+
+def _name(token: LuaToken) -> Name:
+    return Name(token.value, token.place)
+
+
+def _binding(name: LuaToken, attribute: Name | None = None) -> tree.Binding:
+    return tree.Binding(_name(name), attribute)
 
 
 def _named(value: Expression, target: Expression) -> Expression:
@@ -36,265 +55,262 @@ def _name_functions(targets: Iterable[Expression], values: _Expressions) -> _Exp
     return values
 
 
-class Builder:
-    def __init__(self, tokens: Tokens) -> None:
-        self._kinds = tokens.kinds
-        self._values = tokens.values
+def _apply(waiting: list[_Waiting], right: Expression, weakest: int) -> Expression:
+    """Give `right` to the waiting operators that bind at least as tightly as `weakest`."""
+    while waiting and waiting[-1][0] >= weakest:
+        _, operator, left = waiting.pop()
+        if left is None:
+            right = tree.Unary(operator.value, right, operator.place)
+        else:
+            right = tree.Binary(left, operator.value, right, operator.place)
+    return right
 
+
+class Builder(Transformer[LuaToken, Block]):
     # Lists
 
-    def empty_list(self) -> list[Any]:
-        return []
+    only = itemgetter(0)
+    listed = list
 
-    def first(self, item: Any) -> list[Any]:
-        return [item]
-
-    def append(self, items: list[Any], item: Any) -> list[Any]:
-        items.append(item)
+    def append(self, children: _Children) -> list[Any]:
+        items: list[Any] = children[0]
+        items.append(children[-1])
         return items
 
-    def next(self, items: list[Any], _separator: int, item: Any) -> list[Any]:
-        items.append(item)
-        return items
-
-    def separated(self, *children: Any) -> list[Any]:
-        return list(children[::2])
+    def separated(self, children: _Children) -> list[Any]:
+        return children[::2]
 
     # Statements
 
-    def append_return_and_empty(self, block: Block, last: Statement, semicolon: int) -> Block:
-        return [*block, last, tree.Empty(semicolon)]
+    def append_return_and_empty(self, children: _Children) -> Block:
+        block, last, semicolon = children
+        return [*block, last, tree.Empty(semicolon.place)]
 
-    def return_values(self, token: int, values: _Expressions | None = None) -> Statement:
-        return tree.Return(values or [], token)
+    def return_values(self, children: _Children) -> Statement:
+        return tree.Return(children[1] if len(children) > 1 else [], children[0].place)
 
-    def empty(self, token: int) -> Statement:
-        return tree.Empty(token)
+    def empty(self, children: _Children) -> Statement:
+        return tree.Empty(children[0].place)
 
-    def expression_statement(self, expression: Expression) -> Statement:
-        return tree.ExpressionStatement(expression)
+    def expression_statement(self, children: _Children) -> Statement:
+        return tree.ExpressionStatement(children[0])
 
-    def assign_one(self, target: Expression, _equals: int, values: _Expressions) -> Statement:
+    def assign_one(self, children: _Children) -> Statement:
+        target, _, values = children
         values[0] = _named(values[0], target)
         return tree.Assign([target], values)
 
-    def assign_many(
-        self, first: Expression, _comma: int, rest: _Expressions, _equals: int, values: _Expressions
-    ) -> Statement:
+    def assign_many(self, children: _Children) -> Statement:
+        first, _, rest, _, values = children
         targets = [first, *rest]
         return tree.Assign(targets, _name_functions(targets, values))
 
-    def label(self, token: int, name: int, _close: int) -> Statement:
-        return tree.Label(self._values[name], token)
+    def label(self, children: _Children) -> Statement:
+        colons, name, _ = children
+        return tree.Label(name.value, colons.place)
 
-    def break_loop(self, token: int) -> Statement:
-        return tree.Break(token)
+    def break_loop(self, children: _Children) -> Statement:
+        return tree.Break(children[0].place)
 
-    def goto(self, token: int, name: int) -> Statement:
-        return tree.Goto(self._values[name], token)
+    def goto(self, children: _Children) -> Statement:
+        keyword, name = children
+        return tree.Goto(name.value, keyword.place)
 
-    def do(self, token: int, body: Block, _end: int) -> Statement:
-        return tree.Do(body, token)
+    def do(self, children: _Children) -> Statement:
+        keyword, body, _ = children
+        return tree.Do(body, keyword.place)
 
-    def while_loop(self, token: int, test: Expression, _do: int, body: Block, _: int) -> Statement:
-        return tree.While(test, body, token)
+    def while_loop(self, children: _Children) -> Statement:
+        keyword, test, _, body, _ = children
+        return tree.While(test, body, keyword.place)
 
-    def repeat_loop(self, token: int, body: Block, _until: int, test: Expression) -> Statement:
-        return tree.Repeat(body, test, token)
+    def repeat_loop(self, children: _Children) -> Statement:
+        keyword, body, _, test = children
+        return tree.Repeat(body, test, keyword.place)
 
-    def first_branch(self, test: Expression, _then: int, body: Block) -> _Branches:
+    def first_branch(self, children: _Children) -> _Branches:
+        test, _, body = children
         return [(test, body)]
 
-    def next_branch(
-        self, branches: _Branches, _elseif: int, test: Expression, _then: int, body: Block
-    ) -> _Branches:
-        return self.append(branches, (test, body))
+    def next_branch(self, children: _Children) -> _Branches:
+        branches, _, test, _, body = children
+        return self.append([branches, (test, body)])
 
-    def if_then(self, token: int, branches: _Branches, _end: int) -> Statement:
-        return tree.If(branches, None, token)
+    def if_then(self, children: _Children) -> Statement:
+        keyword, branches, _ = children
+        return tree.If(branches, None, keyword.place)
 
-    def if_else(self, token: int, branches: _Branches, _: int, body: Block, _end: int) -> Statement:
-        return tree.If(branches, body, token)
+    def if_else(self, children: _Children) -> Statement:
+        keyword, branches, _, body, _ = children
+        return tree.If(branches, body, keyword.place)
 
-    def numeric_for(self, *children: Any) -> Statement:
-        token, name, _, bounds, _, body, _ = children
-        return tree.NumericFor(self.name(name), bounds, body, token)
+    def numeric_for(self, children: _Children) -> Statement:
+        keyword, name, _, bounds, _, body, _ = children
+        return tree.NumericFor(_name(name), bounds, body, keyword.place)
 
-    def generic_for_one(self, *children: Any) -> Statement:
-        token, name, _, values, _, body, _ = children
-        return tree.GenericFor([self.name(name)], values, body, token)
+    def generic_for_one(self, children: _Children) -> Statement:
+        keyword, name, _, values, _, body, _ = children
+        return tree.GenericFor([_name(name)], values, body, keyword.place)
 
-    def generic_for_many(self, *children: Any) -> Statement:
-        token, name, _, others, _, values, _, body, _ = children
-        return tree.GenericFor(list(map(self.name, [name, *others])), values, body, token)
+    def generic_for_many(self, children: _Children) -> Statement:
+        keyword, name, _, others, _, values, _, body, _ = children
+        return tree.GenericFor(list(map(_name, [name, *others])), values, body, keyword.place)
 
     # Declarations
 
-    def attribute(self, _open: int, name: int, _close: int) -> Name:
-        return self.name(name)
+    def attribute(self, children: _Children) -> Name:
+        return _name(children[1])
 
-    def binding(self, name: int, attribute: Name | None = None) -> tree.Binding:
-        return tree.Binding(self.name(name), attribute)
+    def first_binding(self, children: _Children) -> list[tree.Binding]:
+        return [_binding(*children)]
 
-    def declared(self, bindings: list[tree.Binding]) -> _Declared:
-        return None, bindings
+    def next_binding(self, children: _Children) -> list[tree.Binding]:
+        return self.append([children[0], _binding(*children[2:])])
 
-    def declared_with_attribute(self, attribute: Name, bindings: list[tree.Binding]) -> _Declared:
-        return attribute, bindings
+    def local(self, children: _Children) -> tree.Declare:
+        declared, values = children[1], children[3] if len(children) > 2 else []
+        attribute, bindings = declared[0] if len(declared) > 1 else None, declared[-1]
+        if Function in map(type, values):
+            _name_functions([binding.variable for binding in bindings], values)
+        return tree.Declare(False, attribute, bindings, values, children[0].place)
 
-    def local(
-        self, token: int, declared: _Declared, _equals: int = 0, values: _Expressions | None = None
-    ) -> tree.Declare:
-        attribute, bindings = declared
-        values = _name_functions((binding.variable for binding in bindings), values or [])
-        return tree.Declare(False, attribute, bindings, values, token)
+    def global_names(self, children: _Children) -> Statement:
+        return self.local(children)._replace(is_global=True)
 
-    def global_names(self, *children: Any) -> Statement:
-        return self.local(*children)._replace(is_global=True)
-
-    def global_all(self, token: int, star: int) -> Statement:
-        return self.global_names(token, (None, [self.binding(star)]))
-
-    def global_all_with_attribute(self, token: int, attribute: Name, star: int) -> Statement:
-        return self.global_names(token, (attribute, [self.binding(star)]))
+    def global_all(self, children: _Children) -> Statement:
+        keyword, *attribute, star = children
+        return self.global_names([keyword, [*attribute, [_binding(star)]]])
 
     # Functions
 
-    def fixed_parameters(self, names: list[int]) -> tree.Parameters:
-        return tree.Parameters(list(map(self.name, names)))
+    def fixed_parameters(self, children: _Children) -> tree.Parameters:
+        return tree.Parameters(list(map(_name, children[0])))
 
-    def varargs(self, dots: int, name: int | None = None) -> tree.Parameters:
-        return tree.Parameters([], dots, None if name is None else self.name(name))
+    def varargs(self, children: _Children) -> tree.Parameters:
+        name = _name(children[1]) if len(children) > 1 else None
+        return tree.Parameters([], children[0].place, name)
 
-    def mixed_parameters(self, names: list[int], _: int, rest: tree.Parameters) -> tree.Parameters:
-        return rest._replace(names=list(map(self.name, names)))
+    def mixed_parameters(self, children: _Children) -> tree.Parameters:
+        names, _, rest = children
+        return tree.Parameters(list(map(_name, names)), rest.dots, rest.vararg_name)
 
-    def body(self, start: int, names: tree.Parameters, _: int, body: Block, end: int) -> Function:
-        return Function(names, body, start, end)
+    def body(self, children: _Children) -> Function:
+        parenthesis, parameters, _, body, end = children
+        return Function(parameters, body, parenthesis.place, end.place)
 
-    def body_without_parameters(self, start: int, _close: int, body: Block, end: int) -> Function:
-        return Function(tree.Parameters([]), body, start, end)
+    def body_without_parameters(self, children: _Children) -> Function:
+        parenthesis, _, body, end = children
+        return Function(tree.Parameters([]), body, parenthesis.place, end.place)
 
-    def function_expression(self, token: int, function: Function) -> Function:
-        return function._replace(token=token)
+    def function_expression(self, children: _Children) -> Function:
+        function: Function = children[1]
+        return function._replace(token=children[0].place)
 
-    def function_statement(self, token: int, target: Expression, function: Function) -> Statement:
-        function = function._replace(token=token, name=tree.dotted_name(target))
-        return tree.FunctionStatement(target, function, token)
+    def function_statement(self, children: _Children) -> Statement:
+        keyword, target, function = children
+        function = function._replace(token=keyword.place, name=tree.dotted_name(target))
+        return tree.FunctionStatement(target, function, keyword.place)
 
-    def method_statement(
-        self, token: int, owner: Expression, colon: int, name: int, function: Function
-    ) -> Statement:
-        full_name = f"{tree.dotted_name(owner)}:{self._values[name]}"
-        function = function._replace(token=token, name=full_name, is_method=True)
-        return tree.FunctionStatement(self.field(owner, colon, name), function, token)
+    def method_statement(self, children: _Children) -> Statement:
+        keyword, owner, _, name, function = children
+        full_name = f"{tree.dotted_name(owner)}:{name.value}"
+        function = function._replace(token=keyword.place, name=full_name, is_method=True)
+        return tree.FunctionStatement(tree.Field(owner, name.value), function, keyword.place)
 
-    def local_function(
-        self, token: int, _keyword: int, name: int, function: Function
-    ) -> tree.DeclareFunction:
-        function = function._replace(token=token, name=self._values[name])
-        return tree.DeclareFunction(False, self.name(name), function, token)
+    def local_function(self, children: _Children) -> tree.DeclareFunction:
+        keyword, _, name, function = children
+        function = function._replace(token=keyword.place, name=name.value)
+        return tree.DeclareFunction(False, _name(name), function, keyword.place)
 
-    def global_function(self, *children: Any) -> Statement:
-        return self.local_function(*children)._replace(is_global=True)
+    def global_function(self, children: _Children) -> Statement:
+        return self.local_function(children)._replace(is_global=True)
 
     # Operators
 
-    def pair(self, operator: int, operand: Expression) -> _Operation:
-        return [operator, operand]
+    def by_precedence(self, children: _Children) -> Expression:
+        """Group operands by the shunting-yard method, which needs no recursion.
 
-    def prefix_again(self, operator: int, rest: _Operation) -> _Operation:
-        # Unary operators are tokens in a row, so the first one stands for the whole run.
-        rest[0] = operator
-        return rest
-
-    def first_operation(self, left: Expression, operator: int, term: _Operation) -> _Operation:
-        return [left, operator, *term]
-
-    def next_operation(self, operation: _Operation, operator: int, term: _Operation) -> _Operation:
-        operation += (operator, *term)
-        return operation
-
-    def by_precedence(self, operation: _Operation) -> Expression:
-        """Group operands by the shunting-yard method, which needs no recursion."""
-        kinds = self._kinds
-        # Operators that still lack their right operand: precedence, token and left operand.
-        waiting: list[tuple[int, int, Expression | None]] = []
-        operand: Expression | None = None
-
-        def apply_waiting(right: Expression, weakest: int) -> Expression:
-            while waiting and waiting[-1][0] >= weakest:
-                _, token, left = waiting.pop()
-                if left is None:
-                    right = tree.Unary(kinds[token], right, token)
-                else:
-                    right = tree.Binary(left, kinds[token], right, token)
-            return right
-
-        for item in operation:
-            if not isinstance(item, int):
-                operand = item
-            elif operand is None:
-                while kinds[item] in ("not", "-", "#", "~"):
-                    waiting.append((_UNARY_PRECEDENCE, item, None))
-                    item += 1
+        An operation is `[left, operator, rest]` or `[operator, rest]`, and `rest` is either the
+        last operand or another operation.
+        """
+        rest = children[0]
+        if len(rest) == 3 and type(rest[2]) is not list:
+            left, operator, right = rest
+            return tree.Binary(left, operator.value, right, operator.place)
+        waiting: list[_Waiting] = []
+        while type(rest) is list:
+            if len(rest) == 2:
+                operator, rest = rest
+                waiting.append((_UNARY_PRECEDENCE, operator, None))
             else:
-                precedence = _PRECEDENCE[kinds[item]]
-                left = apply_waiting(operand, precedence + (kinds[item] in _RIGHT_ASSOCIATIVE))
-                waiting.append((precedence, item, left))
-                operand = None
-        assert operand is not None
-        return apply_waiting(operand, 0)
+                left, operator, rest = rest
+                precedence = PRECEDENCE[operator.value]
+                left = _apply(waiting, left, precedence + (operator.value in _RIGHT_ASSOCIATIVE))
+                waiting.append((precedence, operator, left))
+        return _apply(waiting, rest, 0)
 
     # Operands
 
-    def literal(self, token: int) -> Expression:
-        return tree.Literal(self._values[token], token)
+    def literal(self, children: _Children) -> Expression:
+        token = children[0]
+        return tree.Literal(token.value, token.place)
 
-    def vararg(self, token: int) -> Expression:
-        return tree.Vararg(token)
+    def vararg(self, children: _Children) -> Expression:
+        return tree.Vararg(children[0].place)
 
-    def name(self, token: int) -> Name:
-        return Name(self._values[token], token)
+    def name(self, children: _Children) -> Name:
+        token = children[0]
+        return Name(token.value, token.place)
 
-    def parenthesized(self, token: int, inner: Expression, _close: int) -> Expression:
-        return tree.Parenthesized(inner, token)
+    def parenthesized(self, children: _Children) -> Expression:
+        parenthesis, inner, _ = children
+        return tree.Parenthesized(inner, parenthesis.place)
 
-    def field(self, left: Expression, _dot: int, name: int) -> Expression:
-        return tree.Field(left, self._values[name])
+    def field(self, children: _Children) -> Expression:
+        left, _, name = children
+        return tree.Field(left, name.value)
 
-    def index(self, left: Expression, _open: int, key: Expression, _close: int) -> Expression:
+    def index(self, children: _Children) -> Expression:
+        left, _, key, _ = children
         return tree.Index(left, key)
 
-    def call(self, left: Expression, arguments: _Arguments) -> Expression:
-        return tree.Call(left, None, *arguments)
+    def call(self, children: _Children) -> Expression:
+        left, (arguments, first, last) = children
+        return tree.Call(left, None, arguments, first, last)
 
-    def method_call(self, left: Expression, _: int, name: int, arguments: _Arguments) -> Expression:
-        return tree.Call(left, self._values[name], *arguments)
+    def method_call(self, children: _Children) -> Expression:
+        left, _, name, (arguments, first, last) = children
+        return tree.Call(left, name.value, arguments, first, last)
 
-    def no_arguments(self, first: int, last: int) -> _Arguments:
-        return [], first, last
+    def no_arguments(self, children: _Children) -> _Arguments:
+        first, last = children
+        return [], first.place, last.place
 
-    def arguments(self, first: int, values: _Expressions, last: int) -> _Arguments:
-        return values, first, last
+    def arguments(self, children: _Children) -> _Arguments:
+        first, values, last = children
+        return values, first.place, last.place
 
-    def table_argument(self, table: tree.Table) -> _Arguments:
+    def table_argument(self, children: _Children) -> _Arguments:
+        table = children[0]
         return [table], table.token, table.last_token
 
-    def string_argument(self, token: int) -> _Arguments:
-        return [self.literal(token)], token, token
+    def string_argument(self, children: _Children) -> _Arguments:
+        place = children[0].place
+        return [self.literal(children)], place, place
 
-    def empty_table(self, first: int, last: int) -> Expression:
-        return tree.Table([], first, last)
+    def empty_table(self, children: _Children) -> Expression:
+        first, last = children
+        return tree.Table([], first.place, last.place)
 
-    def table(self, first: int, items: list[Expression | tree.Pair], *closing: int) -> Expression:
-        return tree.Table(items, first, closing[-1])
+    def table(self, children: _Children) -> Expression:
+        return tree.Table(children[1], children[0].place, children[-1].place)
 
-    def named_item(self, name: int, _equals: int, value: Expression) -> tree.Pair:
+    def named_item(self, children: _Children) -> tree.Pair:
+        name, _, value = children
         if type(value) is Function:
-            value = _named(value, self.name(name))
-        return tree.Pair(self.literal(name), value, False)
+            value = _named(value, _name(name))
+        return tree.Pair(tree.Literal(name.value, name.place), value, False)
 
-    def keyed_item(self, *children: Any) -> tree.Pair:
+    def keyed_item(self, children: _Children) -> tree.Pair:
         _, key, _, _, value = children
         return tree.Pair(key, value, True)

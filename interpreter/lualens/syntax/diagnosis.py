@@ -1,60 +1,79 @@
-"""What real Lua says where our parser is stuck.
+"""What real Lua says where the parser is stuck.
 
-The parser stops only when no open construct can end by itself (see `State.lookahead`). What its
-last state would accept then tells which token real Lua insists on, and the stack tells which
-keyword or bracket that token would have closed.
+Real Lua ends every construct that can end, and then insists on one token. We find that token by
+offering the parser candidates until it takes one.
 """
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from lualens.syntax.lexer import END, NAME, STRING, Tokens
-from lualens.syntax.tables import State
 
-# When a state accepts several of these, the earliest is required and the others are optional.
-_REQUIRED = (NAME, STRING, "end", "until", "then", "do", ")", "]", "}", "in", "=", ",", "(", ">")
-_OPENERS = {
-    "end": ("function", "if", "while", "for", "do"),
-    "until": ("repeat",),
-    ")": ("(",),
-    "}": ("{",),
-}
+if TYPE_CHECKING:
+    from lualens.syntax.lalr import Parser
 
+# Where the parser would take several of these, the earliest is required and the others optional.
+_CLOSERS = ("end", "until", END, "then", "do", ")", "]", "}")
+_REQUIRED = (*_CLOSERS, "in", "=", ",", NAME, STRING, "(", ">", "::")
 
-def required_token(state: State) -> str:
-    """The kind of token that brings `state` closer to the end of a chunk."""
-    return next((kind for kind in (*_REQUIRED, "::") if kind in state.moves), END)
+_BLOCK_ENDS = ("end", "else", "elseif", "until", END)
+_OPENERS = ("function", "if", "while", "for", "do", "repeat", "(", "{")
+# Lua's message names the opener of these, if it is on another line.
+_MATCHED = ("end", "until", ")", "}")
 
 
-def complaint(stack: list[tuple[State, object]], tokens: Tokens, token: int) -> str:
-    """Lua's message for meeting `token` with this stack of states and their values."""
-    state = stack[-1][0]
-    required = required_token(state)
-    if "suffixed" in state.moves:
-        return "unexpected symbol"
-    if "varargs" in state.moves:
-        return "<name> or '...' expected"
-    if required == STRING:
-        return "function arguments expected"
-    if required == "in" and "=" in state.moves:
-        return "'=' or 'in' expected"
-    if required in (NAME, END):
-        return f"{required} expected"
-    if required in _OPENERS and state.symbol != "parameters":
-        opener, line = _opener(stack, _OPENERS[required], tokens)
+def supply_required(parser: Parser, place: int) -> str:
+    """Give the parser the token that brings it closer to the end of a chunk. Returns its kind."""
+    return next(kind for kind in _REQUIRED if parser.offer(kind, place, kind))
+
+
+def diagnose(parser: Parser, tokens: Tokens, token: int) -> tuple[str, str]:
+    """Give the parser a token in place of the bad one. Returns its kind, and Lua's message."""
+    if parser.foresees("varargs") and parser.offer(NAME, token, NAME):
+        return NAME, "<name> or '...' expected"
+    if parser.foresees("suffixed") and parser.offer(NAME, token, NAME):
+        return NAME, "unexpected symbol"
+    # Lua takes for a statement whatever does not end the block.
+    if tokens.kinds[token] not in _BLOCK_ENDS and parser.offer("goto", token, "goto"):
+        return "goto", "unexpected symbol"
+
+    could_assign = parser.foresees("=")
+    kind = supply_required(parser, token)
+    if kind == STRING:
+        return kind, "function arguments expected"
+    if kind == "in" and could_assign:
+        return kind, "'=' or 'in' expected"
+    if kind in (NAME, END):
+        return kind, f"{kind} expected"
+    ends_parameters = kind == ")" and parser.foresees("block")
+    if kind in _MATCHED and not ends_parameters:
+        opener = _innermost_opener(tokens.kinds[:token])
+        line = tokens.lines[_blamed_token(tokens.kinds, opener)]
         if line != tokens.lines[token]:
-            return f"'{required}' expected (to close '{opener}' at line {line})"
-    return f"'{required}' expected"
+            return kind, f"'{kind}' expected (to close '{tokens.kinds[opener]}' at line {line})"
+    return kind, f"'{kind}' expected"
 
 
-def _opener(
-    stack: list[tuple[State, object]], kinds: tuple[str, ...], tokens: Tokens
-) -> tuple[str, int]:
-    """The innermost open keyword or bracket of these kinds, and the line that Lua gives it."""
-    for depth in reversed(range(1, len(stack))):
-        state, token = stack[depth]
-        starts_statement = stack[depth - 1][0].symbol == "statements"
-        if state.symbol not in kinds or (state.symbol == "do" and not starts_statement):
-            continue
-        assert isinstance(token, int)
-        if state.symbol == "function" and not starts_statement:
-            token = tokens.kinds.index("(", token)
-        return state.symbol, tokens.lines[token]
-    raise AssertionError("a closing token is required, so something is open")
+def _innermost_opener(kinds: list[str]) -> int:
+    """The last keyword or bracket that is still open at the end of these well-formed tokens."""
+    openers: list[int] = []
+    loops_before_do: list[int] = []
+    for token, kind in enumerate(kinds):
+        if kind in _MATCHED:
+            openers.pop()
+        elif kind == "do" and loops_before_do and loops_before_do[-1] == openers[-1]:
+            loops_before_do.pop()
+        elif kind in _OPENERS:
+            openers.append(token)
+            if kind in ("while", "for"):
+                loops_before_do.append(token)
+    return openers[-1]
+
+
+def _blamed_token(kinds: list[str], opener: int) -> int:
+    """A function starts at its parenthesis, unless `function` is the first word of a statement."""
+    if kinds[opener] != "function":
+        return opener
+    is_declared = opener > 0 and kinds[opener - 1] in ("local", "global")
+    return kinds.index("(", opener) if is_declared or kinds[opener + 1] == "(" else opener

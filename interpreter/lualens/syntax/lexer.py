@@ -29,7 +29,7 @@ KEYWORDS = frozenset(
     {"and", "break", "do", "else", "elseif", "end", "false", "for", "function", "goto", "if"}
     | {"in", "local", "nil", "not", "or", "repeat", "return", "then", "true", "until", "while"}
 )
-_KEYWORD_VALUES = {"true": TRUE, "false": FALSE}
+_KEYWORD_VALUES = {"true": TRUE, "false": FALSE, "nil": None}
 _AFTER_GLOBAL = (NAME, "<", "*", "function")
 
 _PIECE = re.compile(
@@ -92,6 +92,7 @@ class Tokens:
         self.lines: list[int] = []
         self.starts = array("q")
         self.fault: LuaSyntaxError | None = None
+        self.is_cut = False
 
     def copy(self) -> "Tokens":
         tokens = Tokens(self.source, self.chunk_name)
@@ -111,6 +112,7 @@ class Tokens:
         for column in (self.kinds, self.values, self.lines, self.starts):
             del column[token + 1 :]
         self.kinds[token] = END
+        self.is_cut = True
 
     def spelling(self, token: int) -> str:
         """The token as Lua quotes it after "near"."""
@@ -153,7 +155,7 @@ def tokenize(source: str, chunk_name: str, dialect: Dialect) -> Tokens:
         elif group == "name":
             kind, value = NAME, intern(text)
             if value in KEYWORDS:
-                kind, value = value, _KEYWORD_VALUES.get(value)
+                kind, value = value, _KEYWORD_VALUES.get(value, value)
         elif group == "newline":
             line += 1
             continue
