@@ -1,6 +1,7 @@
 """Run Lua source on lualens and on real Lua, which lupa embeds, and compare what happens.
 
     assert_same('print(("x"):rep(3))', "5.4")
+    assert_same("x = = 1", rejected_with="unexpected symbol")
     outcome = run_lualens(source, stress=True)    # outcome.output, outcome.error
 
 Both get the same chunk name. Output is what `print` and `io.write` produce, as text, with every
@@ -100,12 +101,21 @@ def run_lualens(source, version="5.5", chunk_name=CHUNK_NAME, *, stress=False, e
     return run_on(vm, source, chunk_name)
 
 
-def assert_same(source, version="5.5", **modes):
-    """Check that lualens does what real Lua does, and return that outcome."""
+def assert_same(source, version="5.5", *, rejected_with=None, **modes):
+    """Check that lualens does what real Lua does, and return that outcome.
+
+    The program must compile and run to its end, unless `rejected_with` is part of its error. Two
+    Luas that stop at the same typing mistake agree, but test nothing.
+    """
     __tracebackhide__ = True
     ours, real = run_lualens(source, version, **modes), run_real(source, version)
     if ours != real:
         raise AssertionError(describe_difference(ours, real))
+    if rejected_with is None:
+        if real.error is not None:
+            raise AssertionError(f"both Luas reject the program: {real.error}")
+    elif real.error is None or rejected_with not in real.error:
+        raise AssertionError(f"expected the error {rejected_with!r}, not {real.error!r}")
     return real
 
 
