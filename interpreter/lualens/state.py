@@ -1,6 +1,7 @@
-"""A new Lua state with the whole standard library in it."""
+"""A new Lua state: a machine, its heap and the whole standard library."""
 
 from lualens.dialect import Dialect
+from lualens.gc.heap import State
 from lualens.stdlib import (
     base,
     coroutine,
@@ -15,7 +16,6 @@ from lualens.stdlib import (
     utf8,
 )
 from lualens.vm.host import Host
-from lualens.vm.machine import Machine
 
 LIBRARIES = {
     "_G": base.open_library,
@@ -31,8 +31,8 @@ LIBRARIES = {
 }
 
 
-def new_machine(dialect: Dialect, host: Host) -> Machine:
-    vm = Machine(dialect, host)
+def new_machine(dialect: Dialect, host: Host) -> State:
+    vm = State(dialect, host)
     for name, open_library in LIBRARIES.items():
         library = open_library(vm)
         vm.globals.set(vm.heap, name, library)

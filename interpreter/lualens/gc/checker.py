@@ -14,7 +14,7 @@ from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
 
 if TYPE_CHECKING:
-    from lualens.vm.machine import Machine
+    from lualens.gc.heap import State
 
 
 class HeapError(AssertionError):
@@ -26,7 +26,7 @@ def _require(condition: bool, problem: str, subject: Collectable) -> None:
         raise HeapError(f"{type(subject).__name__} #{subject.id}: {problem}")
 
 
-def reachable(vm: Machine) -> set[Collectable]:
+def reachable(vm: State) -> set[Collectable]:
     """The objects that a strong path leads to from a root."""
     pending = [root for root in roots(vm) if isinstance(root, Collectable)]
     waiting: dict[Collectable, list[Collectable]] = {}
@@ -45,7 +45,7 @@ def reachable(vm: Machine) -> set[Collectable]:
     return found
 
 
-def check_heap(vm: Machine) -> None:
+def check_heap(vm: State) -> None:
     """Raises HeapError for the first invariant that does not hold."""
     heap, collector = vm.heap, vm.heap.collector
     objects = list(heap.objects())
@@ -67,7 +67,7 @@ def check_heap(vm: Machine) -> None:
         _check_open_list(vm, thread)
 
 
-def _check_colors(vm: Machine, objects: list[Collectable]) -> None:
+def _check_colors(vm: State, objects: list[Collectable]) -> None:
     collector = vm.heap.collector
     is_marking = collector.phase in (PROPAGATE, ATOMIC)
     on_gray_list = {*collector.marker.gray, *collector.marker.gray_again, *collector.touched}
@@ -94,7 +94,7 @@ def _check_table(table: Table) -> None:
         _require(table.order.keys == list(table.hash), "stale key order", table)
 
 
-def _check_open_list(vm: Machine, thread: Thread) -> None:
+def _check_open_list(vm: State, thread: Thread) -> None:
     bases = {id(frame.slots()): base for frame, base in frames.with_bases(vm, thread)}
     if thread is vm.main_thread:
         bases[id(vm.notebook.slots)] = 0

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Final
 
 from lualens.gc import atomic
 from lualens.gc.marking import Marker, is_white, roots
-from lualens.gc.recycling import Recycler
+from lualens.gc.python_cycles import PythonCycles
 from lualens.scalars import Value
 from lualens.vm import coroutines
 from lualens.vm.events import Cycle
@@ -67,7 +67,7 @@ class Collector:
         self._bytes_when_marked = 0
         self._bytes_after_major = 0
         self._stays_major = False
-        self._recycler = Recycler()
+        self._python_cycles = PythonCycles()
 
     # Write barriers: a black object is about to refer to `value`.
 
@@ -265,7 +265,7 @@ class Collector:
             self._stays_major &= freed * 100 <= grown * self.parameters["majorminor"]
             self._bytes_after_major = cycle.bytes_after
         alive = len(heap.old) + len(heap.survivors)
-        self._recycler.after_sweep(swept, alive, cycle.bytes_before, cycle.bytes_after)
+        self._python_cycles.after_sweep(swept, alive, cycle.bytes_before, cycle.bytes_after)
         for listener in heap.vm.listeners:
             listener.collected(cycle)
 

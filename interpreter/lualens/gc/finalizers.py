@@ -24,12 +24,16 @@ class Finalizers:
         self.marked: dict[Collectable, None] = {}  # in order of marking
         self.queue: deque[Collectable] = deque()
         self.finalized: set[Collectable] = set()  # and not yet found dead again
-        self.current: Collectable | None = None  # whose `__gc` is running
         self._closing = False
 
     @property
+    def current(self) -> Collectable | None:
+        """Whose `__gc` is running."""
+        return self._heap.vm.finalizing
+
+    @property
     def running(self) -> bool:
-        return self.current is not None
+        return self._heap.vm.finalizing is not None
 
     def notice(self, subject: Collectable, meta: Table) -> None:
         """`subject` gets a metatable that concerns the collector."""
@@ -71,12 +75,12 @@ class Finalizers:
             listener.finalizing(subject)
         thread = vm.thread
         was_in_hook, thread.in_hook = thread.in_hook, True
-        self.current = subject
+        vm.finalizing = subject
         vm.refresh_watching()
         try:
             outcome = protection.try_call(vm, finalizer, (subject,))
         finally:
-            self.current = None
+            vm.finalizing = None
             thread.in_hook = was_in_hook
             vm.refresh_watching()
         if outcome[0] is FALSE:

@@ -11,12 +11,16 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, count, islice
 from typing import TYPE_CHECKING, Final
 
+from lualens.dialect import Dialect
 from lualens.gc.collector import Collector
 from lualens.gc.finalizers import Finalizers
 from lualens.gc.marking import STRING_BYTES
 from lualens.scalars import Value
+from lualens.vm import coroutines
 from lualens.vm.errors import OutOfMemoryError
-from lualens.vm.functions import NATIVE_CODE, Closure, Code, LightNative, NativeClosure
+from lualens.vm.functions import Closure, Code, LightNative, NativeClosure, register_native
+from lualens.vm.host import Host
+from lualens.vm.machine import Machine
 from lualens.vm.objects import WHITE, Collectable, Site, Userdata
 from lualens.vm.table import NO_ARRAY, NO_HASH, Table, TablePlan, plan_table, room_for
 from lualens.vm.thread import Thread
@@ -24,7 +28,6 @@ from lualens.vm.upvalues import Upvalue
 
 if TYPE_CHECKING:
     from lualens.vm.execution.routine import Routine
-    from lualens.vm.machine import Machine
 
 DEFAULT_LIMIT: Final = 512 * 1024 * 1024
 _UPVALUE_BYTES: Final = 40
@@ -37,8 +40,17 @@ _FRAMES_IN_BASIC_STACK: Final = 40
 _STATE_BYTES: Final = 10_000
 
 
+class State(Machine):
+    """A machine with this heap and its collector."""
+
+    heap: Heap
+
+    def __init__(self, dialect: Dialect, host: Host) -> None:
+        super().__init__(dialect, host, Heap)
+
+
 class Heap:
-    def __init__(self, vm: Machine) -> None:
+    def __init__(self, vm: State) -> None:
         self.vm = vm
         self.runtime = vm.dialect.runtime
         # Every object is in one of these lists, or in the collector's unswept one. The
@@ -59,11 +71,18 @@ class Heap:
         self.collector = Collector(self)
         self.back_barrier = self.collector.back_barrier
         self.forward_barrier = self.collector.forward_barrier
+        self.notice_metatable = self.finalizers.notice
 
     def start(self) -> None:
         """The library is in place: what is made from now on is the user's."""
         self._ids = count(1)
         self.collector.collect()
+
+    def close(self) -> None:
+        self.finalizers.run_all()
+        for thread in self.threads:
+            if thread.status == "suspended":  # Python would never free its stack
+                coroutines.discard(self.vm, thread)
 
     def objects(self) -> Iterator[Collectable]:
         """Every object that has not been swept, oldest first."""
@@ -256,7 +275,7 @@ class Heap:
     def _equip(
         self, native: LightNative | NativeClosure, name: str, code: Code, upvalues: list[Value]
     ) -> None:
-        NATIVE_CODE.setdefault(id(code.__code__), True)
+        register_native(code)
         native.vm = self.vm
         native.name = name
         native.code = code

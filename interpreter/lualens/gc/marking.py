@@ -20,8 +20,8 @@ from lualens.vm.upvalues import Upvalue
 from lualens.vm.values import OBJECT_TYPES
 
 if TYPE_CHECKING:
+    from lualens.gc.heap import State
     from lualens.vm.execution.routine import Routine
-    from lualens.vm.machine import Machine
 
 STRING_BYTES: Final = 25
 _LONGEST_SHARED_STRING: Final = 40  # real Lua keeps one copy of each string up to this length
@@ -39,7 +39,7 @@ def is_white(value: Value) -> bool:
     return type(value) in _MARKABLE and value.color == WHITE
 
 
-def roots(vm: Machine) -> Iterator[Value]:
+def roots(vm: State) -> Iterator[Value]:
     yield from (vm.registry, vm.loaded, vm.globals, *vm.type_metatables.values())
     yield from vm.heap.finalizers.queue
     thread: Thread | None = vm.thread
@@ -51,7 +51,7 @@ def roots(vm: Machine) -> Iterator[Value]:
 class Marker:
     """The state of one marking."""
 
-    def __init__(self, vm: Machine) -> None:
+    def __init__(self, vm: State) -> None:
         self.vm = vm
         self.gray: list[Collectable] = []
         self.gray_again: list[Collectable] = []  # to look at once more in the atomic phase

@@ -9,7 +9,7 @@ from lualens.vm import entry
 from lualens.vm.objects import WHITE, Collectable
 
 if TYPE_CHECKING:
-    from lualens.vm.machine import Machine
+    from lualens.gc.heap import State
 
 
 class Step(NamedTuple):
@@ -34,7 +34,7 @@ class Step(NamedTuple):
     found: tuple[Collectable, ...] = ()
 
 
-def take_step(vm: Machine) -> Step:
+def take_step(vm: State) -> Step:
     """Advance by one of the user's objects. Finalizers may run, so this raises as `protect`."""
     step = entry.run_for_host(vm, lambda: _take_step(vm))
     collector = vm.heap.collector
@@ -43,7 +43,7 @@ def take_step(vm: Machine) -> Step:
     return step
 
 
-def finish_phase(vm: Machine) -> list[Step]:
+def finish_phase(vm: State) -> list[Step]:
     """Run to the start of the next phase; returns the first steps taken."""
     collector = vm.heap.collector
     phase = collector.phase
@@ -56,15 +56,15 @@ def finish_phase(vm: Machine) -> list[Step]:
     return steps
 
 
-def collect(vm: Machine) -> None:
+def collect(vm: State) -> None:
     entry.run_for_host(vm, vm.heap.collector.collect)
 
 
-def _is_library(vm: Machine, one: Collectable) -> bool:
+def _is_library(vm: State, one: Collectable) -> bool:
     return one.id < 1 and one is not vm.main_thread and one is not vm.globals
 
 
-def _take_step(vm: Machine) -> Step:
+def _take_step(vm: State) -> Step:
     collector = vm.heap.collector
     if collector.is_generational:
         return Step("major" if collector.step() else "minor")
@@ -83,7 +83,7 @@ def _take_step(vm: Machine) -> Step:
     return Step("finish") if subject is None else Step("finalize", subject)
 
 
-def _visit(vm: Machine) -> Step:
+def _visit(vm: State) -> Step:
     collector = vm.heap.collector
     gray = collector.marker.gray
     # The order of the gray list is free, so the library waits until last and goes in one step.
@@ -99,7 +99,7 @@ def _visit(vm: Machine) -> Step:
     return Step("library", found=tuple(gray))
 
 
-def _sweep(vm: Machine) -> Step:
+def _sweep(vm: State) -> Step:
     collector = vm.heap.collector
     while collector.phase is SWEEP:
         subject = collector.unswept[collector.swept_count]

@@ -23,7 +23,7 @@ from lualens.vm.upvalues import Upvalue
 from lualens.vm.values import OBJECT_TYPES
 
 if TYPE_CHECKING:
-    from lualens.vm.machine import Machine
+    from lualens.gc.heap import State
 
 _WHOLLY_WATCHED: Final = 12_000  # objects in a heap whose every upvalue is watched
 _CLOSELY_WATCHED: Final = 400  # and whose every table, closure and colour is too
@@ -35,7 +35,7 @@ _FINALIZING: Final = ("queued", "finalized")
 _FATEFUL: Final = ("__gc", "__mode")
 
 
-def object_count(vm: Machine) -> int:
+def object_count(vm: State) -> int:
     heap = vm.heap
     listed = sum(map(len, (heap.old, heap.promoted, heap.survivors, heap.young)))
     return listed + len(heap.collector.unswept) - heap.collector.swept_count
@@ -48,7 +48,7 @@ def differs(old: Value, new: Value) -> bool:
     return repr(old) != repr(new) if type(old) is float else bool(old != new)
 
 
-def _named_objects(vm: Machine) -> dict[Value, str]:
+def _named_objects(vm: State) -> dict[Value, str]:
     """The user's objects that globals and top-level locals hold."""
     variables = chain(
         islice(vm.globals.hash.items(), 2 * _MOST), vm.notebook.named_values()[-2 * _MOST :]
@@ -65,7 +65,7 @@ def _top_of_list(thread: Thread) -> tuple[int, list[Upvalue]]:
 
 
 class Baseline:
-    def __init__(self, vm: Machine, earlier_names: Mapping[int, str] | None = None) -> None:
+    def __init__(self, vm: State, earlier_names: Mapping[int, str] | None = None) -> None:
         """`earlier_names` are what objects were called, for those that have lost their name."""
         self._vm = vm
         heap = vm.heap

@@ -18,7 +18,7 @@ from lualens.vm.table import Table
 from lualens.vm.upvalues import Upvalue
 
 if TYPE_CHECKING:
-    from lualens.vm.machine import Machine
+    from lualens.gc.heap import State
 
 SMALL_HEAP: Final = 250  # every object of one is described
 _NEAREST: Final = 60
@@ -33,7 +33,7 @@ def family_of(kind: type, site: Site | None, is_garbage: bool) -> Family:
 
 
 class Census:
-    def __init__(self, vm: Machine, survey: Survey, within: Survey | None = None) -> None:
+    def __init__(self, vm: State, survey: Survey, within: Survey | None = None) -> None:
         """Of the whole heap, or only of what `within` found."""
         self._vm = vm
         self._reachable = reachable = survey.holders

@@ -27,7 +27,7 @@ from lualens.vm.upvalues import Upvalue
 from lualens.vm.values import OBJECT_TYPES
 
 if TYPE_CHECKING:
-    from lualens.vm.machine import Machine
+    from lualens.gc.heap import State
 
 MOST_LINKS: Final = 48
 _FIRST_ENTRIES: Final = 12
@@ -58,7 +58,7 @@ def excerpt(prototype: Prototype) -> str:
 class Describer:
     def __init__(
         self,
-        vm: Machine,
+        vm: State,
         survey: Survey,
         baseline: Baseline | None = None,
         chosen: Sequence[Collectable] = (),

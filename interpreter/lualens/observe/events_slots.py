@@ -10,8 +10,8 @@ from typing import Final, NamedTuple
 from lualens.compiler.bytecode import LocalVariable, Op, Prototype
 from lualens.compiler.instructions import TESTS
 from lualens.compiler.loops import LOOP_STATE
+from lualens.gc.heap import State
 from lualens.vm.frames import Frame, SteppedFrame
-from lualens.vm.machine import Machine
 
 TEMPORARY: Final = "(temporary)"
 CLOSING_VALUE: Final = "(closing value)"
@@ -55,7 +55,7 @@ def registers_in_use(frame: Frame, previous_pc: int) -> list[Register]:
     return [one for _, one in sorted(named.items()) if one.name and "(vararg" not in one.name]
 
 
-def vacated_registers(vm: Machine, prototype: Prototype) -> set[int]:
+def vacated_registers(vm: State, prototype: Prototype) -> set[int]:
     """A local of an earlier cell leaves the stack when the running one declares its name again."""
     if prototype.cell is None:
         return set()

@@ -3,11 +3,11 @@
 from typing import Final
 
 from lualens.compiler.bytecode import Prototype
+from lualens.gc.heap import State
 from lualens.observe import naming
 from lualens.observe.events import Shown
 from lualens.scalars import Value, to_text
 from lualens.vm import names
-from lualens.vm.machine import Machine
 from lualens.vm.table import Table
 from lualens.vm.values import type_name
 
@@ -18,7 +18,7 @@ _LONGEST_STRING: Final = 100
 class Viewer:
     """One run's point of view. `mentioned` has the names that its code uses."""
 
-    def __init__(self, vm: Machine, chunk_name: str, mentioned: set[str]) -> None:
+    def __init__(self, vm: State, chunk_name: str, mentioned: set[str]) -> None:
         self.vm = vm
         self.mentioned = mentioned
         self.frames_read = 0

@@ -17,8 +17,8 @@ from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
 
 if TYPE_CHECKING:
+    from lualens.gc.heap import State
     from lualens.observe.survey import Survey
-    from lualens.vm.machine import Machine
 
 KINDS: Final[dict[type, str]] = {
     Table: "table",
@@ -56,7 +56,7 @@ def quoted(string: str, most: int = LONGEST_STRING) -> str:
     return f'"{spelled}"'
 
 
-def scalar_text(vm: Machine, value: Value, longest_string: int) -> str | None:
+def scalar_text(vm: State, value: Value, longest_string: int) -> str | None:
     """None for an object or a function."""
     if type(value) is str:
         return quoted(value, longest_string)
@@ -104,7 +104,7 @@ def noun(one: Collectable) -> str:
 
 
 class Namer:
-    def __init__(self, vm: Machine, survey: Survey, longest_string: int = LONGEST_STRING) -> None:
+    def __init__(self, vm: State, survey: Survey, longest_string: int = LONGEST_STRING) -> None:
         self._vm = vm
         self._survey = survey
         self._longest_string = longest_string

@@ -21,7 +21,7 @@ from lualens.vm.table import Table
 from lualens.vm.upvalues import Upvalue
 
 if TYPE_CHECKING:
-    from lualens.vm.machine import Machine
+    from lualens.gc.heap import State
 
 _HOPS_AT_EACH_END: Final = 3
 _LONGEST_WHOLE_PATH: Final = 10
@@ -57,11 +57,11 @@ class Retention(NamedTuple):
     garbage: frozenset[int]  # the unreachable ones, a cell's own closure and `_ENV` included
 
 
-def find_object(vm: Machine, object_id: int) -> Collectable | None:
+def find_object(vm: State, object_id: int) -> Collectable | None:
     return next((one for one in vm.heap.newest_first() if one.id == object_id), None)
 
 
-def explain(vm: Machine, subject: Collectable, since: Baseline | None = None) -> Retention:
+def explain(vm: State, subject: Collectable, since: Baseline | None = None) -> Retention:
     with without_python_collector():
         survey = Survey(vm)
         path = survey.path(subject) if subject in survey.holders else [subject]
@@ -97,7 +97,7 @@ def explain(vm: Machine, subject: Collectable, since: Baseline | None = None) ->
 
 
 def _others(
-    vm: Machine, survey: Survey, subject: Collectable, known: Sequence[object]
+    vm: State, survey: Survey, subject: Collectable, known: Sequence[object]
 ) -> tuple[list[tuple[Collectable, Reference]], bool]:
     """The references to it, and whether they are all: many strong ones end the search."""
     others, strong = [], 0
@@ -111,7 +111,7 @@ def _others(
 
 
 def _referrers(
-    vm: Machine, survey: Survey, subject: Collectable
+    vm: State, survey: Survey, subject: Collectable
 ) -> Iterator[tuple[Collectable, Reference]]:
     holder: Value
     for holder in vm.heap.objects():

@@ -22,12 +22,12 @@ from lualens.vm.upvalues import BORN_CLOSED, Upvalue
 from lualens.vm.values import OBJECT_TYPES
 
 if TYPE_CHECKING:
-    from lualens.vm.machine import Machine
+    from lualens.gc.heap import State
 
 _NEARBY: Final = 256  # array slots that are searched before a whole table is indexed
 
 
-def is_users(vm: Machine, one: Value) -> bool:
+def is_users(vm: State, one: Value) -> bool:
     """Neither the library's, nor a cell's own closure, nor an `_ENV` that holds the globals."""
     if type(one) is Upvalue:
         return not (one.closed_by is BORN_CLOSED and one.value is vm.globals)
@@ -37,7 +37,7 @@ def is_users(vm: Machine, one: Value) -> bool:
 
 
 class Survey:
-    def __init__(self, vm: Machine, starts: Sequence[Value] | None = None) -> None:
+    def __init__(self, vm: State, starts: Sequence[Value] | None = None) -> None:
         """With `starts`: only what they reach, not through the rest of the library or globals."""
         self._vm = vm
         self.holders: dict[Value, Value] = {}  # in the order found; a root's is None

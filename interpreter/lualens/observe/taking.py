@@ -23,14 +23,14 @@ from lualens.vm.functions import Closure
 from lualens.vm.thread import Thread
 
 if TYPE_CHECKING:
-    from lualens.vm.machine import Machine
+    from lualens.gc.heap import State
 
 _MOST_THREADS: Final = 24
 _MOST_NOTABLE: Final = 30  # for each reason to be
 
 
 def take_snapshot(
-    vm: Machine,
+    vm: State,
     since: Baseline | None = None,
     *,
     focus: Sequence[Value] = (),
@@ -65,7 +65,7 @@ def take_snapshot(
         )
 
 
-def _threads(vm: Machine, survey: Survey, since: Baseline | None) -> list[Thread]:
+def _threads(vm: State, survey: Survey, since: Baseline | None) -> list[Thread]:
     """An unreachable coroutine matters as long as an upvalue that points into it is reachable."""
     reachable = survey.holders
     others = [
@@ -89,7 +89,7 @@ def _threads(vm: Machine, survey: Survey, since: Baseline | None) -> list[Thread
 
 
 def _notable(
-    vm: Machine, census: Census, since: Baseline | None, threads: list[Thread]
+    vm: State, census: Census, since: Baseline | None, threads: list[Thread]
 ) -> Iterator[Value]:
     heap, marker = vm.heap, vm.heap.collector.marker
     if since is not None:

@@ -18,7 +18,7 @@ from lualens.scalars import TRUE, Value, from_bytes
 from lualens.stdlib.system import to_system
 
 if TYPE_CHECKING:
-    from lualens.gc.heap import Heap
+    from lualens.vm.memory import Memory
 
 # Input may have no end, so it comes in blocks, each checked against the memory limit.
 _BLOCK: Final = 1 << 20
@@ -80,7 +80,7 @@ class File:
         ahead: bytes = self.stream.peek(1)
         return ahead
 
-    def read_line(self, heap: Heap) -> str:
+    def read_line(self, heap: Memory) -> str:
         """A line with its end. It is empty at the end of the file."""
         line = block = self.stream.readline(_BLOCK)
         while len(block) == _BLOCK and not block.endswith(b"\n"):
@@ -88,7 +88,7 @@ class File:
             line = _extended(heap, line, block)
         return str(line, "latin-1")
 
-    def read(self, heap: Heap, count: int) -> str:
+    def read(self, heap: Memory, count: int) -> str:
         """`count` bytes, or as many as there are."""
         stream = self.stream
         if count == MAX_INTEGER and self._gives_less:
@@ -116,7 +116,7 @@ class File:
         return parse_number(from_bytes(numeral))
 
 
-def _extended(heap: Heap, data: bytes | bytearray, block: bytes) -> bytearray:
+def _extended(heap: Memory, data: bytes | bytearray, block: bytes) -> bytearray:
     heap.reserve(len(data) + len(block))
     data = data if isinstance(data, bytearray) else bytearray(data)
     data += block

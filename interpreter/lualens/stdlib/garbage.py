@@ -1,5 +1,7 @@
 """`collectgarbage`."""
 
+from typing import cast
+
 from lualens.gc.heap import Heap
 from lualens.scalars import Value, boolean
 from lualens.vm.native import Library, Native, check_option, optional_integer
@@ -13,7 +15,7 @@ _LARGEST_PARAMETER = 396_800
 
 @library.function("collectgarbage")
 def collectgarbage(fn: Native, option: Value = None, *arguments: Value) -> Value:
-    heap = fn.vm.heap
+    heap = cast(Heap, fn.vm.heap)
     collector = heap.collector
     has_param = heap.runtime.collector_has_param_option
     tuning = ("param",) if has_param else ("setpause", "setstepmul")

@@ -26,8 +26,8 @@ from lualens.vm.table import Table
 from lualens.vm.values import type_name
 
 if TYPE_CHECKING:
-    from lualens.gc.heap import Heap
     from lualens.vm.machine import Machine
+    from lualens.vm.memory import Memory
 
 library = Library()
 
@@ -42,7 +42,7 @@ def _arguments(subject: Value, source: Value, position: Value) -> tuple[str, str
     return subject, source, start_offset(optional_integer(position, 3, 1), len(subject))
 
 
-def _captures(heap: Heap, pattern: Pattern, match: Match) -> tuple[Value, ...]:
+def _captures(heap: Memory, pattern: Pattern, match: Match) -> tuple[Value, ...]:
     captures = match.groups() if pattern.only_text else pattern.all_captures(match)
     for capture in captures:
         if type(capture) is str:
@@ -50,7 +50,7 @@ def _captures(heap: Heap, pattern: Pattern, match: Match) -> tuple[Value, ...]:
     return captures
 
 
-def _results(heap: Heap, pattern: Pattern, match: Match) -> Value:
+def _results(heap: Memory, pattern: Pattern, match: Match) -> Value:
     """What a match returns: its captures, or else all of it."""
     count = len(pattern.captures)
     if count <= 1 and pattern.only_text:
@@ -182,7 +182,7 @@ def _from_table(vm: Machine, pattern: Pattern, table: Table) -> Callable[[Match]
     return lambda match: vm.index(table, pattern.capture(match, 1))
 
 
-def _from_template(heap: Heap, pattern: Pattern, template: str) -> Callable[[Match], Value]:
+def _from_template(heap: Memory, pattern: Pattern, template: str) -> Callable[[Match], Value]:
     if "%" not in template:
         return lambda _: template
     first, *rest = _split_template(template)

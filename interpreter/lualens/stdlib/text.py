@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from lualens.gc.heap import Heap
+    from lualens.vm.memory import Memory
 
 
 def start_offset(position: int, length: int) -> int:
@@ -27,7 +27,7 @@ def before_zero(string: str) -> str:
     return string.partition("\0")[0]
 
 
-def joined(heap: Heap, pieces: list[str], separator: str = "") -> str:
+def joined(heap: Memory, pieces: list[str], separator: str = "") -> str:
     """A new string of the pieces. They may all be one large string, so its size is checked."""
     heap.reserve(sum(map(len, pieces)) + len(separator) * len(pieces))
     return heap.new_string(separator.join(pieces))

@@ -130,7 +130,7 @@ def resolve(vm: Machine, function: Value, arguments: Values) -> tuple[Value, Val
     return function, (*reversed(objects), *arguments), len(objects)
 
 
-@frames.role(frames.CALLS_OBJECT)
+@frames.role(frames.CALLS_OBJECT, local="extra")
 def call_object(vm: Machine, function: Value, arguments: Values) -> Value:
     meta = function.meta if type(function) is Table else None
     if meta is not None and type(handler := meta.hash.get("__call")) is Closure:

@@ -30,7 +30,7 @@ def run_for_host(vm: Machine, work: Callable[[], Result], is_cell: bool = False)
     """Do something that runs Lua code. Whatever stops it, the machine is sound afterwards."""
     thread = vm.thread
     counters = thread.nesting, thread.boundaries, thread.spread_slots, thread.in_hook
-    flags = vm.handling_overflow, vm.heap.finalizers.current
+    flags = vm.handling_overflow, vm.finalizing
     level = Level(len(thread.open_upvalues), len(thread.to_close), len(thread.held))
     was_collecting, recursion_limit = gc.isenabled(), sys.getrecursionlimit()
     gc.disable()
@@ -43,7 +43,7 @@ def run_for_host(vm: Machine, work: Callable[[], Result], is_cell: bool = False)
     except (Exception, KeyboardInterrupt, LuaExit) as stop:
         # An interrupt can come between changing one of these and the code that changes it back.
         thread.nesting, thread.boundaries, thread.spread_slots, thread.in_hook = counters
-        vm.handling_overflow, vm.heap.finalizers.current = flags
+        vm.handling_overflow, vm.finalizing = flags
         vm.refresh_watching()
         if is_cell:
             level = level._replace(open_upvalues=vm.notebook.open_count())

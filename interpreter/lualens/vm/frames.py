@@ -17,7 +17,8 @@ from typing import TYPE_CHECKING, Any, Final, Protocol
 from lualens.compiler.bytecode import LocalVariable, Op, Prototype
 from lualens.scalars import Value
 from lualens.syntax.errors import short_source
-from lualens.vm.functions import NATIVE_CODE, Closure, as_values
+from lualens.vm.functions import ABSENT, NATIVE_CODE, Closure, as_values
+from lualens.vm.generated_names import OPEN_RESULTS, SLOTS, TRANSLATION, VARARGS
 
 if TYPE_CHECKING:
     from lualens.vm.execution.stepping import Activation
@@ -26,23 +27,34 @@ if TYPE_CHECKING:
     from lualens.vm.machine import Machine
     from lualens.vm.thread import Thread
 
-# What a function of the machine means to someone reading the stack, and the local that says more.
-STEPS: Final = "steps"  # it runs `activation`
+# What a function of the machine means to someone reading the stack.
+STEPS: Final = "steps"
 RUNS_TAIL_CALLS: Final = "tail call"
 CALLS_HOOK: Final = "hook"
 CALLS_FINALIZER: Final = "__gc"
-CALLS_HANDLER: Final = "handler"  # the frames in the traceback of `error` still count as running
-CALLS_OBJECT: Final = "__call"  # and put `extra` arguments first
-_ROLES: dict[int, str] = {}
+CALLS_HANDLER: Final = "handler"
+CALLS_OBJECT: Final = "__call"
+# The roles that come with a local variable, and what it must hold.
+_DETAILS: Final = {
+    STEPS: "the activation that it runs",
+    CALLS_HANDLER: "the error, whose frames still count as running",
+    CALLS_OBJECT: "how many extra arguments it has put first",
+}
+_ROLES: dict[int, tuple[str, str]] = {}  # the role and the local's name, by the id of the code
 
 
 class _Decorator(Protocol):
     def __call__(self, function: Function, /) -> Function: ...
 
 
-def role(name: str) -> _Decorator:
+def role(name: str, local: str = "") -> _Decorator:
+    """Declare a function's role. Naming a local that it does not have fails at import."""
+
     def register(function: Function) -> Function:
-        _ROLES[id(function.__code__)] = name
+        code = function.__code__
+        if name in _DETAILS and local not in code.co_varnames:
+            raise TypeError(f"{code.co_name} has no local {local!r} for {_DETAILS[name]}")
+        _ROLES[id(code)] = name, local
         return function
 
     return register
@@ -161,7 +173,7 @@ class TranslatedFrame(_PythonFrame):
     def registers(self) -> list[Value]:
         values = list(map(self._locals.get, self._translation.register_names))
         if in_slots := self._translation.in_slots[self.pc]:
-            for register, value in enumerate(self._locals.get("slots", ())):
+            for register, value in enumerate(self._locals.get(SLOTS, ())):
                 if in_slots >> register & 1:
                     values[register] = value
         return values
@@ -170,29 +182,29 @@ class TranslatedFrame(_PythonFrame):
         self._store(register, value)
         if not self._translation.in_slots[self.pc] >> register & 1:
             # The translation may rely on the type that this register had.
-            self.function.routine.distrust_types()
+            self.function.routine.deoptimize()
 
     def clear_unused(self, register: int) -> None:
         self._store(register, None)
 
     def _store(self, register: int, value: Value) -> None:
         if self._translation.in_slots[self.pc] >> register & 1:
-            self._locals["slots"][register] = value
+            self._locals[SLOTS][register] = value
         else:
             name = self._translation.register_names[register]
             self._translation.set_local(self._python, name, value)
 
     def slots(self) -> list[Value] | None:
-        return self._locals.get("slots")
+        return self._locals.get(SLOTS)
 
     def varargs(self) -> tuple[Value, ...]:
-        return self._locals.get("varargs") or ()
+        return self._locals.get(VARARGS) or ()
 
     def set_varargs(self, values: tuple[Value, ...]) -> None:
-        self._translation.set_local(self._python, "varargs", values)
+        self._translation.set_local(self._python, VARARGS, values)
 
     def open_results(self) -> tuple[Value, ...]:
-        return as_values(self._locals.get("rest", ()))
+        return as_values(self._locals.get(OPEN_RESULTS, ()))
 
 
 class SteppedFrame(Frame):
@@ -235,8 +247,6 @@ class NativeFrame(_PythonFrame):
 
     def registers(self) -> list[Value]:
         """The arguments."""
-        from lualens.vm.native import ABSENT
-
         if not NATIVE_CODE[id(self._code)]:
             return []
         names = self._code.co_varnames[1 : self._code.co_argcount + 1]
@@ -275,30 +285,31 @@ def _read(python_frames: Iterator[FrameType]) -> Iterator[Frame]:
     while (python := next(python_frames, None)) is not None:
         frame: Frame
         code = python.f_code
-        if (translation := python.f_globals.get("lua_translation")) is not None:
+        if (translation := python.f_globals.get(TRANSLATION)) is not None:
             pc = translation.pc_of(python)
             if pc < 0:
                 continue  # it has handed over to a stepped frame
             frame = TranslatedFrame(python, translation, pc)
         elif id(code) in NATIVE_CODE:
             frame = NativeFrame(python)
-        elif (meaning := _ROLES.get(id(code))) is None:
+        elif (declared := _ROLES.get(id(code))) is None:
             continue
-        elif meaning is STEPS:
-            activation = python.f_locals["activation"]
+        elif declared[0] is STEPS:
+            activation = python.f_locals[declared[1]]
             if activation.pc < 0 and not activation.is_paused:
                 continue  # a watched native, which has a frame of its own by now
             frame = SteppedFrame(activation)
         else:
+            meaning, local = declared
             if meaning is CALLS_HANDLER:
-                unwound = _unwound(python.f_locals["error"].__traceback__)
+                unwound = _unwound(python.f_locals[local].__traceback__)
                 python_frames = chain(unwound, python_frames)
             if callee is None:
                 continue
             if meaning is RUNS_TAIL_CALLS:
                 callee.is_tail_call = True
             elif meaning is CALLS_OBJECT:
-                callee.extra_arguments = python.f_locals.get("extra", 0)
+                callee.extra_arguments = python.f_locals.get(local, 0)
             else:
                 callee.called_by_machine = meaning
             continue

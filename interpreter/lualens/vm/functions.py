@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 Code: TypeAlias = Callable[..., Value]
 
+# The default of a native's parameter for which Lua tells "no value" from nil.
+ABSENT: Final[Value] = object()
+
 
 def as_values(result: Value) -> tuple[Value, ...]:
     return result if type(result) is tuple else (result,)
@@ -62,9 +65,19 @@ FUNCTION_TYPES: Final = frozenset({Closure, LightNative, NativeClosure})
 # The id of each native's Python code, so that its frames are known for Lua's, and whether the
 # values in its Python locals are roots. A native that only hands values on has none.
 NATIVE_CODE: Final[dict[int, bool]] = {}
+_CO_VARARGS: Final = 4  # as in `inspect`, which is slow to import
+
+
+def register_native(code: Code, keeps_values: bool = True) -> None:
+    """`frames` reads a native's parameters by position: itself, its arguments, and all the rest."""
+    python = code.__code__
+    if id(python) not in NATIVE_CODE:
+        if not python.co_argcount or python.co_kwonlyargcount or not python.co_flags & _CO_VARARGS:
+            raise TypeError(f"the native {python.co_name} must take (fn, ..., *others)")
+        NATIVE_CODE[id(python)] = keeps_values
 
 
 def hands_values_on(code: Code) -> Code:
     """Mark a native, like `pcall`, whose arguments move on to someone else's stack."""
-    NATIVE_CODE[id(code.__code__)] = False
+    register_native(code, keeps_values=False)
     return code

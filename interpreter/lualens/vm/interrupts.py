@@ -16,6 +16,8 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from lualens.vm.generated_names import TRANSLATION
+
 if TYPE_CHECKING:
     from lualens.vm.machine import Machine
 
@@ -49,7 +51,7 @@ def _is_safe(frame: FrameType | None) -> bool:
         verdict = _ALLOWS_INTERRUPT.get(id(frame.f_code))
         if verdict is not None:
             return verdict
-        if "lua_translation" in frame.f_globals:
+        if TRANSLATION in frame.f_globals:
             break
         if frame.f_code.co_filename.startswith("<frozen importlib"):
             return False  # a module would be left half imported

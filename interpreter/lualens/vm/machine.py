@@ -4,29 +4,30 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
+from typing import Self
 
 from lualens.compiler.bytecode import Prototype
 from lualens.dialect import Dialect
-from lualens.gc.heap import Heap
 from lualens.numbers import format_number
 from lualens.scalars import FALSE, TRUE, Value
-from lualens.vm import borders, calls, coroutines, entry, indexing, operators, upvalues
+from lualens.vm import borders, calls, entry, indexing, operators, upvalues
 from lualens.vm.events import Listener
 from lualens.vm.execution import runtime, stepping
 from lualens.vm.execution.routine import Routine
 from lualens.vm.functions import Closure
 from lualens.vm.host import Host, say
 from lualens.vm.interrupts import uninterruptible
+from lualens.vm.memory import Memory
 from lualens.vm.native import library_error
 from lualens.vm.notebook_frame import NotebookFrame
-from lualens.vm.objects import BLACK, Site, Userdata
+from lualens.vm.objects import BLACK, Collectable, Site, Userdata
 from lualens.vm.runners import Runners
 from lualens.vm.table import Table
 from lualens.vm.values import TYPE_NAMES, address
 
 
 class Machine:
-    def __init__(self, dialect: Dialect, host: Host) -> None:
+    def __init__(self, dialect: Dialect, host: Host, make_heap: Callable[[Self], Memory]) -> None:
         self.dialect = dialect
         self.host = host
         self.listeners: tuple[Listener, ...] = ()
@@ -40,6 +41,7 @@ class Machine:
         self.tail_call: tuple[Closure, tuple[Value, ...]] | None = None
         self.type_metatables: dict[str, Table | None] = {}
         self.handling_overflow = False
+        self.finalizing: Collectable | None = None  # whose `__gc` is running
         # The iterators of `pairs` and `ipairs`, which a `for` need not really call.
         self.next_function: Value = None
         self.ipairs_step: Value = None
@@ -48,7 +50,7 @@ class Machine:
         from_middle = dialect.runtime.border_from_middle
         self.border = borders.border_near_hint if from_middle else borders.border_from_end
 
-        self.heap = heap = Heap(self)
+        self.heap = heap = make_heap(self)
         self.thread = self.main_thread = heap.new_thread(None)
         self.main_thread.status = "running"
         self.globals = heap.new_table()
@@ -83,14 +85,7 @@ class Machine:
 
     def close(self) -> None:
         """End the state: every object that is marked for finalization is finalized."""
-
-        def finish() -> None:
-            self.heap.finalizers.run_all()
-            for thread in self.heap.threads:
-                if thread.status == "suspended":  # Python would never free its greenlet
-                    coroutines.discard(self, thread)
-
-        entry.run_for_host(self, finish)
+        entry.run_for_host(self, self.heap.close)
 
     def warn(self, message: str) -> None:
         if self.warnings_on:
@@ -224,5 +219,5 @@ class Machine:
             if value.color == BLACK:
                 self.heap.forward_barrier(value, meta)
             if "__gc" in meta.hash or "__mode" in meta.hash:
-                self.heap.finalizers.notice(value, meta)
+                self.heap.notice_metatable(value, meta)
         value.meta = meta

@@ -22,7 +22,7 @@ from lualens.numbers import Number, exact_integer, format_number, parse_number
 from lualens.scalars import Value
 from lualens.vm import frames, names
 from lualens.vm.errors import LuaError
-from lualens.vm.functions import FUNCTION_TYPES, Code, Native
+from lualens.vm.functions import ABSENT, FUNCTION_TYPES, Code, Native
 from lualens.vm.objects import LightUserdata
 from lualens.vm.table import Table
 from lualens.vm.values import display_type_name
@@ -30,8 +30,6 @@ from lualens.vm.values import display_type_name
 if TYPE_CHECKING:
     from lualens.vm.machine import Machine
 
-# The default of a parameter for which Lua tells "no value" from nil.
-ABSENT: Final[Value] = object()
 # How many values fit on a stack, and so in one call's arguments or results.
 MAX_RESULTS: Final = 1_000_000
 

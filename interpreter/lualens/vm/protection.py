@@ -117,7 +117,7 @@ def _handled(vm: Machine, error: LuaError, handler: Value, is_pcall: bool) -> Va
         del error  # the traceback of the handler's own error leads back to this frame
 
 
-@frames.role(frames.CALLS_HANDLER)
+@frames.role(frames.CALLS_HANDLER, local="error")
 def _call_handler(vm: Machine, error: LuaError, handler: Value) -> Value:
     return vm.call_for_value(handler, (error.value,))
 

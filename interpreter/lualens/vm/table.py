@@ -24,7 +24,7 @@ from lualens.vm.objects import BLACK, Collectable, Site
 
 if TYPE_CHECKING:
     from lualens.dialect.runtime import Runtime
-    from lualens.gc.heap import Heap
+    from lualens.vm.memory import Memory
 
 # Shared by all tables without an array part; a tuple, so that nothing can be stored in it.
 NO_ARRAY: Final = cast("list[Value]", (None,))
@@ -104,7 +104,7 @@ class Table(Collectable):
             return self.array[key]
         return self.hash.get(key)
 
-    def set(self, heap: Heap, key: Value, value: Value) -> None:
+    def set(self, heap: Memory, key: Value, value: Value) -> None:
         """`rawset`. Raises InvalidKeyError for nil and NaN."""
         if self.color == BLACK and value is not None:
             heap.back_barrier(self, key)
@@ -133,7 +133,7 @@ class Table(Collectable):
             self._add(heap, key, value)
 
     @uninterruptible
-    def _extend_array(self, heap: Heap, key: int, value: Value) -> bool:
+    def _extend_array(self, heap: Memory, key: int, value: Value) -> bool:
         """Make room for `key` if it follows a used last slot. Key 1 is never in the hash part."""
         array, size = self.array, self.array_size
         if value is None or (size and (array[size] is None or key in self.hash)):
@@ -157,7 +157,7 @@ class Table(Collectable):
         return bool(self.hash) and int in map(type, self.hash)
 
     @uninterruptible
-    def _add(self, heap: Heap, key: Value, value: Value) -> None:
+    def _add(self, heap: Memory, key: Value, value: Value) -> None:
         room = self.room
         if len(self.hash) >= room:
             if room < 4 and type(key) is not int and None not in self.hash.values():
@@ -176,7 +176,7 @@ class Table(Collectable):
             order.positions[key] = len(order.keys)
             order.keys.append(key)
 
-    def _rehash(self, heap: Heap, new_key: Value) -> None:
+    def _rehash(self, heap: Memory, new_key: Value) -> None:
         """Choose new sizes for both parts, so that `new_key` fits."""
         hash_part = self.hash
         array_size = self.array_size
@@ -218,7 +218,7 @@ class Table(Collectable):
         return best, held - in_array
 
     @uninterruptible
-    def resize(self, heap: Heap, array_size: int, room: int) -> None:
+    def resize(self, heap: Memory, array_size: int, room: int) -> None:
         """Give the parts these sizes, and move the integer keys that change sides."""
         size = table_bytes(heap.runtime, array_size, room)
         heap.grow(self, size - self.size)

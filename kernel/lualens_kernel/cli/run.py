@@ -14,6 +14,7 @@ import sys
 from typing import IO, Any, Final, TextIO
 
 from lualens.dialect import DIALECTS, LUA_55
+from lualens.gc.heap import State
 from lualens.scalars import Value, to_bytes
 from lualens.state import new_machine
 from lualens.stdlib import files, loading, package
@@ -21,7 +22,6 @@ from lualens.stdlib.system import from_system
 from lualens.vm import interrupts
 from lualens.vm.errors import Failure, LuaError, LuaExit
 from lualens.vm.host import Host
-from lualens.vm.machine import Machine
 from lualens.vm.table import Table
 from lualens_kernel import __version__
 
@@ -130,7 +130,7 @@ def _reopen(stream: TextIO | None, mode: str) -> IO[Any]:
     return open(os.devnull, mode) if stream is None else open(stream.fileno(), mode, closefd=False)
 
 
-def _run_and_close(vm: Machine, invocation: Invocation) -> int:
+def _run_and_close(vm: State, invocation: Invocation) -> int:
     # In `lua` too, a C function lies under the main chunk. Scripts count the levels below them to
     # learn whether they are run or required.
     def launch(_fn: Value, *_: Value) -> Value:
@@ -156,7 +156,7 @@ def _run_and_close(vm: Machine, invocation: Invocation) -> int:
     return status & 0xFF
 
 
-def _run(vm: Machine, invocation: Invocation) -> None:
+def _run(vm: State, invocation: Invocation) -> None:
     words = ["lualens run", *map(from_system, invocation.arguments)]
     script_at = 0 if invocation.script is None else invocation.script_at + 1
     table = vm.heap.new_sequence(words[script_at + 1 :], script_at + 1)
@@ -189,14 +189,14 @@ def _run(vm: Machine, invocation: Invocation) -> None:
         vm.call(function, () if invocation.script is None else _script_arguments(vm))
 
 
-def _require(vm: Machine, request: str) -> None:
+def _require(vm: State, request: str) -> None:
     name, is_named, module = request.partition("=")
     if not is_named:
         name, module = request.partition("-")[0], request
     vm.assign(vm.globals, name, vm.call_for_value(vm.index(vm.globals, "require"), (module,)))
 
 
-def _script_arguments(vm: Machine) -> tuple[Value, ...]:
+def _script_arguments(vm: State) -> tuple[Value, ...]:
     """They come from `arg`, which the options may have changed."""
     table = vm.index(vm.globals, "arg")
     if type(table) is not Table:
@@ -204,7 +204,7 @@ def _script_arguments(vm: Machine) -> tuple[Value, ...]:
     return tuple(table.get(index + 1) for index in range(vm.border(table)))
 
 
-def _report(vm: Machine, failure: Failure) -> None:
+def _report(vm: State, failure: Failure) -> None:
     text = f"lualens: {failure.message}\n"
     value = failure.value if isinstance(failure, LuaError) else ""
     speaks_for_itself = type(value) is not str and vm.metafield(value, "__tostring") is not None

@@ -4,9 +4,9 @@ from collections import deque
 from typing import Final
 
 from lualens.gc import stepping
+from lualens.gc.heap import State
 from lualens.observe.survey import is_users
 from lualens.scalars import Value
-from lualens.vm.machine import Machine
 from lualens.vm.objects import GRAY
 from lualens_kernel.errors import UsageError
 from lualens_kernel.session.pictures import Studio, picture_of
@@ -50,7 +50,7 @@ def step_count(words: list[str]) -> int:
     return int(count)
 
 
-def _visible_step(vm: Machine) -> tuple[narration.StepTaken, list[Value]]:
+def _visible_step(vm: State) -> tuple[narration.StepTaken, list[Value]]:
     """Steps on objects that no picture shows, such as a cell's own closure, go by uncounted."""
     while True:
         kind, subject, found = stepping.take_step(vm)

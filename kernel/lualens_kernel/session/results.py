@@ -96,7 +96,7 @@ class Presenter:
         self._vm = vm = session.vm
         self._presented: Bundle = {}
         self._presenting = vm.heap.new_native("show", self._present_natively())
-        loader = vm.heap.new_native("lualens", lambda *_: self._module().open(vm))
+        loader = vm.heap.new_native("lualens", lambda _fn, *_: self._module().open(vm))
         vm.registry.get("_PRELOAD").set(vm.heap, "lualens", loader)
 
     def bundle(self, values: tuple[Value, ...]) -> Bundle:

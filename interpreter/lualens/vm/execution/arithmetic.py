@@ -11,7 +11,7 @@ from lualens.compiler.bytecode import BINARY_EVENTS, Instruction, Op
 from lualens.numbers import ARITHMETIC, MAX_INTEGER, MIN_INTEGER, UNSIGNED_MASK
 from lualens.scalars import FALSE, TRUE
 from lualens.vm.execution.emitter import Emitter, Operand, defines, truthy
-from lualens.vm.execution.knowledge import ANY, FLOAT, INTEGER, NUMBER, STRING, Known, integers
+from lualens.vm.execution.static_types import ANY, FLOAT, INTEGER, NUMBER, STRING, Known, integers
 
 
 class FastPath(NamedTuple):

@@ -15,8 +15,9 @@ from lualens.compiler.bytecode import Instruction, Op
 from lualens.compiler.instructions import jump_target
 from lualens.scalars import Value
 from lualens.vm.execution.emitter import Emitter, Operand, truthy
-from lualens.vm.execution.knowledge import ANY, TABLE, Known, either
+from lualens.vm.execution.static_types import ANY, TABLE, Known, either
 from lualens.vm.functions import Closure
+from lualens.vm.generated_names import OPEN_RESULTS, SLOTS, VARARGS, register_name
 
 HANDED_OVER: Final = -1  # the pc of a line that gives the call to `stepping`
 _VISITS_BEFORE_WIDENING: Final = 2
@@ -54,8 +55,8 @@ class Block:
 
 class BlockWriter(Emitter):
     loops_iterate = True
-    rest = "rest"
-    varargs = "varargs"
+    rest = OPEN_RESULTS
+    varargs = VARARGS
 
     def __init__(self, sample: Closure, all_hot: bool) -> None:
         super().__init__(sample.routine)
@@ -65,7 +66,7 @@ class BlockWriter(Emitter):
         self.in_slots: dict[int, int] = {0: 0}  # by pc, as `State` has them
         self.to_close: dict[int, tuple[int, ...]] = {}
         self.needs_value: set[int] = set()  # registers that may be read before any write
-        self._leaders, in_loops = _survey(self.code)
+        self._leaders, in_loops = _leaders_and_loops(self.code)
         self._hot = range(len(self.code)) if all_hot else in_loops
         self._constant_names: dict[object, str] = {}
         self._block = Block()
@@ -112,7 +113,7 @@ class BlockWriter(Emitter):
         lines = []
         for register in _bits(target.in_slots & ~source.in_slots):
             self.needs_value.add(register)
-            lines.append(Line(pc, f"slots[{register}] = r{register}"))
+            lines.append(Line(pc, f"{SLOTS}[{register}] = {register_name(register)}"))
         for register in target.to_close:
             if register not in source.to_close:
                 lines.append(Line(pc, f"{_place(target, register)} = None"))
@@ -141,7 +142,7 @@ class BlockWriter(Emitter):
 
     def read_often(self, register: int, temporary: str) -> Operand:
         if self.is_hot and self._state.in_slots >> register & 1:
-            self.line(f"{temporary} = slots[{register}]")
+            self.line(f"{temporary} = {SLOTS}[{register}]")
             return Operand(temporary, ANY)
         return self.read(register)
 
@@ -175,7 +176,7 @@ class BlockWriter(Emitter):
 
     def share(self, register: int, has_value: bool = True) -> None:
         if not self._state.in_slots >> register & 1:
-            self.line(f"slots[{register}] = {f'r{register}' if has_value else None}")
+            self.line(f"{SLOTS}[{register}] = {register_name(register) if has_value else None}")
             self._state.in_slots |= 1 << register
             self.learn(register, ANY)
 
@@ -203,11 +204,11 @@ class BlockWriter(Emitter):
             state.to_close = tuple(one for one in state.to_close if one < register)
             state.in_slots ^= leaving
             for one in _bits(leaving):  # a `for` goes on using its control variable
-                self.line(f"r{one} = slots[{one}]")
+                self.line(f"{register_name(one)} = {SLOTS}[{one}]")
 
 
 def _place(state: State, register: int) -> str:
-    return f"slots[{register}]" if state.in_slots >> register & 1 else f"r{register}"
+    return f"{SLOTS}[{register}]" if state.in_slots >> register & 1 else register_name(register)
 
 
 def _bits(mask: int) -> list[int]:
@@ -225,7 +226,7 @@ def _meet(old: State, new: State, widen: bool) -> State:
     return State(known, old.in_slots | new.in_slots, to_close)
 
 
-def _survey(code: list[Instruction]) -> tuple[set[int], set[int]]:
+def _leaders_and_loops(code: list[Instruction]) -> tuple[set[int], set[int]]:
     """The instructions that start a block, and those that are inside a loop."""
     leaders, in_loops = {0}, set[int]()
     for pc, instruction in enumerate(code):

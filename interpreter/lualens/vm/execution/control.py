@@ -3,7 +3,7 @@
 from lualens.compiler.bytecode import Instruction, Op
 from lualens.vm import upvalues
 from lualens.vm.execution.emitter import Emitter, as_tuple, defines, joined
-from lualens.vm.execution.knowledge import ANY, INTEGER, NUMBER, Known
+from lualens.vm.execution.static_types import ANY, INTEGER, NUMBER, Known
 
 
 @defines(Op.JMP)

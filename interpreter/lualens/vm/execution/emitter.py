@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from lualens.compiler.bytecode import Instruction, Op
 from lualens.scalars import Value
-from lualens.vm.execution.knowledge import ANY, Known, of_constant
+from lualens.vm.execution.static_types import ANY, Known, of_constant
+from lualens.vm.generated_names import SLOTS
 
 if TYPE_CHECKING:
     from lualens.vm.execution.routine import Routine
@@ -121,7 +122,7 @@ class Emitter(ABC):
     def close_upvalues(self, register: int, reason: str, is_return: bool) -> None:
         keeps_top_level = is_return and self.prototype.cell is not None
         first = "vm.notebook.top" if keeps_top_level else register
-        self.line(f"close_from(vm, slots, {first}, {self.constant(reason)})")
+        self.line(f"close_from(vm, {SLOTS}, {first}, {self.constant(reason)})")
 
 
 Definition = Callable[[Emitter, Instruction], None]

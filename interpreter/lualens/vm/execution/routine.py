@@ -40,13 +40,14 @@ class Routine:
         self.calls += 1
         is_due = self.calls == HOT_CALLS or self.vm.eager or (self.calls == 1 and self._has_loop())
         if is_due and len(self.prototype.code) <= _LARGEST_TRANSLATED:
+            # A short script starts sooner without the translator.
             from lualens.vm.execution.translation import translate
 
             # A chunk's main function seldom runs twice, so only its loops get fast paths.
             runs_once = self.prototype.line_defined == 0 and self.calls == 1 and not self.vm.eager
             self.code = translate(closure, all_hot=not runs_once)
 
-    def distrust_types(self) -> None:
+    def deoptimize(self) -> None:
         """Someone has changed a register from outside: from now on, calls hand over to stepping."""
         self.namespace["watching"] = True
 

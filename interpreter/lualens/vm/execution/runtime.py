@@ -76,7 +76,7 @@ def namespace(vm: Machine) -> dict[str, Any]:
         "NO_ARRAY": NO_ARRAY,
         "NO_HASH": NO_HASH,
         "TAIL_CALL": calls.TAIL_CALL,
-        "WEIGHTY": OBJECT_TYPES | {str},  # what the collector must hear of
+        "NEEDS_BARRIER": OBJECT_TYPES | {str},  # what the collector must hear of
         "WITH_METATABLE": frozenset({Table, Userdata}),
         "back": vm.heap.back_barrier,
         "forward": vm.heap.forward_barrier,

@@ -17,6 +17,7 @@ from lualens.scalars import Value, is_truthy
 from lualens.vm import calls, frames, hooks
 from lualens.vm.execution.emitter import Emitter, truthy
 from lualens.vm.functions import Closure, as_values
+from lualens.vm.generated_names import SLOTS, TRANSLATION
 from lualens.vm.interrupts import interruptible
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ class _StepEmitter(Emitter):
         self.constants: list[Value] = []
 
     def place(self, register: int) -> str:
-        return f"slots[{self.constant(register)}]"
+        return f"{SLOTS}[{self.constant(register)}]"
 
     def constant(self, value: Value) -> str:
         self.constants.append(value)
@@ -100,7 +101,7 @@ class _StepEmitter(Emitter):
 
 @functools.lru_cache(maxsize=8192)
 def _compile_step(body: str) -> CodeType:
-    source = "def step(up, slots, activation, K):\n pass\n " + body.replace("\n", "\n ")
+    source = f"def step(up, {SLOTS}, activation, K):\n pass\n " + body.replace("\n", "\n ")
     return next(c for c in compile(source, "<lua>", "exec").co_consts if isinstance(c, CodeType))
 
 
@@ -134,7 +135,7 @@ def take_over(pc: int, closed: int | None = None) -> Value:
     may have more to do.
     """
     python = sys._getframe(1)
-    translation = python.f_globals["lua_translation"]
+    translation = python.f_globals[TRANSLATION]
     frame = frames.TranslatedFrame(python, translation, pc)
     slots = frame.slots() or []
     slots[:] = frame.registers()
@@ -147,7 +148,7 @@ def take_over(pc: int, closed: int | None = None) -> Value:
 
 
 @interruptible
-@frames.role(frames.STEPS)
+@frames.role(frames.STEPS, local="activation")
 def _run(vm: Machine, activation: Activation, pc: int, entry: str | None) -> Value:
     routine = activation.function.routine
     steps, up, slots = routine.steps, activation.function.upvalues, activation.slots
@@ -167,7 +168,7 @@ def _run(vm: Machine, activation: Activation, pc: int, entry: str | None) -> Val
     return activation.result
 
 
-@frames.role(frames.STEPS)
+@frames.role(frames.STEPS, local="activation")
 def _watch_native(vm: Machine, activation: Activation) -> Value:
     native, arguments = activation.function, tuple(activation.slots)
     _announce_call(vm, activation, "call", len(arguments))

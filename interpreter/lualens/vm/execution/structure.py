@@ -19,13 +19,13 @@ _LEAVES = ("return", "continue", "break")
 _DEEPEST: Final = 90  # Python allows 100 levels of indentation
 
 
-class TangledError(Exception):
+class UnstructuredError(Exception):
     """Some loop can be entered at two places, or the branches nest too deeply."""
 
 
 def _indented(lines: list[Line]) -> list[Line]:
     if any(line.depth > _DEEPEST for line in lines):
-        raise TangledError
+        raise UnstructuredError
     return [Line(pc, text, depth + 1) for pc, text, depth in lines]
 
 
@@ -93,7 +93,7 @@ class _Graph:
         while pending:
             if (node := pending.pop()) not in members:
                 if self.rank[node] < self.rank[header]:
-                    raise TangledError
+                    raise UnstructuredError
                 members.add(node)
                 pending += self.predecessors[node]
 
@@ -198,7 +198,7 @@ class _Region:
 
 
 def structured(blocks: dict[int, Block]) -> list[Line]:
-    """Raises TangledError."""
+    """Raises UnstructuredError."""
     graph = _Graph(blocks)
     lines = _Region(graph, None).write()
     needed = {f"flag{join}" for join in graph.flagged}

@@ -8,7 +8,7 @@ import functools
 from lualens.compiler.bytecode import LIST_COUNT_UNIT, Instruction, Op
 from lualens.compiler.instructions import FORMS
 from lualens.vm.execution.emitter import Emitter, Operand, as_tuple, defines, joined
-from lualens.vm.execution.knowledge import ANY, INTEGER, Known
+from lualens.vm.execution.static_types import ANY, INTEGER, Known
 from lualens.vm.execution.variables import upvalue_value
 from lualens.vm.objects import BLACK, Site
 from lualens.vm.table import Table, plan_table
@@ -123,7 +123,7 @@ def set_(out: Emitter, i: Instruction) -> None:
     # A black table must not get a white key or value behind the collector's back.
     barrier = ""
     if not i.k and not value.known.is_number:
-        is_needed = f"{table}.color == {BLACK} and {value}.__class__ in WEIGHTY"
+        is_needed = f"{table}.color == {BLACK} and {value}.__class__ in NEEDS_BARRIER"
         barrier = f"if {is_needed}: back({table}, {value})"
     in_hash = f"{table}.hash[{key}] = {value}"
     if i.op is Op.SETFIELD and before.kind == "new table" and before.low and (i.k or i.c != i.a):

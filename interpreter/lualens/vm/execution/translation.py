@@ -5,14 +5,14 @@ The program counter is never stored: each line of the Python belongs to one inst
 
 from __future__ import annotations
 
-import ctypes
 import sys
 from types import CodeType, FrameType, FunctionType
 
 from lualens.scalars import Value
 from lualens.vm.execution.blocks import BlockWriter, Line
-from lualens.vm.execution.structure import TangledError, dispatch, structured
+from lualens.vm.execution.structure import UnstructuredError, dispatch, structured
 from lualens.vm.functions import Closure, Code
+from lualens.vm.generated_names import SLOTS, TRANSLATION, VARARGS, register_name
 
 
 class Translation:
@@ -20,7 +20,7 @@ class Translation:
 
     def __init__(self, writer: BlockWriter, pc_by_line: list[int]) -> None:
         self.prototype = writer.prototype
-        self.register_names = [f"r{one}" for one in range(writer.prototype.register_count)]
+        self.register_names = list(map(register_name, range(writer.prototype.register_count)))
         self.in_slots = writer.in_slots
         self.to_close = writer.to_close
         self._pc_by_line = pc_by_line
@@ -36,6 +36,8 @@ class Translation:
     def set_local(frame: FrameType, name: str, value: Value) -> None:
         frame.f_locals[name] = value
         if sys.version_info < (3, 13):  # where f_locals is only a copy
+            import ctypes  # slow to import, and seldom needed
+
             ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), ctypes.c_int(0))
 
 
@@ -46,21 +48,20 @@ def translate(sample: Closure, all_hot: bool) -> Code:
     writer.write_blocks()
     try:
         code, pc_by_line = _compile(writer, structured(writer.blocks))
-    except (TangledError, SyntaxError, MemoryError):  # the last two are Python's other limits
+    except (UnstructuredError, SyntaxError, MemoryError):  # the last two are Python's other limits
         code, pc_by_line = _compile(writer, dispatch(writer.blocks))
-    routine.namespace.update(
-        writer.constants,
-        __builtins__=routine.vm.runtime,
-        lua_translation=Translation(writer, pc_by_line),
-    )
+    routine.namespace.update(writer.constants, __builtins__=routine.vm.runtime)
+    routine.namespace[TRANSLATION] = Translation(writer, pc_by_line)
     defaults = (None,) * routine.prototype.parameter_count
     return FunctionType(code, routine.namespace, None, defaults)
 
 
 def _compile(writer: BlockWriter, body: list[Line]) -> tuple[CodeType, list[int]]:
     prototype = writer.prototype
-    parameters = "".join(f"r{register}, " for register in range(prototype.parameter_count))
-    texts = [f"def lua(closure, {parameters}*{'varargs' if prototype.is_vararg else '_'}):"]
+    parameters = "".join(
+        f"{register_name(register)}, " for register in range(prototype.parameter_count)
+    )
+    texts = [f"def lua(closure, {parameters}*{VARARGS if prototype.is_vararg else '_'}):"]
     pc_by_line = [0]
     for pc, text, depth in _prologue(writer, body) + body:
         for part in text.split("\n"):
@@ -76,8 +77,11 @@ def _prologue(writer: BlockWriter, body: list[Line]) -> list[Line]:
     source = "".join([line.text for line in body])
     texts = ["up = closure.upvalues"] if "up[" in source else []
     if prototype.cell is not None:
-        texts.append("slots = vm.notebook.enter()")
-    elif "slots" in source:
-        texts.append(f"slots = [None] * {prototype.register_count}")
+        texts.append(f"{SLOTS} = vm.notebook.enter()")
+    elif SLOTS in source:
+        texts.append(f"{SLOTS} = [None] * {prototype.register_count}")
     unset = sorted(one for one in writer.needs_value if one >= prototype.parameter_count)
-    return [Line(0, text) for text in texts + [f"r{register} = None" for register in unset]]
+    return [
+        Line(0, text)
+        for text in texts + [f"{register_name(register)} = None" for register in unset]
+    ]

@@ -4,6 +4,7 @@ from lualens.compiler.bytecode import Instruction, Op
 from lualens.scalars import FALSE, TRUE
 from lualens.vm import upvalues
 from lualens.vm.execution.emitter import Emitter, defines, truthy
+from lualens.vm.generated_names import SLOTS
 from lualens.vm.objects import BLACK, Site
 
 
@@ -54,7 +55,9 @@ def set_upvalue(out: Emitter, i: Instruction) -> None:
         return
     out.line(f"{upvalue_value(i.b)} = {value}")
     if not value.known.is_number:
-        out.line(f"if u.color == {BLACK} and {value}.__class__ in WEIGHTY: forward(u, {value})")
+        out.line(
+            f"if u.color == {BLACK} and {value}.__class__ in NEEDS_BARRIER: forward(u, {value})"
+        )
 
 
 @defines(Op.CLOSURE)
@@ -65,7 +68,7 @@ def make_closure(out: Emitter, i: Instruction) -> None:
         if in_stack:
             out.share(position, has_value=position != i.a)
             site = out.constant(Site(out.prototype, child.site.line, name))
-            found.append(f"capture(vm, slots, {position}, {site})")
+            found.append(f"capture(vm, {SLOTS}, {position}, {site})")
         else:
             found.append(f"up[{position}]")
     out.write(i.a, f"new_closure({out.constant(child)}, [{', '.join(found)}])")

@@ -13,7 +13,7 @@ _BATCH: Final = 20_000
 _BYTES_PER_OBJECT: Final = 256
 
 
-class Recycler:
+class PythonCycles:
     def __init__(self) -> None:
         self._unexamined = 0
         self._aged = 0

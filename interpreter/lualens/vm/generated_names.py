@@ -1,0 +1,15 @@
+"""The names by which `frames` finds its way in the Python that `execution` generates."""
+
+from typing import Final
+
+# Locals of a translated function. Its first parameter is the closure.
+SLOTS: Final = "slots"  # the list that holds captured registers
+VARARGS: Final = "varargs"
+OPEN_RESULTS: Final = "rest"  # all results of the last call or `...`, for the next instruction
+
+# One of its globals: the `Translation` that describes it.
+TRANSLATION: Final = "lua_translation"
+
+
+def register_name(register: int) -> str:
+    return f"r{register}"
