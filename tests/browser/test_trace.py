@@ -118,6 +118,66 @@ def test_trusted_players_work_each_by_itself(lab, saved):
     expect(page.locator(".lualens-trace img").first).to_be_visible()
 
 
+def test_keys_belong_to_the_player_and_chords_to_the_notebook(lab):
+    page = lab.open([COUNTER, "x = 1"])
+    lab.run_all(page)
+    player = page.locator(".lualens-player")
+    page.evaluate(
+        """() => {
+            window.commands = [];
+            jupyterapp.commands.commandExecuted.connect((_, { id }) => commands.push(id));
+        }"""
+    )
+
+    def press(*keys):
+        for key in keys:
+            page.keyboard.press(key)
+
+    def focus(control):
+        control.click()
+        if control is menu:
+            press("Enter")  # chooses the first entry, and closes the list
+        expect(player if control is picture else control).to_be_focused()
+        page.evaluate("commands.length = 0")
+
+    def has_run(command):
+        page.wait_for_function("id => commands.includes(id)", arg=command, timeout=20_000)
+
+    menu, picture = player.locator("select"), player.locator("svg")
+    controls = [player.get_by_label("Next step"), player.locator("input"), menu, picture]
+    for control in controls:
+        focus(control)
+        press("Home", "ArrowRight", "ArrowRight", "ArrowLeft")
+        at_step(player, 2)
+        press("n", "n", "p")
+        at_step(player, 3)
+        press(" ")
+        expect(player.locator(".play")).to_have_text("Pause")
+        press(" ", "x", "d", "d", "m", "r", "a", "b", "1", "Shift+M", "ArrowDown", "ArrowUp")
+        expect(player.locator(".play")).to_have_text("Play")
+        assert page.evaluate("commands") == []
+        expect(page.locator(".jp-Cell")).to_have_count(2)
+        expect(page.locator(".jp-CodeCell .lualens-player")).to_have_count(1)
+        menu.select_option("")
+        press("Control+s")
+        has_run("docmanager:save")
+        lab.command(page, "documentsearch:start")
+        expect(page.get_by_placeholder("Find")).to_be_focused()
+        focus(control)
+        press("Escape")
+        has_run("documentsearch:end")
+    for control in controls:
+        focus(control)
+        prompt = page.locator(".jp-InputPrompt").first
+        before = prompt.inner_text()
+        press("Shift+Enter")
+        expect(prompt).not_to_have_text(before)
+        expect(prompt).not_to_contain_text("*")
+        at_step(player, 1)
+    press("d", "d")  # outside the player, keys are the notebook's again
+    expect(page.locator(".jp-Cell")).to_have_count(1)
+
+
 def test_untrusted_it_is_a_storyboard_until_it_is_run(lab, saved, tmp_path):
     notebook = nbformat.read(saved, as_version=4)
     notebook.metadata["title"] = "Someone else's"  # trust goes by content

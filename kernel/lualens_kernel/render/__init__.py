@@ -1,1 +1,1 @@
-"""Cards as DOT, SVG, PNG, PDF, words and the player. Nothing here knows what the cards mean."""
+"""Drawings as words, HTML, SVG, PNG, PDF and DOT: see `forms`. Nothing here knows their meaning."""

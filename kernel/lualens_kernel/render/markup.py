@@ -9,6 +9,7 @@ import base64
 from collections.abc import Iterable, Sequence
 from typing import Final
 
+from lualens import messages
 from lualens_kernel.render.cards import Diagram
 from lualens_kernel.render.theme import LIGHT, MONO, SANS, escape
 
@@ -37,8 +38,9 @@ def figure(svg: str, width: int, description: str) -> str:
 
 
 def document(title: str, body: str, color_scheme: str, style: str) -> str:
+    language = escape(messages.catalogue.info().get("language", "en"))
     return (
-        '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
+        f'<!DOCTYPE html>\n<html lang="{language}"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width,initial-scale=1">'
         f'<meta name="color-scheme" content="{color_scheme}"><title>{escape(title)}</title></head>'
         f"{element('body', style, body)}</html>\n"

@@ -1,27 +1,28 @@
 """A diagram in words, for terminals and screen readers: a paragraph to a card."""
 
 from collections import defaultdict
+from unicodedata import category
 
+from lualens.messages import message, template
 from lualens_kernel.render.cards import Arrow, Card, Diagram, Row
 from lualens_kernel.render.theme import size_text, visible
 
-_VERBS = {
-    "strong": "->",
-    "barrier": "->",
-    "path": "=>",
-    "keyed path": "=> (while its key lives)",
-    "open": "->",
-    "weak": "-> (weak)",
-    "ephemeron": "-> (while its key lives)",
-    "prototype": "made from",
-    "next": "next:",
+_ARROWS = {
+    "path": "=> {target}",
+    "keyed path": template("=> (while its key lives) {target}"),
+    "weak": template("-> (weak) {target}"),
+    "ephemeron": template("-> (while its key lives) {target}"),
+    "prototype": template("made from {target}"),
+    "next": template("next: {target}"),
 }
 
 
 def headline(diagram: Diagram) -> str:
-    stage = "".join(f"phase {stage.text}; " for stage in diagram.stages if stage.bold)
-    colon = "" if diagram.title.endswith("?") else ":"
-    return f"{diagram.title}{colon} {stage}{diagram.summary}"
+    summary = diagram.summary
+    if stage := next((stage.text for stage in diagram.stages if stage.bold), ""):
+        summary = message("phase {stage}; {summary}", stage=stage, summary=summary)
+    is_punctuated = category(diagram.title[-1:] or " ") == "Po"
+    return f"{diagram.title}{'' if is_punctuated else ':'} {summary}"
 
 
 def caption(diagram: Diagram) -> str:
@@ -32,7 +33,7 @@ def in_words(diagram: Diagram) -> str:
     cards = {card.key: card for card in diagram.cards}
     leaving: dict[tuple[str, int | None], list[str]] = defaultdict(list)
     for arrow in diagram.arrows:
-        if arrow.style in _VERBS:
+        if arrow.style != "beside":
             leaving[arrow.source, arrow.source_row].append(_arrow(arrow, cards[arrow.target]))
     lines = [headline(diagram), *(note.text for note in diagram.notes)]
     for region, label in [("", ""), *((one.key, one.label) for one in diagram.regions)]:
@@ -48,7 +49,7 @@ def in_words(diagram: Diagram) -> str:
                 lines += [f"{margin}  {arrow}" for arrow in leaving[card.key, None]]
     if diagram.chart:
         sizes = ", ".join(size_text(bar.low) for bar in diagram.chart[-8:-1])
-        lines.append(f"Heap after the last collections: {sizes}.")
+        lines.append(message("Heap after the last collections: {sizes}.", sizes=sizes))
     return "\n".join(map(visible, lines))
 
 
@@ -73,4 +74,7 @@ def _row(row: Row) -> str:
 
 def _arrow(arrow: Arrow, target: Card) -> str:
     slot = "" if arrow.target_row is None else target.rows[arrow.target_row].lead
-    return _join(_VERBS[arrow.style], slot and f"slot {slot} of", _name(target))
+    name = (
+        message("slot {slot} of {card}", slot=slot, card=_name(target)) if slot else _name(target)
+    )
+    return message(_ARROWS.get(arrow.style, "-> {target}"), target=name)

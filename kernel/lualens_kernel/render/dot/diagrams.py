@@ -7,6 +7,7 @@ from typing import Final
 
 from graphviz import Digraph
 
+from lualens.messages import message
 from lualens_kernel.render import measure
 from lualens_kernel.render.cards import Arrow, Card, Diagram, Row, Span
 from lualens_kernel.render.theme import MONO, SANS, Palette, escape, size_text, visible
@@ -271,12 +272,16 @@ class _Writer:
                 f"{blocks}</table></td>"
             )
         width = 9 * len(bars) + 2
-        key = (
-            _font("kept, ", palette.faint, 10)
-            + _font("freed, ", self._color("garbage"), 10)
-            + _font("now", palette.ink, 10)
+        key = _font(", ", palette.faint, 10).join(
+            _font(word, self._color(tone), 10)
+            for word, tone in [
+                (message("kept"), "faint"),
+                (message("freed"), "garbage"),
+                (message("now"), ""),
+            ]
         )
-        heading = _font(f"heap by cycle, peak {size_text(tallest)}", palette.faint, 10)
+        title = message("heap by cycle, peak {size}", size=size_text(tallest))
+        heading = _font(title, palette.faint, 10)
         return (
             f'<table {_BARE} cellpadding="0" fixedsize="true" width="156" '
             f'height="{_CHART_HEIGHT + 34}" valign="top"><tr><td align="left">{heading}</td></tr>'

@@ -8,35 +8,37 @@ with the same digest are interchangeable.
 import hashlib
 import json
 import re
+from collections import Counter
 from functools import cache
 from importlib.resources import files
 from typing import Final
 
+from lualens.messages import message, template
 from lualens.observe.events import Kind
 from lualens_kernel.render import markup
 from lualens_kernel.render.player import shapes
-from lualens_kernel.render.player.animation import Animation
+from lualens_kernel.render.player.animation import Animation, Listing
 from lualens_kernel.render.player.storyboard import heading, storyboard
 from lualens_kernel.render.theme import DARK, LIGHT, MONO, SANS, Palette
 
 # What the reader can jump to, in the order of the menu.
 JUMPS: Final = {
-    Kind.CLOSURE: "closure made",
-    Kind.OPENED: "upvalue opened",
-    Kind.REUSED: "upvalue reused",
-    Kind.WRITTEN: "upvalue written",
-    Kind.CLOSED: "upvalue closed",
-    Kind.JOINED: "upvalue joined",
-    Kind.CLOSE: "__close",
-    Kind.FOR: "generic for",
-    Kind.ITERATOR: "iterator call",
-    Kind.RESUME: "resume",
-    Kind.YIELD: "yield or end",
-    Kind.COLLECTION: "collection",
-    Kind.FINALIZER: "finalizer",
-    Kind.ERROR: "error",
-    Kind.CALL: "call",
-    Kind.RETURN: "return",
+    Kind.CLOSURE: template("closure made"),
+    Kind.OPENED: template("upvalue opened"),
+    Kind.REUSED: template("upvalue reused"),
+    Kind.WRITTEN: template("upvalue written"),
+    Kind.CLOSED: template("upvalue closed"),
+    Kind.JOINED: template("upvalue joined"),
+    Kind.CLOSE: template("__close"),
+    Kind.FOR: template("generic for"),
+    Kind.ITERATOR: template("iterator call"),
+    Kind.RESUME: template("resume"),
+    Kind.YIELD: template("yield or end"),
+    Kind.COLLECTION: template("collection"),
+    Kind.FINALIZER: template("finalizer"),
+    Kind.ERROR: template("error"),
+    Kind.CALL: template("call"),
+    Kind.RETURN: template("return"),
 }
 # Nothing in a script's data may look like markup, or like mathematics to MathJax.
 _INERT: Final = str.maketrans(
@@ -46,18 +48,19 @@ _INERT: Final = str.maketrans(
 
 def output(animation: Animation) -> str:
     in_player = {number for frame in animation.frames for number in frame.toggled}
+    counts = Counter(kind for frame in animation.frames for kind in frame.kinds)
     data = {
-        "title": heading(animation),
+        "words": _words(animation),
         "size": [animation.width, animation.height],
         "shapes": [
             shapes.element(one) * (n in in_player) for n, one in enumerate(animation.shapes)
         ],
         "frames": animation.frames,
-        "listings": animation.listings,
+        "listings": [(_caption(listing), listing.lines) for listing in animation.listings],
         "jumps": {
-            kind: name
+            kind: f"{message(name)} ({counts[kind]})"
             for kind, name in JUMPS.items()
-            if any(kind in f.kinds for f in animation.frames)
+            if counts[kind]
         },
         "style": _style_sheet(),
     }
@@ -74,6 +77,37 @@ def page(animation: Animation, *, dark: bool = False) -> str:
     """Unless it is told to be dark, it follows the reader's system."""
     scheme, style = "dark" if dark else "light dark", f"font-family:{SANS};margin:16px"
     return markup.document(heading(animation), output(animation), scheme, style)
+
+
+def _words(animation: Animation) -> dict[str, str]:
+    title = heading(animation)
+    return {
+        "title": title,
+        "back": message("Previous step (←)"),
+        "forward": message("Next step (→)"),
+        "play": message("Play"),
+        "pause": message("Pause"),
+        "playHint": message("Play or pause (space)"),
+        "slider": message("Step"),
+        "count": message("{step} of {last}", step="{step}", last=len(animation.frames)),
+        "earlier": message("Previous event of this kind (p)"),
+        "later": message("Next event of this kind (n)"),
+        "menu": message("Kind of event"),
+        "anyEvent": message("any event"),
+        "board": message("Storyboard"),
+        "boardHint": message("Show or hide the key steps"),
+        "output": message("output so far"),
+        "picture": message("The machine after this step"),
+        "help": message(
+            "{title}. Keys: ← → Home End, space, n p. Point at a #number to find it.", title=title
+        ),
+    }
+
+
+def _caption(listing: Listing) -> str:
+    if listing.lines:
+        return message("{name}: the shaded line has just run; › is next", name=listing.name)
+    return message("{name}: no source", name=listing.name)
 
 
 @cache

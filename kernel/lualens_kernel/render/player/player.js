@@ -1,8 +1,8 @@
-// The trace player. `key` is a class of the element that holds the storyboard.
-function (key, film) {
-  const frames = film.frames.map(([sentence, kinds, toggled, source, first, last, next, printed, gap]) =>
+// The trace player. `key` is a class of the element that holds the storyboard. All words are data.
+function (key, trace) {
+  const frames = trace.frames.map(([sentence, kinds, toggled, source, first, last, next, printed, gap]) =>
     ({ sentence, kinds, toggled, source, first, last, next, printed, gap }));
-  const LINE_HEIGHT = 17, MOST_LINES = 16, PACE = 1200;
+  const { words } = trace, LINE_HEIGHT = 17, MOST_LINES = 16, PACE = 1200;
 
   function add(parent, tag, className, text) {
     const element = parent.appendChild(document.createElement(tag));
@@ -19,13 +19,11 @@ function (key, film) {
 
   function build(host) {
     const board = host.firstElementChild;
-    add(host, "style", "", film.style.replaceAll("&", ".lualens-player"));
+    add(host, "style", "", trace.style.replaceAll("&", ".lualens-player"));
     const root = host.insertBefore(add(host, "div", "lualens-player"), board);
     root.tabIndex = 0;
     root.setAttribute("role", "group");
-    root.ariaLabel = film.title;
-    // JupyterLab would take the arrow keys and letters for itself.
-    root.dataset.lmSuppressShortcuts = "true";
+    root.ariaLabel = words.title;
     board.hidden = true;
 
     const bar = add(root, "div", "bar");
@@ -35,23 +33,21 @@ function (key, film) {
       element.onclick = action;
       return element;
     }
-    const back = button("◀", "Previous step (←)", () => go(at - 1));
-    const forward = button("▶", "Next step (→)", () => go(at + 1));
-    const play = button("Play", "Play or pause (space)", toggle, "play");
+    const back = button("◀", words.back, () => go(at - 1));
+    const forward = button("▶", words.forward, () => go(at + 1));
+    const play = button(words.play, words.playHint, toggle, "play");
     const slider = add(bar, "input");
-    Object.assign(slider, { type: "range", min: 1, max: frames.length, ariaLabel: "Step" });
+    Object.assign(slider, { type: "range", min: 1, max: frames.length, ariaLabel: words.slider });
     slider.oninput = () => go(slider.value - 1);
     const count = add(bar, "span", "count");
-    const earlier = button("«", "Previous event of this kind (p)", () => go(event(-1)));
+    const earlier = button("«", words.earlier, () => go(event(-1)));
     const menu = add(bar, "select");
-    menu.ariaLabel = "Kind of event";
-    menu.add(new Option("any event", ""));
-    for (const [kind, name] of Object.entries(film.jumps)) {
-      menu.add(new Option(name + " (" + frames.filter(f => f.kinds.includes(kind)).length + ")", kind));
-    }
+    menu.ariaLabel = words.menu;
+    menu.add(new Option(words.anyEvent, ""));
+    for (const [kind, name] of Object.entries(trace.jumps)) menu.add(new Option(name, kind));
     menu.onchange = () => show(at);
-    const later = button("»", "Next event of this kind (n)", () => go(event(1)));
-    button("Storyboard", "Show or hide the key steps", () => { board.hidden = !board.hidden; });
+    const later = button("»", words.later, () => go(event(1)));
+    button(words.board, words.boardHint, () => { board.hidden = !board.hidden; });
 
     // The longest sentence lies unseen under the present one, so that the box keeps its height.
     const box = add(root, "div", "box"), says = add(box, "div", "says");
@@ -61,28 +57,29 @@ function (key, film) {
     const panes = add(root, "div", "panes"), texts = add(panes, "div", "texts");
     const sourcePane = add(texts, "div"), outputPane = add(texts, "div");
     const sourceName = add(sourcePane, "small"), source = add(sourcePane, "div", "source");
-    const longest = Math.max(...film.listings.map(listing => listing[1].length));
+    const longest = Math.max(...trace.listings.map(listing => listing[1].length));
     source.style.height = (Math.min(longest, MOST_LINES) + 1) * LINE_HEIGHT + "px";
-    add(outputPane, "small", "", "output so far");
+    add(outputPane, "small", "", words.output);
     const output = add(outputPane, "div", "output");
     if (!frames.some(frame => frame.printed)) outputPane.remove();
-    const [width, height] = film.size, picture = add(panes, "div", "picture");
-    picture.innerHTML = "<svg role='img' aria-label='The machine after this step'></svg>";
+    const [width, height] = trace.size, picture = add(panes, "div", "picture");
+    picture.innerHTML = "<svg role='img'></svg>";
     const svg = picture.firstChild;
+    svg.ariaLabel = words.picture;
     svg.setAttribute("viewBox", [0, 0, width, height].join(" "));
     svg.style.cssText = "width:" + width + "px;min-width:" + width * 0.7 + "px";
-    add(root, "small", "", film.title + ". Keys: ← → Home End, space, n p. Point at a #number to find it.");
+    add(root, "small", "", words.help);
 
     let at = 0, listed, timer;
     function event(direction) {
-      const wanted = kind => menu.value ? kind === menu.value : kind in film.jumps;
+      const wanted = kind => menu.value ? kind === menu.value : kind in trace.jumps;
       for (let place = at + direction; frames[place]; place += direction) {
         if (frames[place].kinds.some(wanted)) return place;
       }
     }
     function pause() {
       timer = clearInterval(timer);
-      play.textContent = "Play";
+      play.textContent = words.play;
     }
     function go(place) {
       pause();
@@ -91,14 +88,14 @@ function (key, film) {
     function toggle() {
       if (timer) return pause();
       show(frames[at + 1] ? at + 1 : 0);
-      play.textContent = "Pause";
+      play.textContent = words.pause;
       timer = setInterval(() => frames[at + 1] && root.isConnected ? show(at + 1) : pause(), PACE);
     }
     function showSource(frame) {
-      const number = Math.max(frame.source, 0), [name, lines] = film.listings[number];
+      const number = Math.max(frame.source, 0), [caption, lines] = trace.listings[number];
       if (listed !== number) {
         listed = number;
-        sourceName.textContent = name + (lines.length ? ": the shaded line has just run; › is next" : ": no source");
+        sourceName.textContent = caption;
         source.replaceChildren();
         for (const [line, text] of lines) add(source, "div", "", text).dataset.line = line;
       }
@@ -116,9 +113,9 @@ function (key, film) {
       at = place;
       const frame = frames[at], past = frames.slice(0, at + 1), showing = [];
       for (const { toggled } of past) for (const shape of toggled) showing[shape] = !showing[shape];
-      svg.innerHTML = film.shapes.filter((_, shape) => showing[shape]).join("");
+      svg.innerHTML = trace.shapes.filter((_, shape) => showing[shape]).join("");
       slider.value = at + 1;
-      count.textContent = at + 1 + " of " + frames.length;
+      count.textContent = words.count.replace("{step}", at + 1);
       say(says, frame);
       showSource(frame);
       output.textContent = past.map(one => one.printed).join("");
@@ -129,17 +126,22 @@ function (key, film) {
       later.ariaDisabled = event(1) === undefined;
     }
 
-    root.onkeydown = press => {
-      const action = {
-        ArrowLeft: back.onclick, ArrowRight: forward.onclick, p: earlier.onclick, n: later.onclick,
-        Home: () => go(0), End: () => go(frames.length - 1), " ": toggle,
-      }[press.key];
-      const isOwn = press.target === menu || (press.key === " " && press.target.tagName === "BUTTON");
-      if (!action || isOwn || press.ctrlKey || press.metaKey || press.altKey) return;
-      press.preventDefault();
-      press.stopPropagation();
-      action();
+    const actions = {
+      ArrowLeft: back.onclick, ArrowRight: forward.onclick, p: earlier.onclick, n: later.onclick,
+      Home: () => go(0), End: () => go(frames.length - 1), " ": toggle,
     };
+    // In a notebook, plain keys cut, delete and convert the cell. Chords and Esc are left to it.
+    function onKey(press) {
+      const isChord = press.ctrlKey || press.metaKey || press.altKey || (press.shiftKey && press.key === "Enter");
+      if (isChord || press.key === "Escape" || !host.contains(press.target)) return;
+      press.stopPropagation();
+      if (!actions[press.key] || !root.contains(press.target)) return;
+      press.preventDefault();
+      actions[press.key]();
+    }
+    // Only the window hears a key before a notebook that captures it on its way down.
+    host.addEventListener("focusin", () => addEventListener("keydown", onKey, true));
+    host.addEventListener("focusout", () => removeEventListener("keydown", onKey, true));
     svg.onmouseover = ({ target }) => {
       const ids = text => text.textContent.match(/#\d+/g) || [];
       const [id] = target.tagName === "text" ? ids(target) : [];

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Final
 
+from lualens.messages import message
 from lualens.observe.naming import shorten
 from lualens_kernel.render.player.animation import Animation, Frame
 from lualens_kernel.render.player.layout import MARGIN, ROW
@@ -91,7 +92,7 @@ def step_sheets(animation: Animation) -> Iterator[Sheet]:
             *(moved(shape, left, top) for shape in drawing.shapes),
         ]
         if prints:
-            shapes.append(Text(MARGIN, output_top + 8, "output so far", "note", "faint"))
+            shapes.append(Text(MARGIN, output_top + 8, message("output so far"), "note", "faint"))
             for place, text in enumerate(printed.splitlines()[-_OUTPUT_LINES:], 1):
                 text = shorten(text, max(columns, 24) + 4)
                 shapes.append(Text(MARGIN, output_top + 8 + place * _LINE, text, "code", "ink"))

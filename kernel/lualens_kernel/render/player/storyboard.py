@@ -4,13 +4,14 @@ The HTML uses only what JupyterLab leaves of an untrusted output: images, `detai
 inline styles. Its text takes the page's colours, so it suits any theme.
 """
 
-import base64
 from collections.abc import Iterator, Sequence
 from typing import Final
 
+from lualens.messages import message, plural
+from lualens_kernel.render import markup
 from lualens_kernel.render.player.animation import Animation, Frame, Panel
 from lualens_kernel.render.player.shapes import to_svg
-from lualens_kernel.render.theme import LIGHT, counted, escape
+from lualens_kernel.render.theme import LIGHT, escape
 
 _MOST_IN_SIGHT: Final = 3  # a longer run of steps between two pictures is tucked away
 _MOST_LISTED: Final = 24
@@ -18,12 +19,14 @@ _MOST_IN_WORDS: Final = 60
 
 
 def heading(animation: Animation) -> str:
-    return f"Trace of {animation.listings[0].name}: {animation.summary}"
+    name = animation.listings[0].name
+    return message("Trace of {name}: {summary}", name=name, summary=animation.summary)
 
 
 def label(animation: Animation, number: int) -> str:
-    place = animation.place_of(animation.frames[number])
-    return f"Step {number + 1}" + (f", {place}" if place else "")
+    if place := animation.place_of(animation.frames[number]):
+        return message("Step {number}, {place}", number=number + 1, place=place)
+    return message("Step {number}", number=number + 1)
 
 
 def in_words(animation: Animation) -> str:
@@ -33,7 +36,7 @@ def in_words(animation: Animation) -> str:
         numbers = sorted(
             {*numbers[:_MOST_LISTED], *(one.frame for one in animation.panels), numbers[-1]}
         )
-        lines[0] += ". The first steps and the key steps:"
+        lines = [message("{title}. The first steps and the key steps:", title=lines[0])]
     for number in numbers:
         frame = animation.frames[number]
         if frame.gap:
@@ -49,10 +52,11 @@ def storyboard(animation: Animation) -> str:
         parts += [*_between(animation, range(done, panel.frame)), _panel(animation, panel)]
         done = panel.frame + 1
     parts += _between(animation, range(done, len(animation.frames)))
-    parts.append(
-        '<div style="opacity:0.7;margin-top:6px"><small>These are the key steps. Run the cell, or '
-        "trust the notebook, to go through all of them with a slider.</small></div>"
+    advice = message(
+        "These are the key steps. Run the cell, or trust the notebook, to go through all of them "
+        "with a slider."
     )
+    parts.append(f'<div style="opacity:0.7;margin-top:6px"><small>{escape(advice)}</small></div>')
     return "".join(parts)
 
 
@@ -76,24 +80,26 @@ def _between(animation: Animation, numbers: range) -> Iterator[str]:
         for number in numbers[:_MOST_LISTED]
     )
     if rest := numbers[_MOST_LISTED:]:
-        lines += f"<div>… and {counted(len(rest), 'more step')}.</div>"
+        more = plural("… and {count} more step.", "… and {count} more steps.", len(rest))
+        lines += f"<div>{escape(more)}</div>"
     if len(numbers) > _MOST_IN_SIGHT:
-        folds = ", with repeats folded" * any(animation.frames[number].gap for number in numbers)
-        summary = f"Steps {numbers[0] + 1} to {numbers[-1] + 1}{folds}"
-        lines = f"<details><summary>{summary}</summary>{lines}</details>"
+        ends = {"first": numbers[0] + 1, "last": numbers[-1] + 1}
+        if any(animation.frames[number].gap for number in numbers):
+            summary = message("Steps {first} to {last}, with repeats folded", **ends)
+        else:
+            summary = message("Steps {first} to {last}", **ends)
+        lines = f"<details><summary>{escape(summary)}</summary>{lines}</details>"
     yield f'<div style="opacity:0.8;margin:6px 0 6px 13px;font-size:13px">{lines}</div>'
 
 
 def _panel(animation: Animation, panel: Panel) -> str:
     frame = animation.frames[panel.frame]
-    svg = base64.b64encode(to_svg(animation.drawing_of(panel), LIGHT).encode()).decode()
-    code = animation.code_of(frame)
-    title = escape(label(animation, panel.frame))
+    code, title = animation.code_of(frame), label(animation, panel.frame)
+    svg = to_svg(animation.drawing_of(panel), LIGHT)
+    image = markup.image(svg, panel.width, message("The machine after: {step}", step=title))
     quoted = f" &nbsp;<code>{escape(code)}</code>" if code else ""
     return (
         '<div style="border-left:3px solid #9aa6b2;padding-left:10px;margin:10px 0">'
-        f"{_gap(frame)}<div><b>{title}</b>{quoted}</div>"
-        f'<div style="margin:3px 0 5px">{_sentence(frame.sentence)}</div>'
-        f'<img src="data:image/svg+xml;base64,{svg}" alt="The machine after: {title}" '
-        f'width="{panel.width}" style="max-width:100%;height:auto;border-radius:4px"></div>'
+        f"{_gap(frame)}<div><b>{escape(title)}</b>{quoted}</div>"
+        f'<div style="margin:3px 0 5px">{_sentence(frame.sentence)}</div>{image}</div>'
     )
