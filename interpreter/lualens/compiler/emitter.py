@@ -19,6 +19,11 @@ MAX_EXTRA_OPERAND = 2**25 - 1
 MAX_SHORT_STRING = 40
 _MAX_JUMP = 2**24 - 1
 _MAX_JUMP_CHAIN = 100
+# For each way out of a function, the form of it that can do more than return.
+_LONG_RETURNS = {
+    **dict.fromkeys((Op.RETURN, Op.RETURN0, Op.RETURN1), Op.RETURN),
+    Op.TAILCALL: Op.TAILCALL,
+}
 
 
 class Emitter:
@@ -70,14 +75,13 @@ class Emitter:
         return None
 
     def load_nil(self, first: int, count: int) -> None:
-        last = first + count - 1
-        previous = self.mergeable(Op.LOADNIL)
-        if previous and first <= previous.a + previous.b + 1 and previous.a <= last + 1:
-            last = max(last, previous.a + previous.b)
-            previous.a = min(first, previous.a)
-            previous.b = last - previous.a
-        else:
-            self.emit(Op.LOADNIL, first, count - 1)
+        """One LOADNIL does the work of two in a row, if their registers leave no gap."""
+        if previous := self.mergeable(Op.LOADNIL):
+            both = {*range(first, first + count), *range(previous.a, previous.a + previous.b + 1)}
+            if max(both) - min(both) < len(both):
+                previous.a, previous.b = min(both), len(both) - 1
+                return
+        self.emit(Op.LOADNIL, first, count - 1)
 
     def load_constant(self, register: int, value: Value) -> None:
         if type(value) is not str:
@@ -183,32 +187,35 @@ class Emitter:
 
     def finish(self, needs_close: bool) -> None:
         """Adjust the instructions that depend on what the whole function turned out to do."""
+        self._shorten_jump_chains()
         prototype = self.prototype
-        hides_varargs = prototype.is_vararg and not prototype.has_vararg_table
-        for pc, instruction in enumerate(self.instructions):
-            op = instruction.op
-            if op not in _DEPENDS_ON_FUNCTION:
-                continue
-            if op is Op.JMP:
-                self.aim(pc, self._final_target(pc))
-            elif op is Op.VARARG:
-                instruction.k = int(prototype.has_vararg_table)
-            elif op is Op.GETVARG:
-                if prototype.has_vararg_table:
-                    instruction.op = Op.GETTABLE
-            elif needs_close or hides_varargs:
-                instruction.op = op if op is Op.TAILCALL else Op.RETURN
-                instruction.k = int(needs_close)
-                instruction.c = prototype.parameter_count + 1 if hides_varargs else 0
+        if prototype.has_vararg_table:
+            self._read_varargs_from_table()
+        if prototype.is_vararg and not prototype.has_vararg_table:
+            self._give_returns_work(needs_close, prototype.parameter_count + 1)
+        elif needs_close:
+            self._give_returns_work(needs_close, 0)
 
-    def _final_target(self, pc: int) -> int:
-        for _ in range(_MAX_JUMP_CHAIN):
-            if self.instructions[pc].op is not Op.JMP:
-                break
-            pc += self.instructions[pc].b + 1
-        return pc
+    def _shorten_jump_chains(self) -> None:
+        """Aim a jump that lands on another where that one goes. A chain may be a circle."""
+        instructions, jump_op = self.instructions, Op.JMP
+        for jump in [pc for pc, one in enumerate(instructions) if one.op is jump_op]:
+            target, hops = jump, 0
+            while instructions[target].op is jump_op and hops < _MAX_JUMP_CHAIN:
+                target, hops = target + 1 + instructions[target].b, hops + 1
+            if hops > 1:
+                self.aim(jump, target)
 
+    def _read_varargs_from_table(self) -> None:
+        for instruction in self.instructions:
+            if instruction.op is Op.GETVARG:
+                instruction.op = Op.GETTABLE
+            elif instruction.op is Op.VARARG:
+                instruction.k = 1
 
-_DEPENDS_ON_FUNCTION = frozenset(
-    {Op.JMP, Op.VARARG, Op.GETVARG, Op.RETURN, Op.RETURN0, Op.RETURN1, Op.TAILCALL}
-)
+    def _give_returns_work(self, closes: bool, varargs_offset: int) -> None:
+        """Have every way out close upvalues, or drop the varargs that lie under the frame."""
+        for instruction in self.instructions:
+            if instruction.op in _LONG_RETURNS:
+                instruction.op = _LONG_RETURNS[instruction.op]
+                instruction.k, instruction.c = int(closes), varargs_offset

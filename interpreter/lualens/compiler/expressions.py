@@ -58,14 +58,16 @@ def expression_list(scope: FunctionScope, nodes: list[Expression]) -> Operand | 
 
 def adjust(code: Emitter, last: Operand | None, missing: int) -> None:
     """Push the end of an expression list that has `missing` values too few (or too many)."""
-    code.make_room(missing)
+    nils = max(missing, 0)
+    code.make_room(nils)
     if isinstance(last, Results):
-        last.spread(code, max(missing + 1, 0))
-    else:
-        if last is not None:
-            last.push(code)
-        if missing > 0:
-            code.load_nil(code.free, missing)
+        # A call or `...` makes up for what is missing, and gives nothing if it is one too many.
+        last.spread(code, nils + 1 if missing >= 0 else 0)
+        nils = 0
+    elif last is not None:
+        last.push(code)
+    if nils:
+        code.load_nil(code.free, nils)
     code.reserve(missing)
 
 
@@ -127,40 +129,45 @@ def _table(scope: FunctionScope, node: tree.Table) -> Operand:
     progress.cursor = node.token - 1
     creation, creation_extra = code.emit(Op.NEWTABLE), code.emit(Op.EXTRAARG)
     table = code.reserve()
+    progress.cursor = node.token
+    list_count, pair_count = _fill_table(scope, table, node)
+    progress.cursor = node.last_token
+    creation.a = table
+    creation.b = (pair_count - 1).bit_length() + 1 if pair_count else 0
+    creation_extra.b, creation.c = divmod(list_count, LIST_COUNT_UNIT)
+    creation.k = int(creation_extra.b > 0)
+    return Register(table)
+
+
+def _fill_table(scope: FunctionScope, table: int, node: tree.Table) -> tuple[int, int]:
+    """Store a constructor's items. Returns how many list items it is sure to have, and pairs."""
+    code, progress = scope.code, scope.progress
     # List items wait in registers and are stored in batches, smaller when registers are scarce.
     spare = MAX_REGISTERS - (code.free - code.base)
     batch_size = spare // 5 if spare >= 160 else 10 if spare >= 80 else 1
-    stored = waiting = pair_count = 0
-    last_item: Operand | None = None
+    list_count = pair_count = 0
     for item in node.items:
-        progress.cursor += 1
-        if last_item is not None:
-            last_item.push(code)
-            last_item = None
-            if waiting >= batch_size:
-                _store_items(code, table, stored, waiting)
-                stored, waiting = stored + waiting, 0
         if isinstance(item, tree.Pair):
             _pair(scope, table, item)
             pair_count += 1
+            progress.cursor += 1
             continue
         progress.peek_past_name()  # an `=` might have followed
-        last_item = expression(scope, item)
-        waiting += 1
-    progress.cursor = node.last_token
-    if isinstance(last_item, Results):
-        last_item.spread(code)
-        _store_items(code, table, stored, 0)
-        waiting -= 1
-    elif waiting:
-        if last_item is not None:
-            last_item.push(code)
-        _store_items(code, table, stored, waiting)
-    creation.a = table
-    creation.b = (pair_count - 1).bit_length() + 1 if pair_count else 0
-    creation_extra.b, creation.c = divmod(stored + waiting, LIST_COUNT_UNIT)
-    creation.k = int(creation_extra.b > 0)
-    return Register(table)
+        value = expression(scope, item)
+        is_last = item is node.items[-1]
+        progress.cursor = node.last_token if is_last else progress.cursor + 1
+        if is_last and isinstance(value, Results):
+            value.spread(code)
+            _store_items(code, table, list_count - list_count % batch_size, 0)
+            return list_count, pair_count
+        value.push(code)
+        list_count += 1
+        if list_count % batch_size == 0:
+            _store_items(code, table, list_count - batch_size, batch_size)
+    if waiting := list_count % batch_size:
+        progress.cursor = node.last_token
+        _store_items(code, table, list_count - waiting, waiting)
+    return list_count, pair_count
 
 
 def _pair(scope: FunctionScope, table: int, pair: tree.Pair) -> None:

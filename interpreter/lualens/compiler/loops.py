@@ -6,7 +6,7 @@ variables belong to the inner one, so each iteration has its own and closes them
 
 from lualens.compiler import expressions, statements
 from lualens.compiler.bytecode import Op
-from lualens.compiler.emitter import MAX_WIDE_OPERAND
+from lualens.compiler.emitter import MAX_WIDE_OPERAND, Emitter
 from lualens.compiler.operands import Constant
 from lualens.compiler.scopes import FunctionScope, Variable
 from lualens.syntax import tree
@@ -38,15 +38,20 @@ def repeat_loop(scope: FunctionScope, node: tree.Repeat) -> None:
     progress.cursor += 1
     again = expressions.condition(scope, node.condition)
     if iteration.needs_close:
-        # The condition sees the body's locals, so going round again needs a CLOSE of its own.
-        done = code.jump()
-        code.land(again)
-        code.emit(Op.CLOSE, iteration.first_register)
-        again = [code.jump()]
-        code.land([done])
-    code.land(again, start)
+        _close_and_repeat(code, again, iteration.first_register, start)
+    else:
+        code.land(again, start)
     scope.leave_block()
     scope.leave_block()
+
+
+def _close_and_repeat(code: Emitter, again: list[int], first_register: int, start: int) -> None:
+    """The condition sees the body's locals, so going round again needs a CLOSE of its own."""
+    done = code.jump()
+    code.land(again)
+    code.emit(Op.CLOSE, first_register)
+    code.aim(code.jump(), start)
+    code.land([done])
 
 
 def numeric_for(scope: FunctionScope, node: tree.NumericFor) -> None:

@@ -241,28 +241,28 @@ class Branching(Operand):
         self.last.release(code)
 
     def load(self, code: Emitter, register: int) -> None:
-        last = self.last
-        if isinstance(last, Comparison):
-            self.when_true.append(last.jump)
-        else:
-            last.load(code, register)
-        make_false = make_true = 0
-        if not all(map(code.carries_value, self.when_true + self.when_false)):
-            # A comparison only jumps, so it needs somewhere to land that makes its boolean.
-            over = [] if isinstance(last, Comparison) else [code.jump()]
-            make_false = code.here()
-            code.emit(Op.LFALSESKIP, register)
-            make_true = code.here()
-            code.emit(Op.LOADTRUE, register)
-            code.land(over)
-        end = code.here()
-        for jumps, make_boolean in ((self.when_false, make_false), (self.when_true, make_true)):
+        # A jump either brings its value along, or lands on an instruction that makes a boolean.
+        carrying: list[int] = []
+        needing: dict[Op, list[int]] = {Op.LFALSESKIP: [], Op.LOADTRUE: []}
+        for maker, jumps in (Op.LFALSESKIP, self.when_false), (Op.LOADTRUE, self.when_true):
             for jump in jumps:
-                if code.carries_value(jump):
-                    code.deliver(jump, register)
-                    code.aim(jump, end)
-                else:
-                    code.aim(jump, make_boolean)
+                (carrying if code.carries_value(jump) else needing[maker]).append(jump)
+        to_end = carrying.copy()
+        if isinstance(self.last, Comparison):
+            needing[Op.LOADTRUE].append(self.last.jump)
+        else:
+            self.last.load(code, register)
+            if any(needing.values()):
+                to_end.append(code.jump())
+        if any(needing.values()):
+            for maker, jumps in needing.items():
+                code.land(jumps)
+                code.emit(maker, register)
+        for jump in carrying:
+            code.deliver(jump, register)
+        end = code.here()
+        for jump in to_end:
+            code.aim(jump, end)
 
 
 def indexable(code: Emitter, table: Operand) -> Operand:

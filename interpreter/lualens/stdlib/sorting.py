@@ -79,59 +79,59 @@ def _sorted(values: list[Value]) -> list[Value]:
 
 def quicksort(items: Elements, size: int, precedes: Order, in_hand: list[Value]) -> None:
     """Sort `items[1..size]` in place."""
-    pending = [(1, size)]
+    unsorted = [(1, size)]
     scatter = 0
     try:
-        while pending:
-            low, high = pending.pop()
-            if precedes(items[high], items[low]):
-                items[high], items[low] = items[low], items[high]
+        while unsorted:
+            low, high = unsorted.pop()
             span = high - low
-            if span == 1:
-                continue
-            middle = (low + high) // 2
+            middle = low + span // 2
             if scatter and span >= _LONG_RANGE:
                 scatter = scatter * 48271 % 0x7FFFFFFF
                 middle = low + span // 4 + scatter % (span // 2)
-            # The pivot is the median of the first, this and the last element.
-            if precedes(items[middle], items[low]):
+            # Sorting both ends and the middle leaves their median in the middle, as the pivot.
+            if precedes(items[high], items[low]):
+                items[high], items[low] = items[low], items[high]
+            if span > 1 and precedes(items[middle], items[low]):
                 items[middle], items[low] = items[low], items[middle]
-            elif precedes(items[high], items[middle]):
+            elif span > 1 and precedes(items[high], items[middle]):
                 items[high], items[middle] = items[middle], items[high]
-            if span == 2:
-                continue
-            in_hand[0] = items[middle]
-            items[middle], items[high - 1] = items[high - 1], in_hand[0]
-            split = _partition(items, low, high, in_hand[0], precedes)
-            sides = (low, split - 1), (split + 1, high)
-            shorter, longer = sides if split - low < high - split else sides[::-1]
-            if longer[0] < longer[1]:
-                pending.append(longer)
-            if shorter[0] < shorter[1]:
-                pending.append(shorter)
-            if (longer[1] - longer[0]) // _LOPSIDED > shorter[1] - shorter[0] + 1:
-                scatter += size
+            if span > 2:
+                in_hand[0] = items[middle]
+                items[middle], items[high - 1] = items[high - 1], in_hand[0]
+                split = _partition(items, low, high - 1, in_hand[0], precedes)
+                below, above = split - low, high - split
+                sides = [(low, split - 1)] if below > 1 else []
+                if above > 1:
+                    # The shorter side is sorted first, so it goes on top.
+                    sides.insert(below >= above, (split + 1, high))
+                unsorted += sides
+                if span > _LOPSIDED and (max(below, above) - 1) // _LOPSIDED > min(below, above):
+                    scatter += size
     except IndexError:
         # The order function has taken elements out of the table, whose array then shrank.
         raise library_error(_INVALID_ORDER) from None
 
 
-def _partition(items: Elements, low: int, high: int, pivot: Value, precedes: Order) -> int:
-    """Move the pivot from `high - 1` to its final place, with nothing greater before it."""
-    left, right = low + 1, high - 2
-    while True:
-        # A consistent order stops both scans at the latest where they are checked here.
-        while precedes(items[left], pivot):
-            if left == high - 1:
-                raise library_error(_INVALID_ORDER)
-            left += 1
-        while precedes(pivot, items[right]):
-            if right < left:
-                raise library_error(_INVALID_ORDER)
+def _partition(items: Elements, low: int, parked: int, pivot: Value, precedes: Order) -> int:
+    """Move the pivot from `parked` to its final place, with nothing greater before it.
+
+    Each element from the left that does not precede the pivot is traded for one from the right
+    that does not follow it. A consistent order makes the two sides meet.
+    """
+    right = parked
+    for left in range(low + 1, parked + 1):
+        if precedes(items[left], pivot):
+            continue
+        while True:
             right -= 1
-        if right < left:
-            items[high - 1], items[left] = items[left], items[high - 1]
-            return left
-        items[left], items[right] = items[right], items[left]
-        left += 1
-        right -= 1
+            follows_pivot = precedes(pivot, items[right])
+            if right < left:
+                if follows_pivot:
+                    raise library_error(_INVALID_ORDER)
+                items[parked], items[left] = items[left], items[parked]
+                return left
+            if not follows_pivot:
+                items[left], items[right] = items[right], items[left]
+                break
+    raise library_error(_INVALID_ORDER)

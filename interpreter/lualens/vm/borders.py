@@ -11,48 +11,51 @@ _VICINITY = 4
 
 
 def border_near_hint(table: Table) -> int:
-    """Lua 5.5: walk a few slots from the last answer, then bisect."""
+    """Lua 5.5: walk from the last answer towards a border. If the walk runs out, bisect."""
     array, size = table.array, table.array_size
     at = table.hint or 1
-    if at > size:
-        return _border_in_hash(table, size) if table.hash else size
-    if array[at] is None:
-        stop = at - _VICINITY
-        while at > 1 and at > stop:
+    if at < size and array[at] is not None:
+        farthest = at + _VICINITY
+        while array[at + 1] is not None:
+            at += 1
+            if at == farthest or at == size:
+                at = _bisect(table, at, size) if array[size] is None else size
+                break
+    elif at <= size and array[at] is None:
+        farthest = at - _VICINITY
+        while array[at] is None:
+            if at == farthest or at == 1:
+                at = _bisect(table, 0, at)
+                break
             at -= 1
-            if array[at] is not None:
-                table.hint = at
-                return at
-        table.hint = _bisect(table, 0, at)
-        return table.hint
-    stop = at + _VICINITY
-    while at < size and at < stop:
-        if array[at + 1] is None:
-            table.hint = at
-            return at
-        at += 1
-    if array[size] is None:
-        table.hint = _bisect(table, at, size)
-        return table.hint
-    table.hint = size
-    return _border_in_hash(table, size) if table.hash else size
+    else:
+        at = size
+    table.hint = at
+    return _border_in_hash(table, size) if at == size and table.hash else at
 
 
 def border_from_end(table: Table) -> int:
     """Lua 5.4: look at the end of the array, or where the array seemed to end last time."""
-    array, size, at = table.array, table.array_size, table.hint
-    if at and array[at] is None:
-        border = at - 1 if at > 1 and array[at - 1] is not None else _bisect(table, 0, at)
-        if size & (size - 1) == 0 and border > size // 2:
-            table.hint = border
-        return border
-    if at < size:
-        if array[at + 1] is None:
-            return at
+    array, size, end = table.array, table.array_size, table.hint
+    if end and array[end] is None:
+        return _border_before(table, end)
+    if end != size:
+        if array[end + 1] is None:
+            return end
         if array[size] is None:
-            table.hint = at + 1 if array[at + 2] is None else _bisect(table, at, size)
-            return table.hint
+            table.hint = end = end + 1 if array[end + 2] is None else _bisect(table, end, size)
+            return end
     return _border_in_hash(table, size) if table.hash else size
+
+
+def _border_before(table: Table, hole: int) -> int:
+    has_lost_one = hole > 1 and table.array[hole - 1] is not None
+    border = hole - 1 if has_lost_one else _bisect(table, 0, hole)
+    # Lua 5.4 keeps the hint in place of the size, so only if rounding it up gives the size back.
+    size = table.array_size
+    if size & (size - 1) == 0 and border > size // 2:
+        table.hint = border
+    return border
 
 
 def _bisect(table: Table, used: int, unused: int) -> int:

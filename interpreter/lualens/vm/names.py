@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from lualens.compiler.bytecode import BINARY_EVENTS, Op, Prototype
+from lualens.compiler.bytecode import BINARY_EVENTS, Instruction, Op, Prototype
 from lualens.compiler.instructions import FORMS
 from lualens.scalars import Value
 from lualens.vm import frames
@@ -140,41 +140,50 @@ def _upvalue_name(prototype: Prototype, position: int) -> Name:
     return "upvalue", prototype.upvalues[position].name or "?"
 
 
+def _writes(instruction: Instruction, register: int) -> bool:
+    above = register - instruction.a
+    match instruction.op:
+        case Op.CALL | Op.TAILCALL:
+            return above >= 0
+        case Op.TFORCALL:
+            return above >= 2
+        case Op.LOADNIL:
+            return 0 <= above <= instruction.b
+    return above == 0 and FORMS[instruction.op].roles[0] == "D"
+
+
 def _last_write(prototype: Prototype, pc: int, register: int) -> int | None:
     """The instruction before `pc` that set the register, unless a jump may have passed it by."""
-    found, conditional_until = None, 0
-    for at, instruction in enumerate(prototype.code[:pc]):
-        op, a = instruction.op, instruction.a
-        if op is Op.JMP and conditional_until < at + 1 + instruction.b <= pc:
-            conditional_until = at + 1 + instruction.b
-        if op is Op.LOADNIL:
-            writes = a <= register <= a + instruction.b
-        elif op is Op.CALL or op is Op.TAILCALL or op is Op.TFORCALL:
-            writes = register >= (a + 2 if op is Op.TFORCALL else a)
-        else:
-            writes = register == a and FORMS[op].roles[0] == "D"
-        if writes:
-            found = None if at < conditional_until else at
-    return found
+    code = prototype.code
+    write = next((at for at in reversed(range(pc)) if _writes(code[at], register)), None)
+    if write is None:
+        return None
+    landings = (at + 1 + jump.b for at, jump in enumerate(code[:write]) if jump.op is Op.JMP)
+    return None if any(write < landing <= pc for landing in landings) else write
 
 
 def _register_name(
     prototype: Prototype, pc: int, register: int, follows_fields: bool = True
 ) -> Name | None:
-    if (name := local_name(prototype, pc, register)) is not None:
-        return "local", name
-    at = _last_write(prototype, pc, register)
-    if at is None:
-        return None
-    source = prototype.code[at]
-    if source.op is Op.MOVE and source.b < source.a:
-        return _register_name(prototype, at, source.b, follows_fields)
-    if source.op is Op.GETUPVAL:
-        return _upvalue_name(prototype, source.b)
-    if source.op is Op.LOADK or source.op is Op.LOADKX:
-        constant = prototype.constants[prototype.code[at + (source.op is Op.LOADKX)].b]
-        return ("constant", constant) if type(constant) is str else None
-    return _field_name(prototype, at) if follows_fields and source.op in _READS_TABLE else None
+    """Follow the value back through its copies, to a local or to whatever fetched it."""
+    while (name := local_name(prototype, pc, register)) is None:
+        if (write := _last_write(prototype, pc, register)) is None:
+            return None
+        source = prototype.code[write]
+        if source.op is not Op.MOVE or source.b >= source.a:
+            return _fetched_name(prototype, write, follows_fields)
+        pc, register = write, source.b
+    return "local", name
+
+
+def _fetched_name(prototype: Prototype, pc: int, follows_fields: bool) -> Name | None:
+    op = prototype.code[pc].op
+    if op in _READS_TABLE:
+        return _field_name(prototype, pc) if follows_fields else None
+    position = prototype.code[pc + (op is Op.LOADKX)].b
+    if op in (Op.LOADK, Op.LOADKX) and type(constant := prototype.constants[position]) is str:
+        return "constant", constant
+    return _upvalue_name(prototype, position) if op is Op.GETUPVAL else None
 
 
 def _is_spelled_out_method(prototype: Prototype, pc: int) -> bool:
