@@ -74,7 +74,7 @@ def write_files(
     Without `keep_links`, a link gives way to a new file, and what it led to is left alone.
     """
     changes: dict[Path, _Draft | _Edit] = {}
-    with contextlib.ExitStack() as cleanup:
+    with contextlib.ExitStack() as cleanup, _failure_named("the files"):
         for path, data in files:
             unlinks = not keep_links and _is_link(path)
             old = None if unlinks else check_destination(path)

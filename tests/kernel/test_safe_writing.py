@@ -105,14 +105,9 @@ def test_a_draft_is_never_more_readable_than_its_file(monkeypatch):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Linux's access lists")
 def test_a_file_does_not_gain_its_folders_access_list():
-    owner, a_user, group, mask, others = (
-        (1, 6, 0),
-        (2, 4, NOBODY),
-        (4, 0, 0),
-        (16, 4, 0),
-        (32, 0, 0),
-    )
-    entries = (struct.pack("<HHI", *entry) for entry in (owner, a_user, group, mask, others))
+    # Kind, rights and id: the owner, one more reader, the group, the mask, and everyone else.
+    rules = (1, 6, 0), (2, 4, NOBODY), (4, 0, 0), (16, 4, 0), (32, 0, 0)
+    entries = (struct.pack("<HHI", *rule) for rule in rules)
     with contextlib.suppress(OSError):  # A file system without them has nothing to gain.
         os.setxattr(".", "system.posix_acl_default", struct.pack("<I", 2) + b"".join(entries))
     before = os.listxattr(FILE)
