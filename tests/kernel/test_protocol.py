@@ -1,11 +1,15 @@
 """Jupyter's protocol, through real kernels."""
 
+import subprocess
 import sys
 
 import jupyter_kernel_test
 import nbclient
 import nbformat
 import pytest
+from PIL import Image
+
+from live_kernel import PATIENCE, LiveKernel
 
 
 @pytest.mark.usefixtures("jupyter_path")
@@ -105,8 +109,6 @@ def test_many_prints_make_few_messages(kernel):
 
 
 def test_the_notebooks_folder_is_not_on_pythons_path(jupyter_path, tmp_path):
-    from live_kernel import LiveKernel
-
     for module in {"graphviz", "pygraphviz", "lualens", *sys.stdlib_module_names}:
         (tmp_path / f"{module}.py").write_text("raise SystemExit('shadowed')")
     kernel = LiveKernel(tmp_path)
@@ -123,3 +125,57 @@ def test_nbclient_runs_a_notebook_on_the_5_4_kernel(jupyter_path):
     nbformat.validate(notebook)
     assert notebook.cells[2].outputs[0].text == "Lua 5.4\tgiven\n"
     assert notebook.metadata.language_info.version == "5.4"
+
+
+def test_a_comm_is_closed_as_it_is_opened(kernel):
+    client = kernel.client
+    for kind in "comm_msg", "comm_close", "comm_open":
+        request = client.session.msg(kind, {"comm_id": kind, "target_name": "widget", "data": {}})
+        client.shell_channel.send(request)
+    while (answer := client.get_iopub_msg(timeout=PATIENCE))["msg_type"] != "comm_close":
+        pass
+    assert answer["content"] == {"comm_id": "comm_open", "data": {}}
+    assert answer["parent_header"]["msg_id"] == request["header"]["msg_id"]
+    assert kernel.ask("comm_info") == {"status": "ok", "comms": {}}
+
+
+CLOSURE = "local tally = 41; function bump() tally = tally + 1 end"
+# Pillow has no viewer on a machine without a screen, so the console is given one.
+CONSOLE_WITH_A_VIEWER = """
+from PIL import ImageShow
+from jupyter_console.app import main
+
+class Viewer(ImageShow.Viewer):
+    def show(self, image, **options):
+        print("A VIEWER OPENED")
+        return True
+
+ImageShow.register(Viewer, order=0)
+main()
+"""
+
+
+def test_jupyter_console_prints_a_pictures_words_and_opens_no_viewer(jupyter_path, tmp_path):
+    Image.new("RGB", (1, 1)).save(tmp_path / "own.png")
+    own_image = "require('lualens').png(io.open('own.png', 'rb'):read('a'))"
+    done = subprocess.run(
+        [sys.executable, "-c", CONSOLE_WITH_A_VIEWER, "--kernel=lualens", "--simple-prompt"],
+        input=f"{CLOSURE}\n%gc\nprint('mine' .. ':')\n{own_image}\n",
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+    )
+    pictures, _, rest = done.stdout.partition("mine:")
+    assert "tally" in pictures and "41" in pictures, done.stdout + done.stderr
+    assert "A VIEWER OPENED" not in pictures
+    assert "A VIEWER OPENED" in rest
+
+
+def test_a_client_that_is_taken_for_a_terminal_still_gets_the_picture(kernel):
+    kernel.start("%gc", allow_stdin=True)
+    (first, words), (second, picture) = kernel.finish().messages
+    assert (first, second) == ("display_data", "update_display_data")
+    assert words["transient"] == picture["transient"]
+    assert words["data"] == {"text/plain": picture["data"]["text/plain"]}
+    assert {"image/png", "text/html"} < set(picture["data"]) and "lualens" in picture["metadata"]

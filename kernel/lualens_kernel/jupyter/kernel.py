@@ -15,7 +15,9 @@ from ipykernel.kernelbase import Kernel
 
 from lualens.dialect import LUA_55
 from lualens_kernel import __version__
+from lualens_kernel.jupyter import consoles
 from lualens_kernel.jupyter.history import History
+from lualens_kernel.jupyter.interrupts import interrupt_process
 from lualens_kernel.jupyter.pacing import Pacer
 from lualens_kernel.magics import MAGICS
 from lualens_kernel.session.output import FLUSH_SECONDS, Content
@@ -30,6 +32,7 @@ class LuaKernel(Kernel):
     implementation_version = __version__
     dialect = LUA_55
 
+    msg_types = [*Kernel.msg_types, "comm_open", "comm_msg", "comm_close"]  # noqa: RUF012
     # With subshells, two cells would run at once on one machine.
     control_msg_types = [name for name in Kernel.control_msg_types if "subshell" not in name]  # noqa: RUF012
 
@@ -67,6 +70,10 @@ class LuaKernel(Kernel):
     # The session's frontend
 
     def publish(self, kind: str, content: Content) -> None:
+        for message in consoles.messages_for(self.get_parent("shell"), kind, content):
+            self._send(*message)
+
+    def _send(self, kind: str, content: Content) -> None:
         self._pacer.count(kind, content)
         self.send_response(self.iopub_socket, kind, content, ident=self._topic(kind))
 
@@ -98,6 +105,21 @@ class LuaKernel(Kernel):
 
     def post_handler_hook(self) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    async def interrupt_request(self, stream: Any, ident: Any, parent: Content) -> None:
+        """This is the control thread. ipykernel's own handler does nothing on Windows."""
+        interrupt_process()
+        self.send_response(stream, "interrupt_reply", {"status": "ok"}, ident, channel="control")
+
+    # Comms, which widgets use. This kernel has no targets, so each is closed as it is opened.
+
+    async def comm_open(self, stream: Any, ident: Any, parent: Content) -> None:
+        self._send("comm_close", {"comm_id": parent["content"]["comm_id"], "data": {}})
+
+    async def comm_msg(self, stream: Any, ident: Any, parent: Content) -> None:
+        """It was sent before our `comm_close` arrived."""
+
+    comm_close = comm_msg
 
     # Requests
 
