@@ -198,7 +198,7 @@ def test_a_script_that_fails_is_drawn_as_it_was_left(capsys):
         ("a.lua", "", ["--scale=0"], "the scale must be from"),
         ("a.ipynb", '{"cells": [', [], "its JSON is damaged"),
         ("a.ipynb", "[]", [], "not a notebook of format 4"),
-        ("a.ipynb", '{"nbformat": 4, "metadata": {}, "cells": [3]}', [], "are damaged"),
+        ("a.ipynb", '{"nbformat": 4, "metadata": {}, "cells": [3]}', [], "`$.cells[0]`"),
         ("a.ipynb", '{"nbformat": 4, "metadata": {}, "cells": []}', [], "Add --execute"),
         ("a.ipynb", '{"nbformat": 4, "metadata": {}, "cells": []}', ["--execute"], "drew none"),
         (

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -67,3 +68,9 @@ def test_install_names_a_place_that_cannot_be_written(tmp_path, capsys):
     (tmp_path / "file").touch()
     assert main(["install", "--prefix", str(tmp_path / "file")]) == 1
     assert str(tmp_path / "file") in capsys.readouterr().err
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(tmp_path):
+    command = [sys.executable, "-m", "lualens_kernel.cli", "lessons", tmp_path / "año"]
+    said = subprocess.check_output(command, env={**os.environ, "PYTHONIOENCODING": "ascii"})
+    assert rb"a\xf1o" in said

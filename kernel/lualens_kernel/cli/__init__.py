@@ -4,6 +4,7 @@ Each command reads its own arguments and is imported only when named, so that `l
 not wait for Jupyter to load.
 """
 
+import io
 import sys
 from importlib import import_module
 
@@ -41,5 +42,7 @@ def main(argv: list[str] | None = None) -> int:
     if command not in COMMANDS:
         print(f"lualens: unknown command '{command}'\n\n{USAGE}", file=sys.stderr)
         return 2
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name may not fit its encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     status: int = import_module(COMMANDS[command]).main(arguments)
     return status

@@ -93,7 +93,7 @@ def index_page(
 
 def _figure(exhibit: Exhibit, paths: Sequence[Path]) -> str:
     caption = ", ".join(filter(None, [exhibit.heading, exhibit.place, f"{exhibit.view} view"]))
-    words = str(exhibit.output.get("data", {}).get("text/plain", "")).split("\n")
+    words = "".join(exhibit.output.get("data", {}).get("text/plain", "")).split("\n")
     image = next((path for path in paths if path.suffix in _IMAGES), None)
     if image:
         shown = f'<img src="{quote(image.name)}" alt="{escape(words[0])}">'

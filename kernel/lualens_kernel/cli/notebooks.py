@@ -7,8 +7,9 @@ and they are folded into outputs as a front end would fold them.
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, Required, TypeAlias, TypedDict
 
+import msgspec
 import nbformat
 from nbformat import NotebookNode
 
@@ -16,42 +17,61 @@ from lualens.dialect import DIALECTS, LUA_55, Dialect
 from lualens_kernel.errors import UsageError
 from lualens_kernel.recording import Recorder, Transcript
 
+# The parts of a notebook that we or nbformat read. Editors add keys that the full schema refuses.
+_Text: TypeAlias = str | list[str]
+_Forms = TypedDict("_Forms", {"text/plain": _Text, "text/html": _Text}, total=False)
+
+
+class _Output(TypedDict, total=False):
+    output_type: Required[str]
+    data: _Forms
+    metadata: dict[str, Any]
+    text: _Text
+
+
+class _CellMetadata(TypedDict, total=False):
+    tags: list[str]
+
+
+class _Cell(TypedDict):
+    cell_type: str
+    source: _Text
+    metadata: _CellMetadata
+    attachments: NotRequired[dict[str, dict[str, Any]]]
+    outputs: NotRequired[list[_Output]]
+
+
+class _Metadata(TypedDict, total=False):
+    kernelspec: dict[str, Any]
+
+
+class _Notebook(TypedDict):
+    metadata: _Metadata
+    cells: list[_Cell]
+
 
 def read_notebook(path: Path) -> NotebookNode:
     try:
-        document = json.loads(path.read_bytes())
+        document = _read_json(path)
+        if not isinstance(document, dict) or document.get("nbformat") != 4:
+            raise UsageError(f"{path} is not a notebook of format 4")
+        msgspec.convert(document, _Notebook)
+        notebook: NotebookNode = nbformat.v4.to_notebook_json(document)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{path} is a damaged notebook: {error}") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not a notebook: its JSON is damaged ({error})") from None
-    if not isinstance(document, dict) or document.get("nbformat") != 4:
-        raise UsageError(f"{path} is not a notebook of format 4")
-    if not _has_notebook_shape(document):
-        raise UsageError(f"{path} is not a notebook: its cells or its metadata are damaged")
-    notebook: NotebookNode = nbformat.v4.to_notebook_json(document)
+    for cell in code_cells(notebook):
+        cell.setdefault("outputs", [])
     return notebook
 
 
-def _has_notebook_shape(document: dict[str, Any]) -> bool:
-    """Only what is read here. Editors add keys that the full schema would refuse."""
-
-    def is_text(value: object) -> bool:
-        return all(isinstance(one, str) for one in (value if isinstance(value, list) else [value]))
-
-    def is_output(output: Any) -> bool:
-        parts = output.get("data", {}), output.get("metadata", {})
-        return all(isinstance(part, dict) for part in parts) and is_text(output.get("text", ""))
-
-    try:
-        return isinstance(document["metadata"].get("kernelspec", {}), dict) and all(
-            isinstance(cell["cell_type"], str)
-            and is_text(cell["source"])
-            and isinstance(cell["metadata"].get("tags", []), list)
-            and all(map(is_output, cell["outputs"] if cell["cell_type"] == "code" else []))
-            for cell in document["cells"]
-        )
-    except (KeyError, TypeError, AttributeError):
-        return False
+def _read_json(path: Path) -> Any:
+    """JSON can spell half of a surrogate pair, which no file can hold. That becomes a "?"."""
+    text = json.dumps(json.loads(path.read_bytes()), ensure_ascii=False)
+    return json.loads(text.encode(errors="replace"))
 
 
 def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
