@@ -2,7 +2,8 @@
 """Install lualens from this checkout and register its Jupyter kernels.
 
 Run from a virtual or conda environment, it installs there. Otherwise it makes .venv in the
-checkout, and leaves the system's Python alone. Running it again is safe.
+checkout, and leaves the system's Python alone. It also puts the `lualens` command on your path.
+Running it again is safe.
 """
 
 # This file runs before anything is installed, on whatever Python the user has: it keeps to the
@@ -10,14 +11,19 @@ checkout, and leaves the system's Python alone. Running it again is safe.
 from __future__ import annotations
 
 import argparse
+import filecmp
 import os
+import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent
 OLDEST_PYTHON = (3, 11)
 FIRST_LESSON = "01-tour.ipynb"
+WINDOWS = os.name == "nt"
+SHARED_COMMAND_FOLDERS = (Path("/opt/homebrew/bin"), Path("/usr/local/bin"))
 
 
 def run(purpose: str, *command: str | Path) -> None:
@@ -43,15 +49,69 @@ def prepare_python() -> Path:
             run("Adding pip to this environment", python, "-m", "ensurepip")
         return python
     environment = CHECKOUT / ".venv"
-    python = environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    python = environment / ("Scripts/python.exe" if WINDOWS else "bin/python")
     if not can_import(python, "pip"):
         run(f"Making an environment in {environment}", sys.executable, "-m", "venv", environment)
     return python
 
 
-def open_lab(python: Path, lessons: Path, options: list[str]) -> int:
+def scripts_folder(python: Path) -> Path:
+    """Where pip puts commands. Conda on Windows keeps Python itself elsewhere."""
+    return Path(sysconfig.get_path("scripts")) if in_environment() else python.parent
+
+
+def folder_for_commands() -> Path:
+    """The first of the usual places that is on the path and open to us, or else the user's own."""
+    if WINDOWS:
+        return Path.home() / "AppData" / "Local" / "Microsoft" / "WindowsApps"
+    usual = [Path.home() / ".local" / "bin", Path.home() / "bin", *SHARED_COMMAND_FOLDERS]
+    searched = set(map(Path, os.get_exec_path()))
+    for folder in usual:
+        if folder in searched and (os.access(folder, os.W_OK) or Path.home() in folder.parents):
+            return folder
+    return usual[0]
+
+
+def put_on_path(command: Path) -> None:
+    """Link to it from a folder on the path. Another program of that name is left alone."""
+    link = folder_for_commands() / command.name
+    if shutil.which(command.name) or link.exists():
+        return
+    try:
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)  # a link to a checkout that is gone
+        # On Windows a link needs privileges. pip's launcher works from any folder.
+        (shutil.copy if WINDOWS else os.symlink)(command, link)
+    except OSError as error:
+        print(f"Could not add {link}: {error.strerror}.")
+    else:
+        print(f"Added {link}")
+
+
+def how_to_run(command: Path) -> str:
+    found = shutil.which(command.name)
+    link = folder_for_commands() / command.name
+    if found and filecmp.cmp(found, command):
+        return "The command line is `lualens`."
+    if found:
+        return f"Your `lualens` is another installation, {found}. This one is {command}."
+    folder = link.parent if link.exists() and filecmp.cmp(link, command) else command.parent
+    return f"The command line is {command}. To type just `lualens`, add {folder} to your PATH."
+
+
+def open_lab(python: Path, scripts: Path, lessons: Path, options: list[str]) -> int:
     run("Copying the lessons", python, "-m", "lualens_kernel.cli", "lessons", lessons)
-    lab = subprocess.Popen([str(python), "-m", "jupyterlab", FIRST_LESSON, *options], cwd=lessons)
+    # Only the default URL is in what JupyterLab prints. A file to open would not be.
+    settings = [f"--LabApp.default_url=/lab/tree/{FIRST_LESSON}"]
+    if not WINDOWS and not sys.stdout.isatty():
+        # Its terminals would then be login shells, which reset the path.
+        shell = {"shell_command": [os.environ.get("SHELL") or "sh"]}
+        settings.append(f"--ServerApp.terminado_settings={shell!r}")
+    lab = subprocess.Popen(
+        [str(python), "-m", "jupyterlab", str(lessons), *settings, *options],
+        cwd=lessons,
+        env={**os.environ, "PATH": os.pathsep.join([str(scripts), *os.get_exec_path()])},
+    )
     while True:
         try:
             return lab.wait()
@@ -94,8 +154,13 @@ def main() -> int:
     if options.prefix:
         place = f"--prefix={options.prefix}"
     run("Registering the kernels", python, "-m", "lualens_kernel.cli", "install", place)
+    scripts = scripts_folder(python)
+    command = scripts / ("lualens.exe" if WINDOWS else "lualens")
+    if place == "--user":
+        put_on_path(command)
+    print(how_to_run(command), flush=True)
     if options.lab:
-        return open_lab(python, options.lessons.resolve(), lab_options)
+        return open_lab(python, scripts, options.lessons.resolve(), lab_options)
     print('Done. Choose "Lua 5.5 (lualens)" in Jupyter, or run this again with --lab.')
     return 0
 

@@ -10,6 +10,13 @@ from lualens_kernel.recording import Transcript
 PATIENCE = 60  # seconds; only a hung kernel takes this long
 
 
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
 class LiveKernel:
     def __init__(self, folder, name="lualens"):
         self.folder = folder

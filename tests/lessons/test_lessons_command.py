@@ -1,14 +1,19 @@
+import shlex
+import shutil
+
 from refresh import LESSONS
 
 from lualens_kernel.cli.lessons import main
 
 
-def test_it_copies_every_lesson_to_a_new_folder(tmp_path, capsys):
-    folder = tmp_path / "año 1" / "my course"
+def test_it_copies_every_lesson_to_a_new_folder(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("PATH", "")
+    folder = tmp_path / "año 1" / 'my "$course"'
     assert main([str(folder)]) == 0
     copies = {path.name: path.read_bytes() for path in folder.iterdir()}
     assert copies == {path.name: path.read_bytes() for path in LESSONS}
-    assert f'jupyter lab "{folder / "01-tour.ipynb"}"' in capsys.readouterr().out
+    program, *_, notebook = shlex.split(capsys.readouterr().out.partition("Start with: ")[2])
+    assert shutil.which(program) and notebook == str(folder / "01-tour.ipynb")
 
 
 def test_it_restores_what_is_missing_and_replaces_nothing(tmp_path, monkeypatch, capsys):

@@ -6,7 +6,11 @@ learner deletes or renames it and runs the command again.
 
 import argparse
 import os
+import shlex
+import shutil
+import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 from lualens_kernel.errors import UsageError
@@ -50,5 +54,14 @@ def main(argv: list[str]) -> int:
         print(f"{'copied' if lesson in missing else 'kept  '} {folder / lesson.name}")
     if len(missing) < len(lessons):
         print("For a fresh copy of a lesson that was kept, rename yours and run this again.")
-    print(f'Start with: jupyter lab "{folder / lessons[0].name}"')
+    print(f"Start with: {_lab_command(folder / lessons[0].name)}")
     return 0
+
+
+def _lab_command(notebook: Path) -> str:
+    """The installer puts only `lualens` on the path, so Jupyter may need its full name."""
+    is_on_path = shutil.which("jupyter-lab") is not None
+    beside_us = shutil.which("jupyter-lab", path=sysconfig.get_path("scripts"))
+    program = ["jupyter", "lab"] if is_on_path or beside_us is None else [beside_us]
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join([*program, str(notebook)])
