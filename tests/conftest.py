@@ -6,6 +6,24 @@ import shutil
 import pytest
 
 
+def _fail_a_skip_in_ci(report):
+    """CI installs all that the tests need, so a skip there is a test that nobody runs."""
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"No test may be skipped in CI. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _fail_a_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_a_skip_in_ci((yield))
+
+
 @pytest.fixture
 def cells():
     """A fresh notebook in this process: `cells.run(code)` gives a Transcript."""
@@ -45,7 +63,7 @@ def browser():
 
     program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
     if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+        pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
         yield chromium
