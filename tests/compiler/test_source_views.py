@@ -1,19 +1,24 @@
 """The bytecode and scopes views, which need only what the compiler gives."""
 
+import json
 import random
 import re
+from contextlib import suppress
+from gettext import NullTranslations
 from xml.etree import ElementTree
 
+import msgspec
 import pytest
 from grammar_samples import Generator, our_error
 
+from lualens import messages
 from lualens.compiler import compile_chunk
 from lualens.compiler.binary import dump, undump
 from lualens.compiler.bytecode import CellVariable
 from lualens.compiler.resolution import resolve_names
 from lualens.dialect import LUA_54, LUA_55
-from lualens_kernel.views.bytecode import bytecode_picture
-from lualens_kernel.views.scopes import scopes_picture
+from lualens_kernel.render import forms
+from lualens_kernel.views import bytecode, scopes
 
 COUNTER = """local function counter()
   local n = 0
@@ -23,9 +28,20 @@ COUNTER = """local function counter()
 end"""
 
 
-def pictures(source, inherited=(), dialect=LUA_55):
+def stored(source, inherited=(), dialect=LUA_55):
+    """Each view, with its facts as JSON."""
     resolution = resolve_names(source, "=In[1]", dialect, inherited)
-    return bytecode_picture(resolution.prototype), scopes_picture(resolution)
+    both = {bytecode: bytecode.facts_of(resolution.prototype), scopes: scopes.facts_of(resolution)}
+    for view, facts in both.items():
+        data = msgspec.json.encode(facts)
+        assert msgspec.json.decode(data, type=view.Facts) == facts
+        yield view, data
+
+
+def pictures(*arguments):
+    return [
+        view.draw(msgspec.json.decode(data, type=view.Facts)) for view, data in stored(*arguments)
+    ]
 
 
 def parsed(picture):
@@ -47,7 +63,7 @@ def test_a_cell_does_not_claim_to_close_its_top_level():
 
 def test_bytecode_needs_neither_source_nor_names():
     stripped = undump(dump(compile_chunk(COUNTER, "=x", LUA_55), True), "=x", LUA_55)
-    assert "write R0 to upvalue 0" in bytecode_picture(stripped).text
+    assert "write R0 to upvalue 0" in bytecode.draw(bytecode.facts_of(stripped)).text
 
 
 def test_scopes_labels_names_and_tells_each_chain_once():
@@ -90,9 +106,9 @@ def test_any_string_stays_text(text):
 
 
 def test_a_long_program_says_what_is_left_out():
-    bytecode, scopes = pictures("x = y\n" * 1000)
-    assert "1,602 instructions left out" in bytecode.text
-    assert "700 lines left out" in scopes.text
+    listing, names = pictures("x = y\n" * 1000)
+    assert "1,602 instructions left out" in listing.text
+    assert "700 lines left out" in names.text
 
 
 @pytest.mark.parametrize("dialect", [LUA_55, LUA_54], ids=["5.5", "5.4"])
@@ -102,3 +118,63 @@ def test_random_programs_give_well_formed_html(dialect):
         if our_error(source, dialect) is None:
             for picture in pictures(source, None if seed % 2 else (), dialect):
                 assert picture.diagram.title in "".join(parsed(picture).itertext())
+
+
+def test_constants_that_json_lacks_are_stored():
+    source = (
+        'local big <const> = 1e999; local odd <const> = "\xff\xc3"; x = {big, -1e999, odd, 0/0}'
+    )
+    listing, names = pictures(source)
+    assert "set R1 to inf" in listing.text and r'"\255\195"' in listing.text
+    assert "big‹=inf›" in names.text
+
+
+def test_facts_stay_small_whatever_the_program():
+    name = "n" * 10_000
+    nested = "return function() " * 60 + "return n, n, n" + " end" * 60
+    source = f"local {name}, n\n" + f"f({name})\n" * 250 + nested.replace(" return", "\nreturn")
+    for _, data in stored(source):
+        assert len(data) < 100_000
+    assert "U0 of function at line 5 ← … ← R0 of the cell (line 1)" in (
+        pictures("local n\n" + "return function()\n" * 11 + "return n" + " end" * 11)[1].text
+    )
+
+
+def test_stored_facts_are_told_in_the_present_language(monkeypatch):
+    class Capitals(NullTranslations):
+        def gettext(self, text):
+            return re.sub(r"{.*?}|([a-z])", lambda at: at[0].upper() if at[1] else at[0], text)
+
+        def ngettext(self, one, many, count):
+            return self.gettext(one if count == 1 else many)
+
+    source = (
+        "local N = 0; local F = function(...) F(N, G, ...) end; for I = 1, 2 do local N = I end"
+    )
+    both = list(stored(source))
+    monkeypatch.setattr(messages, "catalogue", Capitals())
+    assert list(stored(source)) == both
+    for view, data in both:
+        page = view.draw(msgspec.json.decode(data, type=view.Facts))
+        text = f"{page.text} {' '.join(parsed(page).itertext())}"
+        text = re.sub("for state|vararg table", "", text)  # Lua's own names for hidden locals
+        assert set(re.findall("[a-z]{3,}", text)) <= {"local", "function", "end", "for"}
+
+
+def test_damaged_facts_are_refused_or_drawn_as_text():
+    def places(value):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            if isinstance(value[key], dict | list):
+                yield from places(value[key])
+
+    chooser = random.Random(1)
+    for view, data in stored(COUNTER + "\nlocal k <const> = 1; local f = function() f(k) end"):
+        for _ in range(300):
+            document = json.loads(data)
+            holder, key = chooser.choice(list(places(document)))
+            holder[key] = chooser.choice([None, -1, 10**18, "", "<u>{x}\0", [], {}, True])
+            with suppress(ValueError, KeyError, IndexError, TypeError, msgspec.ValidationError):
+                page = view.draw(msgspec.convert(document, view.Facts))
+                assert not list(parsed(page).iter("u"))
+                assert forms.render(page, "dot")

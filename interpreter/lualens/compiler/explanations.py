@@ -1,7 +1,8 @@
-"""An instruction in plain words: its sentence from `FORMS`, with registers and constants named."""
+"""What each instruction does, with its registers and constants named: the facts of its sentence."""
 
 import re
 from collections import defaultdict
+from string import Formatter
 
 from lualens.compiler.bytecode import (
     BINARY_EVENTS,
@@ -19,12 +20,14 @@ from lualens.compiler.instructions import (
     output_run,
     successors,
 )
+from lualens.compiler.sentences import Explanation, Term, sentence, template_for
 from lualens.dialect import Dialect
 from lualens.numbers import format_number
-from lualens.scalars import Value
+from lualens.scalars import Value, to_text
 
 _ESCAPES = dict(zip('\a\b\f\n\r\t\v\\"', 'abfnrtv\\"', strict=True))
 _LONGEST_STRING = 40
+_LONGEST_NAME = 40
 _LONGEST_LIST = 6
 _LOOK_AHEAD = 200
 _TABLE_STORES = (Op.SETTABLE, Op.SETI, Op.SETFIELD, Op.SETLIST)
@@ -32,7 +35,7 @@ _TABLE_STORES = (Op.SETTABLE, Op.SETI, Op.SETFIELD, Op.SETLIST)
 
 def explain(prototype: Prototype, pc: int) -> str:
     """What the instruction at `pc` does. Jump targets count from 1, as in a listing."""
-    return Explainer(prototype).explain(pc)
+    return sentence(Explainer(prototype).explain(pc))
 
 
 def value_text(value: Value, dialect: Dialect) -> str:
@@ -44,20 +47,36 @@ def value_text(value: Value, dialect: Dialect) -> str:
     return "nil" if value is None else repr(value)
 
 
-def short_value_text(value: Value, dialect: Dialect) -> str:
+def constant_term(value: Value, dialect: Dialect) -> Term:
     if type(value) is str and len(value) > _LONGEST_STRING:
-        return f"{value_text(value[:_LONGEST_STRING], dialect)}... ({len(value)} bytes)"
-    return value_text(value, dialect)
+        return Term("long_string", value_text(value[:_LONGEST_STRING], dialect), len(value))
+    return Term("code", value_text(value, dialect))
+
+
+def short_name(name: str) -> str:
+    return to_text(name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "...")
 
 
 def _escape(match: re.Match[str]) -> str:
     return "\\" + _ESCAPES.get(match[0], f"{ord(match[0]):03}")
 
 
-def _listed(words: list[str]) -> str:
-    if len(words) > _LONGEST_LIST:
-        words = [*words[: _LONGEST_LIST - 1], f"{len(words) - _LONGEST_LIST + 1} more"]
-    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
+def _code(text: object) -> list[Term]:
+    return [Term("code", str(text))]
+
+
+def _register_term(number: int, name: str | None) -> Term:
+    return Term("local", short_name(name), number) if name else Term("register", number=number)
+
+
+def _upvalue_term(position: int, name: str | None) -> Term:
+    return Term("upvalue", short_name(name or str(position)))
+
+
+def _shortened(terms: list[Term]) -> tuple[Term, ...]:
+    if len(terms) <= _LONGEST_LIST:
+        return tuple(terms)
+    return (*terms[: _LONGEST_LIST - 1], Term("more", number=len(terms) - _LONGEST_LIST + 1))
 
 
 def _reachable(code: list[Instruction]) -> set[int]:
@@ -83,22 +102,44 @@ class Explainer:
         self._reachable = _reachable(prototype.code)
         self._pc = 0
 
-    def explain(self, pc: int) -> str:
+    def explain(self, pc: int) -> Explanation:
         self._pc = pc
-        sentence = FORMS[self._now.op].sentence.format_map(self)
-        is_spare = self._now.op is Op.CLOSE and self._now.b
-        if is_spare:
-            return "never runs: a spare, in case the jump above had to close something"
-        return sentence if self.can_run(pc) else f"never runs: {sentence}"
+        op, variant = self._now.op, self._variant()
+        fields = (field for _, field, _, _ in Formatter().parse(template_for(op, variant)) if field)
+        parts = {field: _shortened(self._terms(field)) for field in fields}
+        return Explanation(op.name, parts, variant, pc in self._reachable and variant != "spare")
 
-    def can_run(self, pc: int) -> bool:
-        return pc in self._reachable
+    def _variant(self) -> str:
+        prototype, now = self._prototype, self._now
+        match now.op:
+            case Op.GETTABUP | Op.SETTABUP:
+                table = prototype.upvalues[now.b if now.op is Op.GETTABUP else now.a]
+                return "global" if table.name == "_ENV" else ""
+            case Op.TEST | Op.TESTSET if now.k:
+                return "truthy"
+            case Op.CALL | Op.VARARG if now.c < 2:
+                return "none" if now.c else "all"
+            case Op.RETURN | Op.TAILCALL if now.k:
+                return "closing_cell" if prototype.cell else "closing"
+            case Op.CLOSURE if self._captured():
+                return "both" if self._shared() else "captured"
+            case Op.CLOSURE if self._shared():
+                return "shared"
+            case Op.CLOSE if now.b:
+                return "spare"
+            case Op.CLOSE if self._leaving():
+                return "named"
+            case Op.VARARGPREP if prototype.has_vararg_table:
+                return "table"
+            case Op.KEEP if not self._kept():
+                return "none"
+        return ""
 
-    def __getitem__(self, field: str) -> str:
+    def _terms(self, field: str) -> list[Term]:
         if field in ("a", "b", "c"):
             return self._operand(FORMS[self._now.op].roles["abc".index(field)], field)
-        text: str = getattr(self, "_" + field)()
-        return text
+        terms: list[Term] = getattr(self, "_" + field)()
+        return terms
 
     @property
     def _now(self) -> Instruction:
@@ -124,132 +165,108 @@ class Explainer:
                 return None
         return local
 
-    def _register(self, number: int, *, written: bool = False) -> str:
+    def _register(self, number: int, *, written: bool = False) -> Term:
         local = self.local_at(number, self._pc)
         if local is None and (written or (self._now.op in _TABLE_STORES and number == self._now.a)):
             local = self._local_being_made(number)
-        return f"R{number}" if local is None else f"R{number} ({local.name.strip('()')})"
+        return _register_term(number, local.name.strip("()") if local else None)
 
-    def _run(self, first: int, count: int | None, *, written: bool = False) -> str:
+    def _run(self, first: int, count: int | None, *, written: bool = False) -> list[Term]:
         if count is None:
-            return f"everything from R{first} up"
+            return [Term("open_range", number=first)]
         if count > _LONGEST_LIST:
-            return f"R{first} to R{first + count - 1}"
-        names = [self._register(first + offset, written=written) for offset in range(count)]
-        return _listed(names) or "nothing"
+            return [Term("range", number=first, last=first + count - 1)]
+        return [self._register(first + offset, written=written) for offset in range(count)]
 
-    def _operand(self, role: str, field: str) -> str:
+    def _operand(self, role: str, field: str) -> list[Term]:
         prototype, instruction = self._prototype, self._now
         value: int = getattr(instruction, field)
         if role in "KSNI" or (role == "X" and instruction.k):
-            return self._constant(value)
+            return [constant_term(prototype.constants[value], prototype.dialect)]
         if role in "DRX":
-            return self._register(value, written=role == "D")
+            return [self._register(value, written=role == "D")]
         if role == "U":
-            return f"upvalue {prototype.upvalues[value].name or value}"
+            return [_upvalue_term(value, prototype.upvalues[value].name)]
         if role == "P":
             child = prototype.children[value]
-            return f"function {child.name or f'at line {child.line_defined}'}"
+            kind = "function" if child.name else "unnamed_function"
+            return [Term(kind, short_name(child.name or ""), child.line_defined)]
         if role == "e":
-            return BINARY_EVENTS[value]
+            return _code(BINARY_EVENTS[value])
         if role in "J<>":
-            return str((jump_target(instruction, self._pc) or 0) + 1)
-        return (
-            f"{value}.0" if FORMS[instruction.op].roles[2] == "f" and instruction.c else f"{value}"
-        )
-
-    def _constant(self, position: int) -> str:
-        return short_value_text(self._prototype.constants[position], self._prototype.dialect)
+            return _code((jump_target(instruction, self._pc) or 0) + 1)
+        is_float = FORMS[instruction.op].roles[2] == "f" and instruction.c
+        return _code(f"{value}.0" if is_float else value)
 
     # The other fields
 
-    def _function(self) -> str:
-        return self._register(self._now.a)
+    def _operator(self) -> list[Term]:
+        return _code(FORMS[self._now.op].operator)
 
-    def _inputs(self) -> str:
+    def _function(self) -> list[Term]:
+        return [self._register(self._now.a)]
+
+    def _lowest(self) -> list[Term]:
+        return [_register_term(self._now.a, None)]
+
+    def _inputs(self) -> list[Term]:
         return self._run(*input_run(self._now) or (0, 0))
 
-    def _outputs(self) -> str:
+    def _outputs(self) -> list[Term]:
         return self._run(*output_run(self._now) or (0, 0), written=True)
 
-    def _results(self) -> str:
-        count = self._now.c - 1
-        if count < 0:
-            return f"keep every value, from R{self._now.a} up"
-        if count == 0:
-            return "keep no result"
-        return f"keep {count} value{'s' * (count > 1)} in {self._outputs()}"
+    def _count(self) -> list[Term]:
+        return _code(self._now.c - 1)
 
-    def _extra_constant(self) -> str:
-        return self._constant(self._prototype.code[self._pc + 1].b)
+    def _extra_constant(self) -> list[Term]:
+        prototype = self._prototype
+        value = prototype.constants[prototype.code[self._pc + 1].b]
+        return [constant_term(value, prototype.dialect)]
 
-    def _upvalue_field(self) -> str:
-        table, key = ("b", "c") if self._now.op is Op.GETTABUP else ("a", "b")
-        if self[table] == "upvalue _ENV":
-            return f"global {self[key]} (a field of upvalue _ENV)"
-        return f"field {self[key]} of {self[table]}"
+    def _pair(self) -> list[Term]:
+        return [term for field in ("ba" if self._now.k else "ab") for term in self._terms(field)]
 
-    def _pair(self) -> str:
-        return f"{self['b']} and {self['a']}" if self._now.k else f"{self['a']} and {self['b']}"
+    def _truth(self) -> list[Term]:
+        return _code("true" if self._now.k else "false")
 
-    def _truth(self) -> str:
-        return "true" if self._now.k else "false"
-
-    def _truthiness(self) -> str:
-        return "neither nil nor false" if self._now.k else "nil or false"
-
-    def _first_index(self) -> str:
+    def _first_index(self) -> list[Term]:
         extra = self._prototype.code[self._pc + 1].b if self._now.k else 0
-        return str(self._now.c + extra * LIST_COUNT_UNIT + 1)
+        return _code(self._now.c + extra * LIST_COUNT_UNIT + 1)
 
-    def _loop_variables(self) -> str:
+    def _loop_variables(self) -> list[Term]:
         instruction, code = self._now, self._prototype.code
         is_generic = instruction.op in (Op.TFORCALL, Op.TFORLOOP)
         first = instruction.a + 2 + is_generic
         first += self._prototype.dialect.language.loop_variable_is_copy
         end = self._pc + (instruction.op is Op.TFORCALL)
         body = self._pc + 1 if instruction.op is Op.FORPREP else end + 1 - code[end].b
-        names = []
+        terms = []
         for register in range(first, first + max(instruction.c, 1)):
-            found = [local.name for local in self._locals[register] if local.start_pc == body]
-            names.append(f"R{register} ({found[0]})" if found else f"R{register}")
-        return _listed(names)
+            found = (local.name for local in self._locals[register] if local.start_pc == body)
+            terms.append(_register_term(register, next(found, None)))
+        return terms
 
-    def _captures(self) -> str:
-        words = []
-        for name, in_stack, position in self._prototype.children[self._now.b].upvalues:
-            if in_stack:
-                words.append(f"captures R{position}" + (f" ({name})" if name else ""))
-            else:
-                words.append(f"shares upvalue {name or position}")
-        return f"; it {_listed(words)}" if words else ""
+    def _captured(self) -> list[Term]:
+        upvalues = self._prototype.children[self._now.b].upvalues
+        return [_register_term(one.position, one.name) for one in upvalues if one.in_stack]
 
-    def _closing(self) -> str:
-        lowest, pc = self._now.a, self._pc
-        leaving = [
-            local.name
+    def _shared(self) -> list[Term]:
+        upvalues = self._prototype.children[self._now.b].upvalues
+        return [_upvalue_term(one.position, one.name) for one in upvalues if not one.in_stack]
+
+    def _leaving(self) -> list[Term]:
+        terms = (
+            Term("loop_state") if local.name[:1] == "(" else Term("code", short_name(local.name))
             for local in self._prototype.locals
-            if local.register >= lowest and local.start_pc <= pc < local.end_pc
-        ]
-        names = ["the loop's state" if name[:1] == "(" else name for name in leaving]
-        text = f"close the upvalues and <close> values from R{lowest} up"
-        return f"{text}, as the scope of {_listed([*dict.fromkeys(names)])} ends" if names else text
+            if local.register >= self._now.a and local.start_pc <= self._pc < local.end_pc
+        )
+        return list(dict.fromkeys(terms))
 
-    def _leaving(self) -> str:
-        if not self._now.k:
-            return ""
-        if self._prototype.cell is not None:
-            return "close all but the locals that later cells keep, and "
-        return "close this call's upvalues and <close> values, and "
+    def _vararg_table(self) -> list[Term]:
+        return [self._register(self._prototype.parameter_count, written=True)]
 
-    def _vararg_table(self) -> str:
-        prototype = self._prototype
-        if not prototype.has_vararg_table:
-            return ""
-        return f", in a new table in {self._register(prototype.parameter_count, written=True)}"
-
-    def _kept(self) -> str:
+    def _kept(self) -> list[Term]:
         declared = self._prototype.cell.declared if self._prototype.cell else ()
         # A `<close>` variable ends with its cell.
-        names = [local.name for local in declared[: self._now.a] if local.attribute != "close"]
-        return _listed(names) or "no local"
+        kept = (local for local in declared[: self._now.a] if local.attribute != "close")
+        return [Term("code", short_name(local.name)) for local in kept]

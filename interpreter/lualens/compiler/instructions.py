@@ -8,13 +8,15 @@ A row gives the roles of A, B and C, then the use of the flag k, then a sentence
     X  R, or K if k is set  I  integer constant    -  unused
     J  jump offset          >  forward jump        <  backward jump
 
-`explanations.Explainer` defines the fields of a sentence other than {a}, {b} and {c}.
+`explanations.Explainer` defines the fields of a sentence other than {a}, {b} and {c}, and
+`sentences` has the variants that some operands call for.
 """
 
 from enum import Enum, auto
 from typing import NamedTuple
 
 from lualens.compiler.bytecode import Instruction, Op
+from lualens.messages import template
 
 
 class Flag(Enum):
@@ -29,6 +31,7 @@ class Form(NamedTuple):
     roles: str
     flag: Flag
     sentence: str
+    operator: str = ""
 
 
 def _plain(roles: str, sentence: str) -> Form:
@@ -40,39 +43,43 @@ def _flagged(roles: str, sentence: str) -> Form:
 
 
 def _arithmetic(role: str, operator: str) -> Form:
-    return _plain("DR" + role, f"set {{a}} to {{b}} {operator} {{c}}")
+    return Form("DR" + role, Flag.UNUSED, template("set {a} to {b} {operator} {c}"), operator)
 
 
 def _comparison(roles: str, operator: str) -> Form:
-    return Form(roles, Flag.OPERAND, f"take the next jump if {{a}} {operator} {{b}} is {{truth}}")
+    sentence = template("take the next jump if {a} {operator} {b} is {truth}")
+    return Form(roles, Flag.OPERAND, sentence, operator)
 
 
 def _fallback(role: str, flag: Flag) -> Form:
-    return Form(f"R{role}e", flag, "only if that needed a metamethod: call {c} with {pair}")
+    sentence = template("only if that needed a metamethod: call {c} with {pair}")
+    return Form(f"R{role}e", flag, sentence)
 
 
 FORMS: dict[Op, Form] = {
-    Op.MOVE: _plain("DR-", "copy {b} into {a}"),
-    Op.LOADI: _plain("Ds-", "set {a} to {b}"),
-    Op.LOADF: _plain("Ds-", "set {a} to {b}.0"),
-    Op.LOADK: _plain("DK-", "set {a} to {b}"),
-    Op.LOADKX: _plain("D--", "set {a} to {extra_constant}"),
-    Op.LOADFALSE: _plain("D--", "set {a} to false"),
-    Op.LFALSESKIP: _plain("D--", "set {a} to false and skip the next instruction"),
-    Op.LOADTRUE: _plain("D--", "set {a} to true"),
-    Op.LOADNIL: _plain("Dn-", "set {outputs} to nil"),
-    Op.GETUPVAL: _plain("DU-", "read {b} into {a}"),
-    Op.SETUPVAL: _plain("RU-", "write {a} to {b}"),
-    Op.GETTABUP: _plain("DUS", "read {upvalue_field} into {a}"),
-    Op.GETTABLE: _plain("DRR", "set {a} to entry {c} of {b}"),
-    Op.GETI: _plain("DRn", "set {a} to entry {c} of {b}"),
-    Op.GETFIELD: _plain("DRS", "set {a} to field {c} of {b}"),
-    Op.SETTABUP: _flagged("USX", "set {upvalue_field} to {c}"),
-    Op.SETTABLE: _flagged("RRX", "set entry {b} of {a} to {c}"),
-    Op.SETI: _flagged("RnX", "set entry {b} of {a} to {c}"),
-    Op.SETFIELD: _flagged("RSX", "set field {b} of {a} to {c}"),
-    Op.NEWTABLE: _flagged("Dnn", "make a new table in {a}"),
-    Op.SELF: _plain("DRS", "fetch method {c} of {b} into {a}, with the object after it as self"),
+    Op.MOVE: _plain("DR-", template("copy {b} into {a}")),
+    Op.LOADI: _plain("Ds-", template("set {a} to {b}")),
+    Op.LOADF: _plain("Ds-", template("set {a} to {b}.0")),
+    Op.LOADK: _plain("DK-", template("set {a} to {b}")),
+    Op.LOADKX: _plain("D--", template("set {a} to {extra_constant}")),
+    Op.LOADFALSE: _plain("D--", template("set {a} to false")),
+    Op.LFALSESKIP: _plain("D--", template("set {a} to false and skip the next instruction")),
+    Op.LOADTRUE: _plain("D--", template("set {a} to true")),
+    Op.LOADNIL: _plain("Dn-", template("set {outputs} to nil")),
+    Op.GETUPVAL: _plain("DU-", template("read {b} into {a}")),
+    Op.SETUPVAL: _plain("RU-", template("write {a} to {b}")),
+    Op.GETTABUP: _plain("DUS", template("read field {c} of {b} into {a}")),
+    Op.GETTABLE: _plain("DRR", template("set {a} to entry {c} of {b}")),
+    Op.GETI: _plain("DRn", template("set {a} to entry {c} of {b}")),
+    Op.GETFIELD: _plain("DRS", template("set {a} to field {c} of {b}")),
+    Op.SETTABUP: _flagged("USX", template("set field {b} of {a} to {c}")),
+    Op.SETTABLE: _flagged("RRX", template("set entry {b} of {a} to {c}")),
+    Op.SETI: _flagged("RnX", template("set entry {b} of {a} to {c}")),
+    Op.SETFIELD: _flagged("RSX", template("set field {b} of {a} to {c}")),
+    Op.NEWTABLE: _flagged("Dnn", template("make a new table in {a}")),
+    Op.SELF: _plain(
+        "DRS", template("fetch method {c} of {b} into {a}, with the object after it as self")
+    ),
     Op.ADDI: _arithmetic("s", "+"),
     Op.ADDK: _arithmetic("N", "+"),
     Op.SUBK: _arithmetic("N", "-"),
@@ -84,7 +91,7 @@ FORMS: dict[Op, Form] = {
     Op.BANDK: _arithmetic("I", "&"),
     Op.BORK: _arithmetic("I", "|"),
     Op.BXORK: _arithmetic("I", "~"),
-    Op.SHLI: _plain("DRs", "set {a} to {c} << {b}"),
+    Op.SHLI: _plain("DRs", template("set {a} to {c} << {b}")),
     Op.SHRI: _arithmetic("s", ">>"),
     Op.ADD: _arithmetic("R", "+"),
     Op.SUB: _arithmetic("R", "-"),
@@ -101,14 +108,14 @@ FORMS: dict[Op, Form] = {
     Op.MMBIN: _fallback("R", Flag.UNUSED),
     Op.MMBINI: _fallback("s", Flag.OPERAND),
     Op.MMBINK: _fallback("N", Flag.OPERAND),
-    Op.UNM: _plain("DR-", "set {a} to -{b}"),
-    Op.BNOT: _plain("DR-", "set {a} to ~{b}"),
-    Op.NOT: _plain("DR-", "set {a} to not {b}"),
-    Op.LEN: _plain("DR-", "set {a} to the length of {b}"),
-    Op.CONCAT: _plain("Dn-", "join {inputs} into {a}"),
-    Op.CLOSE: _plain("n--", "{closing}"),
-    Op.TBC: _plain("R--", "mark {a} as to be closed when its block ends"),
-    Op.JMP: _plain("-J-", "jump to {b}"),
+    Op.UNM: _plain("DR-", template("set {a} to -{b}")),
+    Op.BNOT: _plain("DR-", template("set {a} to ~{b}")),
+    Op.NOT: _plain("DR-", template("set {a} to not {b}")),
+    Op.LEN: _plain("DR-", template("set {a} to the length of {b}")),
+    Op.CONCAT: _plain("Dn-", template("join {inputs} into {a}")),
+    Op.CLOSE: _plain("n--", template("close the upvalues and <close> values from {lowest} up")),
+    Op.TBC: _plain("R--", template("mark {a} as to be closed when its block ends")),
+    Op.JMP: _plain("-J-", template("jump to {b}")),
     Op.EQ: _comparison("RR-", "=="),
     Op.LT: _comparison("RR-", "<"),
     Op.LE: _comparison("RR-", "<="),
@@ -118,28 +125,44 @@ FORMS: dict[Op, Form] = {
     Op.LEI: _comparison("Rsf", "<="),
     Op.GTI: _comparison("Rsf", ">"),
     Op.GEI: _comparison("Rsf", ">="),
-    Op.TEST: Form("R--", Flag.OPERAND, "take the next jump if {a} is {truthiness}"),
+    Op.TEST: Form("R--", Flag.OPERAND, template("take the next jump if {a} is nil or false")),
     Op.TESTSET: Form(
-        "DR-", Flag.OPERAND, "if {b} is {truthiness}, copy it into {a} and take the next jump"
+        "DR-",
+        Flag.OPERAND,
+        template("if {b} is nil or false, copy it into {a} and take the next jump"),
     ),
-    Op.CALL: _plain("Dnn", "call {function} with {inputs}; {results}"),
-    Op.TAILCALL: _flagged("Rnn", "{leaving}hand this frame over to a call of {a} with {inputs}"),
-    Op.RETURN: _flagged("nnn", "{leaving}return {inputs}"),
-    Op.RETURN0: _plain("---", "return nothing"),
-    Op.RETURN1: _plain("R--", "return {a}"),
-    Op.FORLOOP: _plain("R<-", "step {loop_variables}, and go back to {b} if it is still in range"),
-    Op.FORPREP: _plain("R>-", "start counting {loop_variables}; if the range is empty, go to {b}"),
-    Op.TFORPREP: _plain("R>-", "mark the loop's closing value as to be closed, and jump to {b}"),
-    Op.TFORCALL: _plain("R-n", "call the iterator in {a}; its results become {loop_variables}"),
-    Op.TFORLOOP: _plain("R<-", "go back to {b} unless {loop_variables} is nil"),
-    Op.SETLIST: _flagged("Rnn", "store {inputs} in the table {a}, from index {first_index}"),
-    Op.CLOSURE: _plain("DP-", "make a closure of {b} in {a}{captures}"),
-    Op.VARARG: _flagged("Dnn", "fetch ...; {results}"),
-    Op.GETVARG: _plain("DRR", "set {a} to entry {c} of {b}, read from ... with no table made"),
-    Op.ERRNNIL: _plain("Rn-", "raise an error if the global in {a} already has a value"),
-    Op.VARARGPREP: _plain("n--", "set the extra arguments aside as ...{vararg_table}"),
-    Op.EXTRAARG: _plain("-n-", "holds more of the previous instruction's operand"),
-    Op.KEEP: _plain("n--", "notebook only: keep {kept} for later cells"),
+    Op.CALL: _plain(
+        "Dnn", template("call {function} with {inputs}; keep {count} values in {outputs}")
+    ),
+    Op.TAILCALL: _flagged("Rnn", template("hand this frame over to a call of {a} with {inputs}")),
+    Op.RETURN: _flagged("nnn", template("return {inputs}")),
+    Op.RETURN0: _plain("---", template("return nothing")),
+    Op.RETURN1: _plain("R--", template("return {a}")),
+    Op.FORLOOP: _plain(
+        "R<-", template("step {loop_variables}, and go back to {b} if it is still in range")
+    ),
+    Op.FORPREP: _plain(
+        "R>-", template("start counting {loop_variables}; if the range is empty, go to {b}")
+    ),
+    Op.TFORPREP: _plain(
+        "R>-", template("mark the loop's closing value as to be closed, and jump to {b}")
+    ),
+    Op.TFORCALL: _plain(
+        "R-n", template("call the iterator in {a}; its results become {loop_variables}")
+    ),
+    Op.TFORLOOP: _plain("R<-", template("go back to {b} unless {loop_variables} is nil")),
+    Op.SETLIST: _flagged(
+        "Rnn", template("store {inputs} in the table {a}, from index {first_index}")
+    ),
+    Op.CLOSURE: _plain("DP-", template("make a closure of {b} in {a}")),
+    Op.VARARG: _flagged("Dnn", template("fetch ...; keep {count} values in {outputs}")),
+    Op.GETVARG: _plain(
+        "DRR", template("set {a} to entry {c} of {b}, read from ... with no table made")
+    ),
+    Op.ERRNNIL: _plain("Rn-", template("raise an error if the global in {a} already has a value")),
+    Op.VARARGPREP: _plain("n--", template("set the extra arguments aside as ...")),
+    Op.EXTRAARG: _plain("-n-", template("holds more of the previous instruction's operand")),
+    Op.KEEP: _plain("n--", template("notebook only: keep {kept} for later cells")),
 }
 
 RETURNS = (Op.RETURN, Op.RETURN0, Op.RETURN1)

@@ -47,7 +47,7 @@ def listing(prototype: Prototype, *, full: bool = False) -> str:
 
 def operands(prototype: Prototype, pc: int) -> str:
     instruction = prototype.code[pc]
-    roles, flag, _ = FORMS[instruction.op]
+    roles, flag, *_ = FORMS[instruction.op]
     values = zip(roles, (instruction.a, instruction.b, instruction.c), strict=True)
     text = " ".join(str(value) for role, value in values if role not in "-f")
     if flag is Flag.OPERAND:

@@ -6,8 +6,15 @@ from lualens.vm.values import type_name
 from lualens_kernel.errors import UsageError
 from lualens_kernel.magics.pictures import show
 from lualens_kernel.magics.registry import cell_magic, line_magic
+from lualens_kernel.render.cards import Page
 from lualens_kernel.session.failures import syntax_errors_in
 from lualens_kernel.session.session import Body, Session
+
+
+def _show(session: Session, page: Page) -> None:
+    from lualens_kernel.views.picture import Picture
+
+    show(session, Picture(page.diagram.view, *page))
 
 
 def _should_run(spelling: str, arguments: str, body: Body) -> bool:
@@ -24,10 +31,10 @@ def cell_bytecode(session: Session, arguments: str, body: Body) -> None:
     Each instruction is explained, with registers named. The cell is only compiled, unless you add
     `run`.
     """
-    from lualens_kernel.views.bytecode import bytecode_picture
+    from lualens_kernel.views import bytecode
 
     should_run = _should_run("%%bytecode", arguments, body)
-    show(session, bytecode_picture(body.compile()))
+    _show(session, bytecode.draw(bytecode.facts_of(body.compile())))
     if should_run:
         body.run()
 
@@ -35,13 +42,13 @@ def cell_bytecode(session: Session, arguments: str, body: Body) -> None:
 @line_magic("bytecode", usage="%bytecode EXPR")
 def function_bytecode(session: Session, arguments: str) -> None:
     """Show a function's bytecode beside its source."""
-    from lualens_kernel.views.bytecode import bytecode_picture
+    from lualens_kernel.views import bytecode
 
     if not arguments:
         raise UsageError("name a function, as in %bytecode f. For a whole cell, use %%bytecode.")
     for value in session.evaluate(arguments) or (None,):
         if type(value) is Closure:
-            show(session, bytecode_picture(value.prototype))
+            _show(session, bytecode.draw(bytecode.facts_of(value.prototype)))
         elif type(value) in FUNCTION_TYPES:
             raise UsageError(f"{arguments} gives a library function, which has no bytecode")
         else:
@@ -55,13 +62,13 @@ def scopes(session: Session, arguments: str, body: Body) -> None:
     The cell is only compiled, unless you add `run`.
     """
     from lualens.compiler.resolution import resolve_names
-    from lualens_kernel.views.scopes import scopes_picture
+    from lualens_kernel.views import scopes
 
     should_run = _should_run("%%scopes", arguments, body)
     source = body.source
     inherited = list(session.vm.notebook.inherited.values())
     with syntax_errors_in(source):
         resolution = resolve_names(from_text(source), body.chunk_name, session.dialect, inherited)
-    show(session, scopes_picture(resolution))
+    _show(session, scopes.draw(scopes.facts_of(resolution)))
     if should_run:
         body.run()

@@ -16,6 +16,7 @@ from lualens_kernel.render.theme import LIGHT, MONO, SANS, escape
 CODE: Final = f"font-family:{MONO};font-size:12px;white-space:pre-wrap;"
 FAINT: Final = f"color:{LIGHT.faint};"
 RULE: Final = f"border-top:1px solid {LIGHT.tones['plain'].fill};"
+LINE_NUMBER: Final = f"{CODE}{FAINT}white-space:pre;text-align:right;width:4%"
 _SMALLEST_SCALE: Final = 0.72  # a narrow window scrolls, rather than shrink the text further
 
 
@@ -53,6 +54,10 @@ def element(tag: str, style: str, content: str, **attributes: object) -> str:
     return f'<{tag} style="{style}"{extra}>{content}</{tag}>'
 
 
+def titled(title: str, detail: str, style: str = FAINT) -> str:
+    return f"<b>{escape(title)}</b> {element('span', style, escape(detail))}"
+
+
 def accent(tone: str) -> str:
     """The colour of small text on that tone's fill."""
     return LIGHT.faint if tone == "plain" else LIGHT.tones[tone].line
@@ -85,7 +90,7 @@ def table(rows: Iterable[Sequence[str]]) -> str:
 
 def page(diagram: Diagram, body: str) -> str:
     """`body` on paper, between the diagram's title and its notes."""
-    heading = f"<b>{escape(diagram.title)}</b> {element('span', FAINT, escape(diagram.summary))}"
+    heading = titled(diagram.title, diagram.summary)
     notes = (element("div", FAINT + "margin-top:6px", escape(note.text)) for note in diagram.notes)
     style = (
         f"background-color:{LIGHT.paper};color:{LIGHT.ink};font-family:{SANS};font-size:13px;"

@@ -2,12 +2,15 @@
 
 from typing import Final, NamedTuple
 
+from msgspec import Struct
+
 from lualens.compiler.bytecode import Prototype
+from lualens.compiler.explanations import short_name
+from lualens.messages import message
 from lualens.scalars import to_text
 from lualens.syntax.literals import NEWLINE
 
 LONGEST_LINE: Final = 160
-LONGEST_NAME: Final = 40
 
 
 class SourceLine(NamedTuple):
@@ -16,6 +19,22 @@ class SourceLine(NamedTuple):
     start: int
     end: int
     is_cut: bool
+
+
+class FunctionName(Struct, frozen=True, omit_defaults=True):
+    line: int  # 0 for a main function
+    name: str = ""
+    is_cell: bool = False
+
+    @staticmethod
+    def of(function: Prototype) -> "FunctionName":
+        name = short_name(function.name or "")
+        return FunctionName(function.line_defined, name, function.cell is not None)
+
+    def __str__(self) -> str:
+        if self.line == 0:
+            return message("the cell") if self.is_cell else message("the main chunk")
+        return self.name or message("function at line {number}", number=self.line)
 
 
 def source_lines(source: str) -> list[SourceLine]:
@@ -28,15 +47,3 @@ def source_lines(source: str) -> list[SourceLine]:
 
 def readable(source: str) -> str:
     return to_text(source).replace("\t", "    ")
-
-
-def short_name(name: str) -> str:
-    return to_text(name if len(name) <= LONGEST_NAME else name[:LONGEST_NAME] + "...")
-
-
-def function_name(function: Prototype) -> str:
-    if function.line_defined == 0:
-        return "the main chunk" if function.cell is None else "the cell"
-    return (
-        short_name(function.name) if function.name else f"function at line {function.line_defined}"
-    )
