@@ -15,13 +15,13 @@ from typing import Final
 from nbformat import NotebookNode
 
 from lualens.dialect import DIALECTS, LUA_55
+from lualens.messages import plural
 from lualens_kernel.cli import index_page, notebooks
 from lualens_kernel.cli.index_page import Exhibit
 from lualens_kernel.errors import UsageError
 from lualens_kernel.export import formats
 from lualens_kernel.files import make_folder, write_files
 from lualens_kernel.recording import Recorder
-from lualens_kernel.render.theme import counted
 from lualens_kernel.views.picture import Picture
 
 _BAR_WIDTH: Final = 20
@@ -100,7 +100,8 @@ def _export(request: argparse.Namespace) -> int:
         _report(problem)
     if not written:
         raise UsageError(f"no picture of {source} could be written")
-    pictures, count = counted(len(written), "picture"), counted(len(paths) - 1, "file")
+    pictures = plural("{count} picture", "{count} pictures", len(written))
+    count = plural("{count} file", "{count} files", len(paths) - 1)
     print(f"Wrote {pictures} as {count}, listed in {index}")
     return 1 if problems else 0
 
