@@ -1,8 +1,10 @@
 """Whatever is wrong in a notebook's JSON, `lualens export` gives pictures or a message."""
 
+import base64
 import copy
 import json
 import random
+import zlib
 from pathlib import Path
 
 import nbformat
@@ -47,7 +49,7 @@ def document():
 def places(value, path=()):
     """The path to every value, though only to the first of many lines of text."""
     if isinstance(value, list):
-        value = dict(enumerate(value[:1] if value and isinstance(value[0], str) else value))
+        value = dict(enumerate(value[:1] if all(isinstance(one, str) for one in value) else value))
     for key, item in value.items() if isinstance(value, dict) else ():
         yield (*path, key)
         yield from places(item, (*path, key))
@@ -86,6 +88,21 @@ def test_a_wrong_value_in_any_place(document, capsys):
                 raise
             assert status == 0 or "lualens export: " in capsys.readouterr().err
             statuses.add(status)
+    assert statuses == {0, 1}
+
+
+@pytest.mark.parametrize("magic", ["%%open", "%%trace"])
+def test_a_wrong_value_in_a_pictures_packed_data(magic):
+    notebook = new_notebook(cells=[new_code_cell(f"{magic}\nlocal n; function f() return n end")])
+    (cell,) = run_cells(notebook, Recorder())
+    saved = cell.outputs[-1].metadata.lualens
+    data = json.loads(zlib.decompress(base64.b64decode(saved.data)))
+    chance = random.Random(1)
+    statuses = set()
+    for place in chance.choices(list(places(data)), k=150):
+        text = json.dumps(changed(data, place, chance.choice(WRONG_VALUES)))
+        saved.data = base64.b64encode(zlib.compress(text.encode())).decode()
+        statuses.add(export(notebook, "--frames", "--format=dot", "--format=html", "--format=txt"))
     assert statuses == {0, 1}
 
 

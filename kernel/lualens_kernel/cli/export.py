@@ -87,9 +87,10 @@ def _export(request: argparse.Namespace) -> int:
         for position, stem in enumerate(index_page.file_stems(source, exhibits)):
             exhibit = exhibits[position]
             try:
-                for ending, data in _renderings(exhibit, request, options):
-                    written.setdefault(position, []).append(request.out / f"{stem}{ending}")
-                    yield written[position][-1], data
+                with formats.using_saved_data():
+                    for ending, data in _renderings(exhibit, request, options):
+                        written.setdefault(position, []).append(request.out / f"{stem}{ending}")
+                        yield written[position][-1], data
             except UsageError as error:
                 problems.append(f"{exhibit.place}: {error}")
         if written:
@@ -118,7 +119,7 @@ def _renderings(
             for number, data in formats.render_frames(picture, name, options):
                 yield f"-{number}.{name}", data
         else:
-            yield f".{name}", formats.render_saved(exhibit.output, name, options)
+            yield f".{name}", formats.render(picture, name, options)
 
 
 def _from_notebook(request: argparse.Namespace) -> tuple[list[Exhibit], list[str]]:

@@ -1,5 +1,6 @@
 """A picture in each file format. Nothing here needs the machine that it was drawn from."""
 
+import contextlib
 import json
 from collections.abc import Iterator, Mapping
 from typing import Any, Final
@@ -29,10 +30,16 @@ def render(picture: Picture, format_name: str, options: Options = PLAIN) -> byte
 
 def render_saved(output: Mapping[str, Any], format_name: str, options: Options = PLAIN) -> bytes:
     """From an output of a saved notebook whose metadata has the key "lualens"."""
-    picture = Picture.from_output(output)
+    with using_saved_data():
+        return render(Picture.from_output(output), format_name, options)
+
+
+@contextlib.contextmanager
+def using_saved_data() -> Iterator[None]:
+    """Damage to a saved picture may show only when it is drawn."""
     try:
-        return render(picture, format_name, options)
-    except (KeyError, TypeError, ValueError, IndexError, AttributeError):
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError):
         raise UsageError("this picture's saved data is damaged: run its cell again") from None
 
 
