@@ -61,11 +61,14 @@ class Recorder:
         self._transcript = Transcript()
         self._input: deque[str] = deque()
 
-    def run(self, code: str, inputs: tuple[str, ...] = ()) -> Transcript:
-        """Run a cell. `inputs` are the lines typed when it asks."""
+    def run(
+        self, code: str, inputs: tuple[str, ...] = (), cell_id: str | None = None
+    ) -> Transcript:
+        """Run a cell, or with the same `cell_id` run it again. `inputs` are the lines typed."""
         self._transcript = transcript = Transcript()
         self._input = deque(inputs)
-        transcript.pages = self.session.execute(code, count=self.session.count + 1).pages
+        outcome = self.session.execute(code, count=self.session.count + 1, cell_id=cell_id)
+        transcript.pages = outcome.pages
         return transcript
 
     def publish(self, kind: str, content: Content) -> None:

@@ -4,7 +4,7 @@ import pytest
 from grammar_samples import real_error
 
 from lualens.compiler import compile_cell
-from lualens.compiler.bytecode import CellVariable, Op
+from lualens.compiler.bytecode import CellScope, CellVariable, Op
 from lualens.compiler.listing import operands
 from lualens.dialect import LUA_55
 from lualens.syntax.errors import LuaSyntaxError
@@ -13,7 +13,7 @@ X = CellVariable("x", 0)
 
 
 def cell(source, *inherited, **options):
-    return compile_cell(source, "=chunk", LUA_55, inherited, **options)
+    return compile_cell(source, "=chunk", LUA_55, CellScope.of(inherited), **options)
 
 
 def rows(function):
@@ -30,7 +30,7 @@ def error_of(source, *inherited, **options):
 def test_each_declaration_is_kept():
     function = cell("local x, k <const> = x, 5 global g local function f() end local c <close>", X)
     assert rows(function) == "MOVE 1 0; KEEP 2; CLOSURE 2 0; KEEP 3; LOADNIL 3 0; TBC 3; KEEP 4"
-    assert function.cell == (
+    assert function.cell[:2] == (
         1,
         (
             ("x", 1, None, None),

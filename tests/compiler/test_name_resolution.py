@@ -2,13 +2,15 @@
 
 import pytest
 
-from lualens.compiler.bytecode import CellVariable
+from lualens.compiler.bytecode import CellScope, CellVariable
 from lualens.compiler.resolution import resolve_names
 from lualens.dialect import LUA_55
 
 
 def resolve(source, inherited=None):
-    return resolve_names(source, "=chunk", LUA_55, inherited)
+    return resolve_names(
+        source, "=chunk", LUA_55, None if inherited is None else CellScope.of(inherited)
+    )
 
 
 def test_each_name_has_a_kind_and_a_span():

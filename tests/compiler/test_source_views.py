@@ -14,7 +14,7 @@ from grammar_samples import Generator, our_error
 from lualens import messages
 from lualens.compiler import compile_chunk
 from lualens.compiler.binary import dump, undump
-from lualens.compiler.bytecode import CellVariable
+from lualens.compiler.bytecode import CellScope, CellVariable
 from lualens.compiler.resolution import resolve_names
 from lualens.dialect import LUA_54, LUA_55
 from lualens_kernel.render import forms
@@ -30,7 +30,8 @@ end"""
 
 def stored(source, inherited=(), dialect=LUA_55):
     """Each view, with its facts as JSON."""
-    resolution = resolve_names(source, "=In[1]", dialect, inherited)
+    scope = None if inherited is None else CellScope.of(inherited)
+    resolution = resolve_names(source, "=In[1]", dialect, scope)
     both = {bytecode: bytecode.facts_of(resolution.prototype), scopes: scopes.facts_of(resolution)}
     for view, facts in both.items():
         data = msgspec.json.encode(facts)

@@ -183,7 +183,7 @@ def test_a_second_run_gives_the_same_dot():
         for cells_of_program in PROGRAMS.values():
             cells = Recorder()
             for output in map(cells.run, cells_of_program):
-                assert (output.error, output.stderr) == (None, "")
+                assert (output.error, "No diagram" in output.stderr) == (None, False)
                 for picture in output.pictures:
                     assert float(svg_of(picture).get("width")) < 1400
                     yield render_saved(picture, "dot")

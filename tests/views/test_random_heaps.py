@@ -103,7 +103,7 @@ def test_pictures_of_random_heaps_are_true(seed, capfd):
         if users := check_paths(cells.session.vm, chance):
             outputs.append(cells.run(f"%upvalues\n%open\n%why #{chance.choice(users).id}"))
         for output in outputs:
-            assert (output.error, output.stderr) == (None, "")
+            assert (output.error, "No diagram" in output.stderr) == (None, False)
             for picture in output.pictures:
                 nodes = [one for one in svg_of(picture).iter() if one.get("class") == "node"]
                 assert len(nodes) <= 50

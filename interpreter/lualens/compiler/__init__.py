@@ -5,6 +5,7 @@ functions.py    statements.py  loops.py  assignments.py  expressions.py    walk 
 scopes.py       names, blocks and upvalues    jumps.py       goto and break
 operands.py     where a value is              conditions.py  operators.py   combine values
 emitter.py      code, constants, registers    progress.py    lines and errors
+cells.py        a notebook cell's top-level locals
 
 For whoever wants to look: instructions.py (every opcode's operands), listing.py, explanations.py
 and resolution.py (what each name meant). For `string.dump` and `load`: binary.py and verifier.py.

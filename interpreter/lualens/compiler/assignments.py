@@ -1,8 +1,10 @@
 """Statements that declare variables or assign to them."""
 
+from itertools import count
+
 from lualens.compiler import expressions, functions
 from lualens.compiler.bytecode import Op
-from lualens.compiler.emitter import MAX_WIDE_OPERAND
+from lualens.compiler.emitter import MAX_WIDE_OPERAND, Emitter
 from lualens.compiler.operands import Constant, Folded, Operand, Register, Slot
 from lualens.compiler.scopes import FunctionScope, Storage, Variable
 from lualens.syntax import tree
@@ -107,12 +109,23 @@ def _declare_locals(
         variables[-1].storage, variables[-1].constant = Storage.FOLDED, last.value
     else:
         expressions.adjust(scope.code, last, missing)
-    for variable in variables:
-        scope.declare(variable)
+    homes = [scope.home(variable) for variable in variables]
+    _move_home(scope.code, homes[: -1 if variables[-1].storage is Storage.FOLDED else None])
+    for variable, home in zip(variables, homes, strict=True):
+        scope.declare(variable, home)
     for variable in variables:
         if variable.attribute == "close":
             scope.mark_to_be_closed()
             scope.code.emit(Op.TBC, variable.register)
+
+
+def _move_home(code: Emitter, homes: list[int | None]) -> None:
+    """The values of new locals lie in a row. Some go home, and the others close up the gaps."""
+    following = count(code.local_top)
+    for source, home in enumerate(homes, code.local_top):
+        register = next(following) if home is None else home
+        if register != source:
+            code.emit(Op.MOVE, register, source)
 
 
 def _declare_globals(
@@ -152,7 +165,8 @@ def declare_function(scope: FunctionScope, node: tree.DeclareFunction) -> None:
     progress.cursor = token
     scope.announce(1)
     variable = Variable(name, token, None, Storage.GLOBAL if node.is_global else Storage.REGISTER)
-    scope.declare(variable)
+    home, top = scope.home(variable), code.local_top
+    scope.declare(variable, home)
     slot = scope.global_slot(name, token) if node.is_global else None
     closure = functions.closure(scope, node.function, progress.next_line())
     if slot is not None:
@@ -161,4 +175,6 @@ def declare_function(scope: FunctionScope, node: tree.DeclareFunction) -> None:
         slot.store(code, closure)
         code.lines[-1] = line
     elif variable.record is not None:
+        if home is not None:
+            code.emit(Op.MOVE, home, top)
         variable.record.start_pc = len(code.instructions)

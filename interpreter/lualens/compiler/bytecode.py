@@ -1,5 +1,6 @@
 """What the compiler hands to the machine: prototypes of register instructions."""
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from typing import NamedTuple
@@ -160,15 +161,39 @@ class CellVariable(NamedTuple):
     constant: Value = None
 
 
+class CellScope(NamedTuple):
+    """What a cell is compiled against. Nothing here is walked, so its size costs nothing."""
+
+    find: Callable[[str], CellVariable | None]  # the top-level local that a name means
+    base: int  # the lowest register above them all
+    free: Sequence[int] = ()  # the registers below that which no variable owns
+    # The variable of the cell's earlier run that this chunk's last declaration of a name is to be.
+    earlier: Callable[[str], CellVariable | None] = lambda _name: None
+
+    @classmethod
+    def of(cls, variables: Iterable[CellVariable]) -> "CellScope":
+        named = {variable.name: variable for variable in variables}
+        registers = [one.register for one in named.values() if one.register is not None]
+        return cls(named.get, max(registers, default=-1) + 1)
+
+
 class CellLayout(NamedTuple):
     """How a cell's main function sits in the notebook's frame.
 
-    Registers below `base` are the locals that earlier cells left. `KEEP A` tells the notebook
-    that exactly the first A variables of `declared` are now in scope.
+    Registers below `base` were there before the cell. One of `declared` may lie among them: see
+    `cells`. `KEEP A` tells the notebook that exactly the first A of `declared` are now in scope.
+    The prototype's `locals` also name the `inherited` registers, and only those start at pc 0.
     """
 
     base: int
     declared: tuple[CellVariable, ...]
+    inherited: tuple[CellVariable, ...]  # only those that the cell uses
+    global_names: frozenset[str]
+    again: frozenset[int]  # which of `declared` are the variables of the cell's earlier run
+    repeated: frozenset[int]  # and which a `goto` can take out of scope and declare anew
+    # The top-level locals and globals that each function uses, itself or through those inside it.
+    # With each name goes its position in `declared`, if it is the cell's own.
+    uses: dict["Prototype", dict[str, int | None]]
 
 
 @dataclass(slots=True, eq=False, weakref_slot=True)

@@ -1,9 +1,7 @@
 """From source to prototype, for a chunk and for a notebook cell."""
 
-from collections.abc import Sequence
-
 from lualens.compiler import functions
-from lualens.compiler.bytecode import CellVariable, Prototype
+from lualens.compiler.bytecode import CellScope, Prototype
 from lualens.compiler.progress import Progress
 from lualens.compiler.scopes import Journal
 from lualens.dialect import Dialect
@@ -25,7 +23,7 @@ def compile_cell(
     source: str,
     chunk_name: str,
     dialect: Dialect,
-    inherited: Sequence[CellVariable],
+    inherited: CellScope,
     *,
     expression_only: bool = False,
 ) -> Prototype:
@@ -39,7 +37,7 @@ def compile_cell(
 def generate(
     parsed: Parsed,
     dialect: Dialect,
-    inherited: Sequence[CellVariable] | None = None,
+    inherited: CellScope | None = None,
     journal: Journal | None = None,
 ) -> Prototype:
     """Compile a tree, or raise the error that real Lua would meet first."""
@@ -59,7 +57,7 @@ def generate(
     return prototype
 
 
-def parse_cell(tokens: Tokens, dialect: Dialect, inherited: Sequence[CellVariable]) -> Parsed:
+def parse_cell(tokens: Tokens, dialect: Dialect, inherited: CellScope) -> Parsed:
     """Parse a cell. A valid chunk keeps its meaning; only an invalid one gains a `return`.
 
     If no `return` mends it, this raises the error for the cell as it was typed.
@@ -93,9 +91,7 @@ def parse_cell(tokens: Tokens, dialect: Dialect, inherited: Sequence[CellVariabl
     raise error
 
 
-def _first_error(
-    broken: Parsed, dialect: Dialect, inherited: Sequence[CellVariable]
-) -> LuaSyntaxError:
+def _first_error(broken: Parsed, dialect: Dialect, inherited: CellScope) -> LuaSyntaxError:
     try:
         generate(broken, dialect, inherited)
     except LuaSyntaxError as error:

@@ -1,9 +1,8 @@
 """Compiles a whole function: a chunk's main function, or one written inside another."""
 
-from collections.abc import Sequence
-
 from lualens.compiler import statements
-from lualens.compiler.bytecode import CellLayout, CellVariable, LocalVariable, Op, Prototype
+from lualens.compiler.bytecode import CellScope, LocalVariable, Op, Prototype
+from lualens.compiler.cells import CellTop
 from lualens.compiler.emitter import MAX_WIDE_OPERAND, Emitter
 from lualens.compiler.operands import Operand, Pending, Register
 from lualens.compiler.progress import Progress
@@ -14,33 +13,30 @@ from lualens.syntax import tree
 def main_function(
     progress: Progress,
     block: tree.Block,
-    inherited: Sequence[CellVariable] | None,
+    inherited: CellScope | None,
     journal: Journal | None,
 ) -> Prototype:
-    """The main function of a chunk or, if it has `inherited` variables (even none), of a cell."""
+    """The main function of a chunk or, given `inherited`, of a cell."""
     prototype = _new_prototype(progress)
     prototype.is_vararg = True
     prototype.span = (0, len(progress.tokens.source))
-    kept = [
-        LocalVariable(name, register, 0, 0)
-        for name, register, _, _ in inherited or ()
-        if register is not None
-    ]
-    kept.sort(key=lambda local: local.register)
-    code = Emitter(prototype, progress, base=kept[-1].register + 1 if kept else 0)
-    scope = FunctionScope(code, Names(inherited or (), journal), None, inherited is not None)
+    cell = None if inherited is None else CellTop(inherited, block)
+    code = Emitter(prototype, progress, base=0 if inherited is None else inherited.base)
+    scope = FunctionScope(code, Names(cell, journal), None, cell is not None)
     scope.block.forbids_tail_calls = scope.is_cell
     code.emit(Op.VARARGPREP, line=1)
     statements.sequence(scope, block)
-    if scope.is_cell:
-        prototype.cell = CellLayout(code.base, tuple(statements.cell_variables(scope)))
+    if cell is not None:
+        prototype.cell = cell.layout(statements.cell_variables(scope))
     # Real Lua insists on the end of the chunk before it misses a goto's label.
     if not progress.tokens.is_cut:
         _finish(scope)
     scope.names.forget()
-    for local in kept:
-        local.end_pc = len(prototype.code)
-    prototype.locals[:0] = kept
+    prototype.locals[:0] = [
+        LocalVariable(name, register, 0, len(prototype.code))
+        for name, register, _, _ in (prototype.cell.inherited if prototype.cell else ())
+        if register is not None
+    ]
     return prototype
 
 

@@ -6,11 +6,11 @@ Offsets are into the source, which is a Lua string.
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
-from lualens.compiler.bytecode import CellVariable, Prototype, UpvalueDescriptor
+from lualens.compiler.bytecode import CellScope, Prototype, UpvalueDescriptor
 from lualens.compiler.chunks import generate, parse_cell
 from lualens.compiler.scopes import (
     ANY_GLOBAL,
@@ -84,9 +84,9 @@ class Resolution(NamedTuple):
 
 
 def resolve_names(
-    source: str, chunk_name: str, dialect: Dialect, inherited: Sequence[CellVariable] | None = None
+    source: str, chunk_name: str, dialect: Dialect, inherited: CellScope | None = None
 ) -> Resolution:
-    """Compile a chunk or, given `inherited` (even none), a cell. Raises LuaSyntaxError."""
+    """Compile a chunk or, given `inherited`, a cell. Raises LuaSyntaxError."""
     tokens = tokenize(source, chunk_name, dialect)
     parsed = parse(tokens) if inherited is None else parse_cell(tokens, dialect, inherited)
     journal = Journal()

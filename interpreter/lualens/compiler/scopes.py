@@ -5,11 +5,11 @@ in between gets an upvalue for it, and its block is marked as having something t
 with no declaration is a field of whatever `_ENV` means there.
 """
 
-from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from lualens.compiler.bytecode import CellVariable, LocalVariable, Op, Prototype, UpvalueDescriptor
+from lualens.compiler.bytecode import LocalVariable, Op, Prototype, UpvalueDescriptor
+from lualens.compiler.cells import CellTop
 from lualens.compiler.emitter import Emitter
 from lualens.compiler.jumps import Block, Jumps
 from lualens.compiler.operands import (
@@ -110,23 +110,23 @@ class Journal:
 class Names:
     """The declarations in scope, through all the functions that are being compiled."""
 
-    def __init__(self, inherited: Sequence[CellVariable], journal: Journal | None) -> None:
+    def __init__(self, cell: CellTop | None, journal: Journal | None) -> None:
         self.visible: dict[str, Variable] = {}
         self.global_declarations = 0
         self.journal = journal
         self.main: FunctionScope | None = None
-        self._inherited = {variable.name: variable for variable in inherited}
+        self.cell = cell
 
     def forget(self) -> None:
         """Break the reference cycles, so that the tokens are freed as soon as compiling ends."""
         self.visible.clear()
-        self.main = None
+        self.main = self.cell = None
 
     def find(self, name: str) -> Variable | None:
         variable = self.visible.get(name)
-        if variable is None and name in self._inherited:
+        if variable is None and self.cell and (inherited := self.cell.scope.find(name)):
             # Earlier cells may have left thousands, so each is set up on its first mention.
-            _, register, attribute, constant = self._inherited[name]
+            _, register, attribute, constant = inherited
             storage = Storage.FOLDED if register is None else Storage.REGISTER
             variable = self.visible[name] = Variable(name, None, attribute, storage)
             variable.register, variable.constant = register or 0, constant
@@ -149,6 +149,7 @@ class FunctionScope:
         self.variables: list[Variable] = []
         self.upvalue_positions: dict[Variable, int] = {}
         self.needs_close = False
+        self._locals_at_home = 0
         self.jumps = Jumps(code, self.variables)
         self.block = Block(None, 0, code.local_top)
         self.block.outlives_function = is_cell
@@ -167,7 +168,14 @@ class FunctionScope:
         if len(self.variables) + count > MAX_LOCALS and self.progress.language.limits_local_names:
             self.code.exceed("local variables", MAX_LOCALS)
 
-    def declare(self, variable: Variable) -> None:
+    def home(self, variable: Variable) -> int | None:
+        """For a top-level local of a cell, the register below the cell's own that is to hold it."""
+        cell = self.names.cell
+        if cell is None or not self.block.outlives_function or variable.storage is Storage.GLOBAL:
+            return None
+        return cell.home(variable, variable.storage is Storage.FOLDED)
+
+    def declare(self, variable: Variable, home: int | None = None) -> None:
         """Bring `variable` into scope. A local gets the lowest register that no local has."""
         code, names = self.code, self.names
         variable.owner, variable.block = self, self.block
@@ -178,14 +186,18 @@ class FunctionScope:
         if variable.storage is Storage.GLOBAL:
             names.global_declarations += 1
         elif variable.storage is not Storage.FOLDED:
-            variable.register = code.local_top
-            code.local_top += 1
+            if home is None:
+                variable.register = code.local_top
+                code.local_top += 1
+            else:
+                variable.register = home
+                self._locals_at_home += 1
             variable.record = LocalVariable(
                 variable.name, variable.register, len(code.instructions), 0
             )
             self.prototype.locals.append(variable.record)
             self.progress.check_length(len(self.prototype.locals), "local variables")
-            if code.local_top - code.base > MAX_LOCALS:
+            if code.local_top - code.base + self._locals_at_home > MAX_LOCALS:
                 code.exceed("local variables", MAX_LOCALS)
         if names.journal is not None:
             names.journal.declarations.append((variable, self.progress.cursor))
@@ -246,14 +258,24 @@ class FunctionScope:
         if self.names.journal is not None:
             environment = self.names.find(ENVIRONMENT) if is_global else None
             self.names.journal.uses.append(Use(token, self, variable, environment))
+        if (cell := self.names.cell) is not None:
+            self._note_use(cell, name, variable)
         if variable is None or is_global:
             return self.global_slot(name, token)
         return self._reach(variable)
+
+    def _note_use(self, cell: CellTop, name: str, variable: Variable | None) -> None:
+        if variable is not None and variable.storage is not Storage.GLOBAL:
+            cell.note_use(self, name, variable)
+        elif self.names.visible[ENVIRONMENT].owner is None and name not in self.names.visible:
+            cell.note_use(self, name, None)
 
     def global_slot(self, name: str, token: int) -> Slot:
         environment = self.names.visible[ENVIRONMENT]
         if environment.storage is Storage.GLOBAL:
             self.progress.fail(f"{ENVIRONMENT} is global when accessing variable '{name}'", token)
+        if self.names.cell is not None and environment.owner is not None:
+            self.names.cell.note_use(self, ENVIRONMENT, environment)
         return index(self.code, indexable(self.code, self._reach(environment)), Constant(name))
 
     def _reach(self, variable: Variable) -> Operand:

@@ -76,10 +76,11 @@ def _place_labels(scope: FunctionScope, labels: list[tree.Label]) -> None:
     ends_block = tokens.kinds[following] in _BLOCK_ENDS
     for name, token in reversed(labels):
         scope.jumps.add_label(scope.block, name, token, ends_block)
-    if scope.block.outlives_function:
+    if scope.block.outlives_function and (cell := scope.names.cell) is not None:
         # A jump back to here takes the locals declared since then out of scope.
         last_gotos = scope.progress.last_gotos()
-        if any(last_gotos.get(name, 0) > token for name, token in labels):
+        if ends := [end for name, token in labels if (end := last_gotos.get(name, 0)) > token]:
+            cell.loop_end = max(cell.loop_end, *ends)
             _keep(scope)
     labels.clear()
 

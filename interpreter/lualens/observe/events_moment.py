@@ -239,6 +239,10 @@ class _Reading:
             )
         first, vacated = prototype.cell.base, vacated_registers(self.vm, prototype)
         registers = [one for one in registers if one.number not in vacated]
+        named = {one.number for one in registers}
+        kept = self.vm.notebook.owners.items()
+        registers += [Register(n, one.variable.name) for n, one in kept if n not in named]
+        registers.sort()
         return _Frame(None, line, base, values, registers, history.births, inherited=first)
 
     def _name_objects(self, globals_: list[tuple[str, Value]]) -> None:

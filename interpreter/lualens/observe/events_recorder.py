@@ -146,9 +146,8 @@ class Recorder(Listener):
         prototype = activation.function.prototype
         if (starts := self._starts.get(prototype)) is None:
             starts = self._starts[prototype] = {}
-            inherited = prototype.cell.base if prototype.cell else 0
             for local in prototype.locals:
-                if local.register >= inherited:
+                if local.start_pc or prototype.cell is None:
                     starts.setdefault(local.start_pc, []).append(local.register)
         call = self._call = _Call(activation, prototype, starts, line)
         self._stacks.setdefault(self._vm.thread, []).append(call)

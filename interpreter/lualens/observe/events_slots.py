@@ -59,8 +59,8 @@ def vacated_registers(vm: State, prototype: Prototype) -> set[int]:
     """A local of an earlier cell leaves the stack when the running one declares its name again."""
     if prototype.cell is None:
         return set()
-    remaining = {one.register for one in vm.notebook.inherited.values()}
-    return {number for number in range(prototype.cell.base) if number not in remaining}
+    inherited = {one.register for one in prototype.cell.inherited if one.register is not None}
+    return inherited - vm.notebook.owners.keys()
 
 
 def _loop_state(prototype: Prototype, local: LocalVariable, pc: int) -> Register:

@@ -114,6 +114,9 @@ def _local_name(frame: Frame, number: int) -> str | None:
         return "(vararg)" if -number <= len(frame.varargs()) else None
     if prototype is not None and (name := names.local_name(prototype, frame.pc, number - 1)):
         return name
+    if prototype is not None and prototype.cell is not None:
+        if owner := frame.function.routine.vm.notebook.owners.get(number - 1):
+            return str(owner.variable.name)
     if 0 < number <= frame.top():
         return "(C temporary)" if prototype is None else "(temporary)"
     return None

@@ -7,6 +7,7 @@ C libraries still look for the file, and say that it cannot be used when they fi
 from __future__ import annotations
 
 import os
+from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Final
 
@@ -151,6 +152,8 @@ def _search_c_root(fn: Native, name: Value = ABSENT, *_: Value) -> Value:
 def require(fn: Native, name: Value = ABSENT, *_: Value) -> Value:
     vm = fn.vm
     name = before_zero(check_string(name, 1))
+    if vm.module_watcher is not None:
+        vm.module_watcher.before_require(name)
     loaded = vm.registry.get("_LOADED")
     module = vm.index(loaded, name)
     if is_truthy(module):
@@ -167,14 +170,19 @@ def require(fn: Native, name: Value = ABSENT, *_: Value) -> Value:
             break
         if type(loader) in _STRING_TYPES:
             report += "\n\t" + check_string(loader, 1)
+    run = partial(_load, vm, loaded, name, loader, origin)
+    if vm.module_watcher is None:
+        run()
+    else:
+        is_lua_file = getattr(searcher, "code", None) is _search_lua
+        vm.module_watcher.load(name, origin if is_lua_file else None, run)
+    return vm.index(loaded, name), origin
+
+
+def _load(vm: Machine, loaded: Value, name: str, loader: Value, origin: Value) -> None:
     module = vm.call_for_value(loader, (name, origin))
-    if module is not None:
-        vm.assign(loaded, name, module)
-    module = vm.index(loaded, name)
-    if module is None:
-        module = TRUE
-        vm.assign(loaded, name, module)
-    return module, origin
+    if module is not None or vm.index(loaded, name) is None:
+        vm.assign(loaded, name, TRUE if module is None else module)
 
 
 def open_library(vm: Machine) -> Table:

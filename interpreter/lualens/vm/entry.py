@@ -102,10 +102,10 @@ def _explain(vm: Machine, failure: Failure, levels: tuple[tracebacks.TracebackEn
     failure.traceback = levels
     failure.traceback_text = tracebacks.text(levels)
     if isinstance(failure, LuaError):
-        failure.message = _message(vm, thrown_value(vm, failure))
+        failure.message = message_of(vm, thrown_value(vm, failure))
 
 
-def _message(vm: Machine, value: Value) -> str:
+def message_of(vm: Machine, value: Value) -> str:
     """An error's value as the `lua` command reports it."""
     if type(value) in (str, int, float):
         return vm.tostring(value)

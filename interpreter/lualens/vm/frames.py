@@ -173,7 +173,9 @@ class TranslatedFrame(_PythonFrame):
     def registers(self) -> list[Value]:
         values = list(map(self._locals.get, self._translation.register_names))
         if in_slots := self._translation.in_slots[self.pc]:
-            for register, value in enumerate(self._locals.get(SLOTS, ())):
+            slots, base = self._locals.get(SLOTS, ()), self._translation.base
+            values[:0] = slots[:base] or [None] * base
+            for register, value in enumerate(slots[base:], base):
                 if in_slots >> register & 1:
                     values[register] = value
         return values
@@ -191,7 +193,7 @@ class TranslatedFrame(_PythonFrame):
         if self._translation.in_slots[self.pc] >> register & 1:
             self._locals[SLOTS][register] = value
         else:
-            name = self._translation.register_names[register]
+            name = self._translation.register_names[register - self._translation.base]
             self._translation.set_local(self._python, name, value)
 
     def slots(self) -> list[Value] | None:

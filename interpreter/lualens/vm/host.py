@@ -1,6 +1,7 @@
 """What the program around the machine lends it."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
 
 from lualens.scalars import to_bytes
 
@@ -22,3 +23,12 @@ def say(stream: Any, string: str) -> None:
         stream.flush()
     except OSError:
         pass
+
+
+class ModuleWatcher(Protocol):
+    """A host that reloads edited modules hears of each `require`."""
+
+    def before_require(self, name: str) -> None: ...
+
+    def load(self, name: str, file_name: str | None, run: Callable[[], object]) -> None:
+        """Call `run`, which loads the module. `file_name` is given if that is a Lua file."""

@@ -15,7 +15,7 @@ from lualens.vm.events import Listener
 from lualens.vm.execution import runtime, stepping
 from lualens.vm.execution.routine import Routine
 from lualens.vm.functions import Closure
-from lualens.vm.host import Host, say
+from lualens.vm.host import Host, ModuleWatcher, say
 from lualens.vm.interrupts import uninterruptible
 from lualens.vm.memory import Memory
 from lualens.vm.native import library_error
@@ -47,6 +47,7 @@ class Machine:
         self.ipairs_step: Value = None
         self.runners = Runners()
         self.notebook = NotebookFrame(self)
+        self.module_watcher: ModuleWatcher | None = None
         from_middle = dialect.runtime.border_from_middle
         self.border = borders.border_near_hint if from_middle else borders.border_from_end
 

@@ -10,6 +10,8 @@ closures over one variable come to share one upvalue.
 
 from __future__ import annotations
 
+from bisect import bisect_right
+from operator import attrgetter
 from typing import TYPE_CHECKING, Final
 
 from lualens.scalars import Value
@@ -27,6 +29,7 @@ ERROR: Final = "error"
 COROUTINE_CLOSED: Final = "coroutine closed"
 COROUTINE_COLLECTED: Final = "coroutine collected"
 REDECLARED: Final = "redeclared"
+UNDECLARED: Final = "declaration removed"
 BORN_CLOSED: Final = "made by load"
 
 
@@ -46,6 +49,8 @@ def capture(vm: Machine, slots: list[Value], register: int, site: Site) -> Upval
     """The open upvalue of a variable of the running function, made if it has none yet."""
     open_list = vm.thread.open_upvalues
     place = len(open_list)
+    if place > 255 and slots is vm.notebook.slots:  # no other frame can have so many
+        place = bisect_right(open_list, register, key=attrgetter("position"))
     while place and (above := open_list[place - 1]).store is slots and above.position >= register:
         if above.position == register:
             return above

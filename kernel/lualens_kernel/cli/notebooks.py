@@ -87,10 +87,11 @@ def dialect_of(notebook: NotebookNode) -> Dialect:
 
 def run_cells(notebook: NotebookNode, recorder: Recorder) -> Iterator[NotebookNode]:
     """Run the code cells in order, and yield each with its new outputs. A failure stops nothing."""
-    for cell in code_cells(notebook):
+    for position, cell in enumerate(code_cells(notebook)):
         cell.outputs, cell.execution_count = [], None
         if cell.source.strip():
-            cell.outputs = outputs_of(recorder.run(cell.source))
+            # A file's own ids may be missing, or repeated by a merge.
+            cell.outputs = outputs_of(recorder.run(cell.source, cell_id=str(position)))
             cell.execution_count = recorder.session.count
         if recorder.session.interrupted:
             raise KeyboardInterrupt

@@ -130,6 +130,8 @@ class LuaKernel(Kernel):
         store_history: bool = True,
         user_expressions: dict[str, str] | None = None,
         allow_stdin: bool = False,
+        *,
+        cell_id: object = None,
         **_: Any,
     ) -> Content:
         self._allow_stdin = allow_stdin
@@ -137,7 +139,11 @@ class LuaKernel(Kernel):
         self._running.set()
         try:
             outcome = self._lua.execute(
-                code, count=self.execution_count, silent=silent, expressions=user_expressions
+                code,
+                count=self.execution_count,
+                cell_id=cell_id if cell_id and isinstance(cell_id, str) else None,
+                silent=silent,
+                expressions=user_expressions,
             )
         finally:
             self._running.clear()

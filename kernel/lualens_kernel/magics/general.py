@@ -7,7 +7,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from lualens.scalars import from_text
+from lualens.scalars import from_text, to_text
+from lualens.vm import entry
 from lualens.vm.values import TYPE_NAMES, type_name
 from lualens_kernel.errors import UsageError
 from lualens_kernel.files import write_files
@@ -105,6 +106,7 @@ def run(session: Session, arguments: str) -> None:
     """Run a Lua file as if it were a cell, so that its top-level locals stay.
 
     The file's name and arguments are put in the global `arg`. The .lua may be left off.
+    Running the same file again is like running a cell again: its locals are the same variables.
     """
     words = session.split_words(arguments)
     if not words:
@@ -113,13 +115,43 @@ def run(session: Session, arguments: str) -> None:
         if not path.is_file() and Path(f"{path}.lua").is_file():
             path = Path(f"{path}.lua")
         text = path.read_bytes().decode("utf-8-sig", "surrogateescape")
-    prototype = session.compile(re.sub(r"\A#.*", "", text), f"@{path}")
-    vm = session.vm
-    arg = vm.heap.new_table()
-    vm.globals.set(vm.heap, "arg", arg)
-    for index, word in enumerate([str(path), *words[1:]]):
-        arg.set(vm.heap, index, from_text(word))
-    session.run_chunk(prototype, tuple(map(from_text, words[1:])))
+        identity = path.resolve()
+
+    def run_file() -> None:
+        prototype = session.compile(re.sub(r"\A#.*", "", text), f"@{path}")
+        vm = session.vm
+        arg = vm.heap.new_table()
+        vm.globals.set(vm.heap, "arg", arg)
+        for index, word in enumerate([str(path), *words[1:]]):
+            arg.set(vm.heap, index, from_text(word))
+        session.run_chunk(prototype, tuple(map(from_text, words[1:])))
+        session.reach_end()
+
+    session.as_cell(identity, f"@{path}", run_file)
+
+
+@line_magic("reload", usage="%reload [NAME]")
+def reload(session: Session, arguments: str) -> None:
+    """Load the modules whose files have changed again, or the one named.
+
+    A module's table, classes and functions keep their identity, so your variables and instances get
+    the new code. Its own variables start afresh. A `require` at the top level of a cell does this
+    too.
+    """
+    modules, words = session.reloading.modules, session.split_words(arguments)
+    if len(words) > 1:
+        raise UsageError("usage: %reload [NAME]")
+    chosen = modules.changed()
+    if words:
+        name = from_text(words[0])
+        dotted = re.sub(r"[/\\]", ".", name.removesuffix(".lua"))
+        if (module := modules.find(name) or modules.find(dotted)) is None:
+            known = ", ".join(to_text(one.name) for one in modules.loaded()) or "none"
+            raise UsageError(f"'{words[0]}' is not among the modules loaded from files: {known}")
+        chosen = [module]
+    if not chosen:
+        session.say("No loaded module has changed.")
+    entry.run_for_host(session.vm, lambda: modules.reload(chosen, lambda _: True))
 
 
 @cell_magic("writefile", usage="%%writefile [-a] FILE")

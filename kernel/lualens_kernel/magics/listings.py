@@ -66,7 +66,7 @@ def scopes(session: Session, arguments: str, body: Body) -> None:
 
     should_run = _should_run("%%scopes", arguments, body)
     source = body.source
-    inherited = list(session.vm.notebook.inherited.values())
+    inherited = session.notebook.top_level.scope()
     with syntax_errors_in(source):
         resolution = resolve_names(from_text(source), body.chunk_name, session.dialect, inherited)
     _show(session, scopes.draw(scopes.facts_of(resolution)))

@@ -4,10 +4,18 @@ A line is a magic only if it starts with `%` and a name, outside strings and com
 complete code. Anything else is left to Lua, so `% 3` can still continue an expression.
 """
 
+import contextlib
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
+from lualens.compiler.cells import last_declarations
+from lualens.dialect import Dialect
+from lualens.scalars import from_text
+from lualens.syntax.errors import LuaSyntaxError
+from lualens.syntax.lexer import tokenize
+from lualens.syntax.parser import parse
 from lualens_kernel.session.tokens import Nesting, tokens
 
 _MAGIC_LINE = re.compile(r"^[ \t]*+(%%?)([A-Za-z_]\w*)(.*)\n?", re.MULTILINE | re.ASCII)
@@ -62,6 +70,28 @@ def without_magics(text: str) -> str:
             kept.append(text[position : piece.start])
             position = piece.end
     return "\n".join([*kept, text[position:]])
+
+
+class DeclarationsAhead:
+    """The names of the top-level locals in the pieces after the one that starts on `line`."""
+
+    def __init__(self, text: str, line: int, dialect: Dialect) -> None:
+        self.line = line
+        self._pieces = split(text, line)
+        self._dialect = dialect
+
+    def __contains__(self, name: object) -> bool:
+        return self._last_lines.get(str(name), 0) > self.line
+
+    @cached_property
+    def _last_lines(self) -> dict[str, int]:
+        lines: dict[str, int] = {}
+        for piece in self._pieces:
+            if isinstance(piece, Code) and piece.line > self.line:
+                with contextlib.suppress(LuaSyntaxError):  # It will be told when its turn comes.
+                    block = parse(tokenize(from_text(piece.text), "=", self._dialect)).block
+                    lines.update(dict.fromkeys(last_declarations(block), piece.line))
+        return lines
 
 
 def _next_magic(text: str, position: int) -> re.Match[str] | None:

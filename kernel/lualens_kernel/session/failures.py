@@ -16,7 +16,7 @@ from lualens.syntax.errors import LuaSyntaxError
 from lualens.syntax.literals import NEWLINE
 from lualens.vm.errors import Interrupted, LuaError, LuaExit
 from lualens_kernel.errors import UsageError
-from lualens_kernel.session import hints
+from lualens_kernel.session import hints, notes
 from lualens_kernel.session.output import Content
 from lualens_kernel.session.tokens import code_tokens
 
@@ -73,7 +73,11 @@ def describe(problem: BaseException, session: Session) -> Failure:
             message = to_text(problem.message[: MAX_MESSAGE + 1])
             details = _traceback(problem.traceback, hints.culprit(message))
             line = _line_of(problem.traceback[0]) if problem.traceback else ""
-            return _failure("LuaError", message, details, hints.for_error(message, session, line))
+            hint = notes.for_late_local(
+                session.notebook.top_level, hints.nil_global(message), problem.traceback
+            )
+            hint = hint or hints.for_error(message, session, line)
+            return _failure("LuaError", message, details, hint)
         case Interrupted():
             return _failure("Interrupted", "interrupted!", _traceback(problem.traceback, None))
         case KeyboardInterrupt():

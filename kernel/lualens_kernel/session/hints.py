@@ -111,6 +111,12 @@ def culprit(message: str) -> str | None:
     return blamed[1] if blamed else None
 
 
+def nil_global(message: str) -> str | None:
+    """The global whose being nil caused a run-time error."""
+    missing = _NIL_VARIABLE.search(message)
+    return missing[2] if missing and missing[1] == "global" else None
+
+
 def for_error(message: str, session: Session, line: str) -> str:
     """`line` is the source of the line that failed."""
     if message == "not enough memory":

@@ -11,26 +11,28 @@ import contextlib
 import re
 import shlex
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from lualens.compiler.bytecode import Prototype
 from lualens.dialect import Dialect
+from lualens.editing.top_level import Run
 from lualens.notebook import Notebook
-from lualens.scalars import Value
+from lualens.scalars import Value, from_text
 from lualens.state import new_machine
 from lualens.vm import interrupts
 from lualens.vm.errors import Interrupted, LuaExit
 from lualens.vm.host import Host
 from lualens.vm.interrupts import interruptible, uninterruptible
 from lualens_kernel.errors import UsageError
-from lualens_kernel.session import cell_parser
+from lualens_kernel.session import cell_parser, notes
 from lualens_kernel.session.failures import Failure, describe, syntax_errors_in
 from lualens_kernel.session.magic_table import MagicTable
 from lualens_kernel.session.output import Content, Output, Stream
 from lualens_kernel.session.pictures import Studio
+from lualens_kernel.session.reloading import Reloading
 from lualens_kernel.session.results import Presenter
 from lualens_kernel.session.stdin import Stdin
 
@@ -95,18 +97,23 @@ class Body:
 
     def _run_pieces(self) -> None:
         session = self.session
+        ahead = cell_parser.DeclarationsAhead(self.text, self.first_line, session.dialect)
         for piece in cell_parser.split(self.text, self.first_line):
             if isinstance(piece, cell_parser.Code):
                 source = "\n" * (piece.line - 1) + piece.text
-                session.run_chunk(session.compile(source, self.chunk_name))
+                ahead.line = piece.line
+                session.run_chunk(session.compile(source, self.chunk_name, ahead))
             elif not piece.takes_cell:
                 session.magics[f"%{piece.name}"].function(session, piece.arguments)
+                if session.has_stopped:
+                    return
             elif self.depth >= MAX_STACKED_MAGICS:
                 raise UsageError(f"a cell can have at most {MAX_STACKED_MAGICS} %% magics")
             else:
                 rest = Body(session, self.text[piece.end :], piece.line + 1, self.depth + 1)
                 session.magics[f"%%{piece.name}"].function(session, piece.arguments, rest)
                 return
+        session.reach_end()
 
 
 class Session:
@@ -120,15 +127,17 @@ class Session:
         self._frontend = frontend
         self._stdin = Stdin(self._ask)
         self._outcome = Outcome()
-        self._has_stopped = False
+        self.has_stopped = False
         self._states: dict[type, Any] = {}
         self._handlers = contextlib.ExitStack()
+        self._cell_id: str | None = None
         self._start_machine()
 
     def _start_machine(self) -> None:
         streams = Stream(self.output, "stdout"), Stream(self.output, "stderr")
         self.vm = new_machine(self.dialect, Host(self._stdin, *streams, pipes_children=True))
         self.notebook = Notebook(self.vm)
+        self.reloading = Reloading(self)
         self._presenter = Presenter(self)
         self._standard_globals = dict(self.vm.globals.items())
 
@@ -140,16 +149,19 @@ class Session:
         code: str,
         *,
         count: int,
+        cell_id: str | None = None,
         silent: bool = False,
         expressions: dict[str, str] | None = None,
     ) -> Outcome:
-        self.count = count
+        """`cell_id` is the same each time that a front end runs the same cell."""
+        self.count, self._cell_id = count, cell_id
         with self._cell(silent=silent):
             if not silent:
                 self._aside(self.state(Studio).begin_cell)
-            if not self._has_stopped:
-                self.attempt(lambda: self._run_cell(cell_parser.normalize(code)))
+            if not self.has_stopped:
+                self.as_cell(cell_id, f"=In[{count}]", partial(self._run_cell, code))
             if not silent:
+                self._aside(lambda _: self.reloading.end_cell(), "No notes")
                 self._aside(self.state(Studio).end_cell)
             if self.failure is None:
                 for name, expression in (expressions or {}).items():
@@ -159,7 +171,7 @@ class Session:
     @contextlib.contextmanager
     def _cell(self, *, silent: bool) -> Iterator[None]:
         self._outcome = Outcome()
-        self.interrupted = self._has_stopped = False
+        self.interrupted = self.has_stopped = False
         self._stdin.discard()
         self.output.begin_cell(silent=silent)
         with self._handlers:
@@ -173,7 +185,20 @@ class Session:
         if threading.current_thread() is threading.main_thread():
             self._handlers.enter_context(interrupts.handling(self.vm))
 
+    @uninterruptible
+    def as_cell(self, identity: Hashable | None, name: str, action: Callable[[], object]) -> None:
+        """Do something whose top-level locals belong together, and are known by `identity`."""
+        self.notebook.begin_run(identity, from_text(name))
+        self.attempt(action)
+        run = self.notebook.end_run()  # which is of another notebook, after a %reset
+        self._aside(partial(_tell_leftovers, run), "No notes")
+
+    def reach_end(self) -> None:
+        """All of the cell has run, so whatever it has not declared is no longer its own."""
+        self.notebook.top_level.runs[-1].reached_end = True
+
     def _run_cell(self, code: str) -> None:
+        code = cell_parser.normalize(code)
         if self.interrupt_is_waiting:
             self.interrupt_is_waiting = False
             raise KeyboardInterrupt
@@ -181,6 +206,7 @@ class Session:
             subject = code.strip().strip("?")
             self._outcome.pages.append(self.magics.explain(self, subject, in_full="??" in code))
         else:
+            self.reloading.begin_cell()
             Body(self, code).run()
 
     @uninterruptible
@@ -188,10 +214,10 @@ class Session:
         """Do part of the cell, and show what stops it. True if nothing has stopped the cell."""
         if problem := self._problem_with(action):
             self._stop(problem)
-        return not self._has_stopped
+        return not self.has_stopped
 
     def _stop(self, problem: BaseException) -> None:
-        self._has_stopped = True
+        self.has_stopped = True
         self.output.settle()
         if isinstance(problem, LuaExit) and problem.status == 0:
             self.warn("os.exit ended this cell. The kernel and your variables are still here.")
@@ -208,13 +234,13 @@ class Session:
             return problem
         return None
 
-    def _aside(self, action: Callable[["Session"], None]) -> None:
-        """Work on pictures, whose failure is not the cell's."""
+    def _aside(self, action: Callable[["Session"], None], loss: str = "No diagram") -> None:
+        """Work on pictures or notes, whose failure is not the cell's."""
         problem = self._problem_with(partial(action, self))
         if isinstance(problem, _INTERRUPTS):
             self._stop(problem)  # The cell must fail, or Run All would carry on.
         elif problem:
-            self.warn(f"[No diagram: {describe(problem, self).value}]")
+            self.warn(f"[{loss}: {describe(problem, self).value}]")
 
     def _user_expression(self, expression: str) -> Content:
         data: Content = {"text/plain": ""}
@@ -256,9 +282,11 @@ class Session:
         with syntax_errors_in(expressions):
             return self.notebook.evaluate(expressions)
 
-    def compile(self, source: str, chunk_name: str) -> Prototype:
+    def compile(
+        self, source: str, chunk_name: str, declared_later: Container[str] = ()
+    ) -> Prototype:
         with syntax_errors_in(source):
-            return self.notebook.compile(source, chunk_name)
+            return self.notebook.compile(source, chunk_name, declared_later)
 
     def is_standard_global(self, name: str, value: Value) -> bool:
         """The machine started with this global, and the user has not replaced it."""
@@ -299,6 +327,7 @@ class Session:
         self._close_machine()
         self._start_machine()
         self.vm.heap.limit = memory_limit
+        self.notebook.begin_run(self._cell_id, f"=In[{self.count}]")
         self._handle_interrupts()
         self._states = {
             kind: state
@@ -316,6 +345,11 @@ class Session:
         # An interrupt gives up on one finalizer. The others, which flush files, still run.
         while isinstance(self._problem_with(self.vm.close), _INTERRUPTS):
             self.warn("[A finalizer was interrupted.]")
+
+
+def _tell_leftovers(run: Run, session: Session) -> None:
+    for note in notes.about_run(session.notebook.top_level, run):
+        session.warn(note)
 
 
 @interruptible

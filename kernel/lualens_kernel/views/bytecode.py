@@ -100,7 +100,7 @@ def facts_of(prototype: Prototype) -> Facts:
 
 def _function(function: Prototype, groups: list[Group]) -> Function:
     base = function.cell.base if function.cell else 0
-    own = [local for local in function.locals if local.register >= base]
+    own = [local for local in function.locals if local.start_pc or function.cell is None]
     return Function(
         FunctionName.of(function),
         to_text(short_source(function.chunk_name)),

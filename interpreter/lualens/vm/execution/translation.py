@@ -20,7 +20,9 @@ class Translation:
 
     def __init__(self, writer: BlockWriter, pc_by_line: list[int]) -> None:
         self.prototype = writer.prototype
-        self.register_names = list(map(register_name, range(writer.prototype.register_count)))
+        # A cell's registers below its base are always in `slots`, and there may be thousands.
+        self.base = base = self.prototype.cell.base if self.prototype.cell else 0
+        self.register_names = list(map(register_name, range(base, self.prototype.register_count)))
         self.in_slots = writer.in_slots
         self.to_close = writer.to_close
         self._pc_by_line = pc_by_line

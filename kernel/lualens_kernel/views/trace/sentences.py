@@ -35,6 +35,7 @@ _WHY_CLOSED: Final = {
     upvalues.COROUTINE_CLOSED: "its coroutine was closed",
     upvalues.COROUTINE_COLLECTED: "its coroutine was collected",
     upvalues.REDECLARED: "a new top-level local took its name",
+    upvalues.UNDECLARED: "its cell no longer declares it",
 }
 _GAP_NOUNS: Final = {
     Kind.ITERATOR: "iterator call",

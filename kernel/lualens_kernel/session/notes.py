@@ -1,0 +1,117 @@
+"""What to tell someone whose edit has not reached all of the notebook, and which cell to run."""
+
+from collections.abc import Sequence
+
+from lualens.editing.leftovers import Cause, Leftover, leftovers
+from lualens.editing.origins import Cell
+from lualens.editing.top_level import Run, TopLevel
+from lualens.messages import listed, message, plural
+from lualens.scalars import to_text
+from lualens.syntax.errors import short_source
+from lualens.vm.tracebacks import TracebackEntry
+
+MOST_NOTES = 5
+
+
+def _label(cell: Cell) -> str:
+    return to_text(short_source(cell.name))
+
+
+def _user(name: str | int, cell: Cell) -> str:
+    if isinstance(name, int):
+        return message("the function at {cell}:{line}", cell=_label(cell), line=name)
+    return f"{to_text(name)} ({_label(cell)})"
+
+
+def _sentence(leftover: Leftover) -> str:
+    home = leftover.declared_in if leftover.cause is Cause.SHADOWED else None
+    others = [(name, cell) for name, cell in leftover.users if cell is not home]
+    users = list(dict.fromkeys(others or leftover.users))
+    parts = {
+        "users": listed([_user(*user) for user in users]),
+        "name": leftover.name,
+        "cells": listed(list({_label(cell): None for _, cell in users})),
+    }
+    if not others:  # Running their cell as it is would only declare a third variable.
+        return plural(
+            "{users} still uses the earlier '{name}'. To change it, edit {cells} and run it again.",
+            "{users} still use the earlier '{name}'. To change it, edit {cells} and run it again.",
+            len(users),
+            **parts,
+        )
+    match leftover.cause:
+        case Cause.SHADOWED:
+            return plural(
+                "{users} still uses the earlier '{name}'. To use this one, run {cells} again.",
+                "{users} still use the earlier '{name}'. To use this one, run {cells} again.",
+                len(users),
+                **parts,
+            )
+        case Cause.GLOBAL:
+            return plural(
+                "{users} still uses the global '{name}'. To use this local, run {cells} again.",
+                "{users} still use the global '{name}'. To use this local, run {cells} again.",
+                len(users),
+                **parts,
+            )
+        case Cause.REMOVED:
+            return plural(
+                "{users} still uses the '{name}' that is no longer declared. Run {cells} again.",
+                "{users} still use the '{name}' that is no longer declared. Run {cells} again.",
+                len(users),
+                **parts,
+            )
+        case Cause.FOLDED:
+            return plural(
+                "{users} still uses the earlier value of '{name}'. Run {cells} again.",
+                "{users} still use the earlier value of '{name}'. Run {cells} again.",
+                len(users),
+                **parts,
+            )
+
+
+def about_run(top_level: TopLevel, run: Run) -> list[str]:
+    notes = [_sentence(leftover) for leftover in leftovers(top_level, run)]
+    for name in run.earlier_as_globals:
+        if (cell := run.cell.replaced.get(name)) is not None:
+            notes.append(
+                message(
+                    "This cell's earlier run replaced the '{name}' of {cell}. "
+                    "To use it, run {cell} again.",
+                    name=name,
+                    cell=_label(cell),
+                )
+            )
+        elif top_level.vm.globals.get(name) is None and name not in top_level.visible:
+            notes.append(
+                message("This cell no longer declares '{name}', so it is a nil global.", name=name)
+            )
+    if (rest := len(notes) - MOST_NOTES) > 1:
+        notes[MOST_NOTES:] = [plural("{count} more note", "{count} more notes like these", rest)]
+    return [f"[{note}]" for note in notes]
+
+
+def for_late_local(
+    top_level: TopLevel, name: str | None, traceback: Sequence[TracebackEntry]
+) -> str:
+    """A hint, if the nil global `name` is a top-level local that the failing code cannot see."""
+    local = top_level.visible.get(name or "")
+    if local is None or not traceback:
+        return ""
+    failing = traceback[0]
+    for chunk, uses in top_level.origins.of.values():
+        is_failing = (chunk.name, chunk.text) == (failing.chunk_name, failing.chunk_text)
+        if not is_failing or uses.get(local.variable.name, local) is not None:
+            continue
+        if chunk.cell is local.cell:
+            return message(
+                "the local '{name}' comes into scope after this line: declare it above", name=name
+            )
+        return message(
+            "the local '{name}' of {home} did not exist when this function was made. "
+            "Run {user} again, and for Run All put it below {home}.",
+            name=name,
+            user=_label(chunk.cell),
+            home=_label(local.cell),
+        )
+    return ""
