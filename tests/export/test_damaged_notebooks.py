@@ -13,8 +13,11 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_raw_
 
 from lualens_kernel.cli.export import main
 from lualens_kernel.cli.notebooks import run_cells
-from lualens_kernel.export.formats import FORMATS
+from lualens_kernel.errors import UsageError
+from lualens_kernel.export.formats import FORMATS, render_saved
 from lualens_kernel.recording import Recorder
+from lualens_kernel.render.cards import Arrow, Card, Diagram
+from lualens_kernel.views.picture import Picture
 
 REMOVED = object()
 WRONG_VALUES = [
@@ -124,6 +127,13 @@ def test_deep_nesting(document, depth, capsys):
     Path("a.ipynb").write_text(text.replace('"NEST"', "[" * depth + "]" * depth))
     status = main(["a.ipynb", "--out=out", "--format=txt"])
     assert status == 0 or "its JSON is damaged" in capsys.readouterr().err
+
+
+def test_a_damaged_key_does_not_reach_graphviz():
+    card = Card("a", "plain", "a", "")
+    diagram = Diagram("open", "", "", (card,), (Arrow("a", "\n", target_row=0),))
+    with pytest.raises(UsageError, match="damaged"):
+        render_saved({"metadata": Picture("open", diagram).metadata()}, "svg")
 
 
 def test_text_that_is_not_unicode_is_replaced(document):

@@ -4,6 +4,7 @@ Texts are raw; whoever writes them out escapes them. A `tone` names an entry of 
 `mark` says what has just changed. A card's key stays the same from one picture to the next.
 """
 
+import re
 from typing import Any, NamedTuple
 
 
@@ -84,28 +85,13 @@ class Page(NamedTuple):
 
 
 def from_lists(data: list[Any]) -> Diagram:
-    """A diagram that has been through JSON, which makes a list of every tuple."""
+    """A diagram that has been through JSON. Raises ValueError if it is damaged."""
+    import msgspec
 
-    def spans(items: list[Any]) -> tuple[Span, ...]:
-        return tuple(Span(*item) for item in items)
-
-    def card(item: list[Any]) -> Card:
-        rows = (Row(*row) for row in Card(*item).rows)
-        return Card(*item)._replace(
-            rows=tuple(row._replace(spans=spans(list(row.spans))) for row in rows)
-        )
-
-    view, title, summary, cards, arrows, regions, notes, stages, chart, panels, is_narrow = data
-    return Diagram(
-        view,
-        title,
-        summary,
-        tuple(map(card, cards)),
-        tuple(Arrow(*arrow) for arrow in arrows),
-        tuple(Region(*region) for region in regions),
-        spans(notes),
-        spans(stages),
-        tuple(Bar(*bar) for bar in chart),
-        tuple(map(card, panels)),
-        is_narrow,
-    )
+    diagram = msgspec.convert(data, Diagram)
+    # Keys become names in DOT, and Graphviz can crash on a graph that it has only half read.
+    keys = [one.key for one in diagram.cards] + [one.key for one in diagram.regions]
+    keys += [end for arrow in diagram.arrows for end in (arrow.source, arrow.target)]
+    if not all(re.fullmatch(r"[\w.-]+", key) for key in keys):
+        raise ValueError("a key is not a name")
+    return diagram
