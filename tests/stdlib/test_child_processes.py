@@ -68,3 +68,16 @@ def test_a_named_pipe_opens_for_reading_and_writing(tmp_path, monkeypatch):
     os.mkfifo("pipe")
     code = "f = io.open('pipe', 'r+') f:write('7 up'):flush() print(f:read('n'), f:close())"
     assert run_on(machine(), code).output == "7\ttrue\n"
+
+
+def test_output_past_the_backlog_waits_and_is_not_lost():
+    vm = machine()
+    code = """
+        local flood = io.popen("head -c 20000000 /dev/zero", "w")
+        local chatty = io.popen("head -c 1000000 /dev/zero >&2; echo done")
+        os.execute("sleep 0.2")
+        print(chatty:read())
+        flood:close()"""
+    output = run_on(vm, code).output
+    assert (len(output), output.replace("\0", "")) == (20_000_005, "done\n")
+    assert len(vm.host.stderr.getvalue()) == 1_000_000

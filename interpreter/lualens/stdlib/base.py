@@ -5,6 +5,7 @@ import re
 from lualens.numbers import parse_number, wrap
 from lualens.scalars import FALSE, Value, boolean
 from lualens.stdlib import garbage
+from lualens.stdlib.scratch import BLOCK, blocks, joined
 from lualens.vm import calls, frames, protection
 from lualens.vm.errors import LuaError
 from lualens.vm.functions import hands_values_on
@@ -53,14 +54,21 @@ def print_(fn: Native, *values: Value) -> Value:
                 say(vm.host.stdout, line)
                 line = ""
             value = vm.tostring(value)
-        line += f"\t{value}" if place else value
+        if len(line) + len(value) <= BLOCK:
+            line += f"\t{value}" if place else value
+        else:
+            say(vm.host.stdout, f"{line}\t" if place else line)
+            line = ""
+            for block in blocks(value):
+                say(vm.host.stdout, block)
     say(vm.host.stdout, line + "\n")
     return ()
 
 
 @library.function("warn")
 def warn(fn: Native, first: Value = ABSENT, *others: Value) -> Value:
-    message = "".join(check_string(one, place) for place, one in enumerate((first, *others), 1))
+    pieces = [check_string(one, place) for place, one in enumerate((first, *others), 1)]
+    message = joined(fn.vm.heap, pieces) if others else pieces[0]
     if others or not message.startswith("@"):
         fn.vm.warn(message)
     elif message in ("@on", "@off"):
@@ -105,18 +113,19 @@ def tonumber(fn: Native, value: Value = ABSENT, base: Value = None, *_: Value) -
 
 @library.function("error")
 def error(fn: Native, value: Value = None, level: Value = None, *_: Value) -> Value:
-    raise _positioned(value, optional_integer(level, 2, 1))
+    raise _positioned(fn.vm, value, optional_integer(level, 2, 1))
 
 
-def _positioned(value: Value, level: int) -> LuaError:
-    has_position = type(value) is str and level > 0
-    return LuaError(frames.position_at_level(level) + value if has_position else value)
+def _positioned(vm: Machine, value: Value, level: int) -> LuaError:
+    if type(value) is str and level > 0 and (position := frames.position_at_level(level)):
+        value = vm.heap.new_string(position + value)
+    return LuaError(value)
 
 
 @library.function("assert")
 def assert_(fn: Native, value: Value = ABSENT, *others: Value) -> Value:
     if value is None or value is FALSE:
-        raise _positioned(others[0] if others else "assertion failed!", 1)
+        raise _positioned(fn.vm, others[0] if others else "assertion failed!", 1)
     if value is ABSENT:
         check_any(value, 1)
     return (value, *others) if others else value

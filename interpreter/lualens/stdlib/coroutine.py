@@ -56,8 +56,9 @@ def resume_wrapped(fn: Native, *arguments: Value) -> Value:
     if thread.failure is not None:
         outcome = coroutines.close(fn.vm, thread)
     value = outcome[1]
-    has_position = type(value) is str and value != "not enough memory"
-    raise LuaError(frames.position_at_level(1) + value if has_position else value)
+    if type(value) is str and value != "not enough memory":
+        value = fn.vm.heap.new_string(frames.position_at_level(1) + value)
+    raise LuaError(value)
 
 
 @library.function("status")

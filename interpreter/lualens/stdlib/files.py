@@ -15,13 +15,15 @@ from typing import TYPE_CHECKING, Any, Final
 
 from lualens.numbers import MAX_INTEGER, Number, parse_number
 from lualens.scalars import TRUE, Value, from_bytes
+from lualens.stdlib.scratch import BLOCK, Buffer, reserve_scratch
 from lualens.stdlib.system import to_system
+from lualens.vm.interrupts import uninterruptible
 
 if TYPE_CHECKING:
-    from lualens.vm.memory import Memory
+    from lualens.vm.machine import Machine
 
-# Input may have no end, so it comes in blocks, each checked against the memory limit.
-_BLOCK: Final = 1 << 20
+BUFFER_BYTES: Final = 8192
+_FILE_BYTES: Final = BUFFER_BYTES + 1024
 _LONGEST_NUMERAL: Final = 200
 # As much as can be the beginning of a numeral.
 _NUMERAL_START: Final = re.compile(
@@ -34,38 +36,48 @@ _NUMERAL_START: Final = re.compile(
 )
 
 _open_files: weakref.WeakSet[File] = weakref.WeakSet()
+_standard_files: weakref.WeakSet[File] = weakref.WeakSet()
 
 
 class File:
+    __slots__ = ("__weakref__", "_is_reading", "_is_writing", "buffering", "is_open", "stream")
+
     def __init__(self, stream: Any) -> None:
         self.stream = stream
         self.is_open = True
         self.buffering = "full"  # as `setvbuf` names it
-        # A raw stream, such as a notebook's keyboard, may give less than it is asked for.
-        self._gives_less = isinstance(stream, io.RawIOBase)
-        _open_files.add(self)
+        self._is_reading = self._is_writing = True  # what the stream can be asked as it is
+        (_standard_files if isinstance(self, StandardFile) else _open_files).add(self)
+
+    def _turn(self, *, to_writing: bool) -> None:
+        """Get the stream ready for the other direction."""
 
     def close(self) -> Value:
         """Returns what Lua's `close` does."""
-        self.is_open = False
-        self.stream.close()
+        self._take_stream().close()
         return TRUE
 
+    def _take_stream(self) -> Any:
+        """A closed file keeps nothing, however long Lua keeps it."""
+        stream, self.stream, self.is_open = self.stream, None, False
+        _open_files.discard(self)
+        return stream
+
+    def release(self) -> None:
+        """Close it, with nobody to hear how that went."""
+        self.close()
+
     def write(self, data: bytes) -> None:
+        if not data:
+            return  # C does not even ask whether the file may be written.
+        if not self._is_writing:
+            self._turn(to_writing=True)
         self.stream.write(data)
         if self.buffering != "full" and (self.buffering == "no" or b"\n" in data):
             self.flush()
 
     def flush(self) -> None:
-        try:
-            self.stream.flush()
-        except OSError:
-            # C drops what it could not write, where Python would try it again and again.
-            if (failed := self.stream).seekable():
-                self.stream = open(os.dup(failed.fileno()), failed.mode)
-                with contextlib.suppress(OSError):
-                    failed.close()
-            raise
+        self.stream.flush()
 
     def seek(self, offset: int, whence: int) -> int:
         if not self.stream.seekable():
@@ -75,29 +87,47 @@ class File:
 
     def peek(self) -> bytes:
         """Some of the next bytes, left for the next read. Empty at the end of the file."""
+        if not self._is_reading:
+            self._turn(to_writing=False)
         if not self.stream.readable():
             raise io.UnsupportedOperation
         ahead: bytes = self.stream.peek(1)
         return ahead
 
-    def read_line(self, heap: Memory) -> str:
-        """A line with its end. It is empty at the end of the file."""
-        line = block = self.stream.readline(_BLOCK)
-        while len(block) == _BLOCK and not block.endswith(b"\n"):
-            block = self.stream.readline(_BLOCK)
-            line = _extended(heap, line, block)
-        return str(line, "latin-1")
+    # Input may have no end, so it comes in blocks.
 
-    def read(self, heap: Memory, count: int) -> str:
+    def read_line(self, vm: Machine) -> str:
+        """A line with its end. It is empty at the end of the file."""
+        if not self._is_reading:
+            self._turn(to_writing=False)
+        block = self.stream.readline(BLOCK)
+        if len(block) < BLOCK:
+            return vm.heap.new_string(str(block, "latin-1"))
+        with Buffer(vm) as line:
+            line.add(from_bytes(block))
+            while len(block) == BLOCK and not block.endswith(b"\n"):
+                block = self.stream.readline(BLOCK)
+                line.add(from_bytes(block))
+            return line.result()
+
+    def read(self, vm: Machine, count: int) -> str:
         """`count` bytes, or as many as there are."""
+        if not self._is_reading:
+            self._turn(to_writing=False)
         stream = self.stream
-        if count == MAX_INTEGER and self._gives_less:
-            return from_bytes(stream.read())
-        data = block = stream.read(wanted := min(count, _BLOCK))
-        while len(data) < count and len(block) >= (1 if self._gives_less else wanted):
-            block = stream.read(wanted := min(count - len(data), _BLOCK))
-            data = _extended(heap, data, block)
-        return str(data, "latin-1")
+        if count == MAX_INTEGER and isinstance(stream, io.RawIOBase):
+            return vm.heap.new_string(from_bytes(stream.read()))  # A notebook asks in its own way.
+        block = stream.read(wanted := min(count, BLOCK))
+        if len(block) == count:
+            return vm.heap.new_string(str(block, "latin-1"))
+        # A raw stream, such as a notebook's input box, may give less than it is asked for.
+        gives_less = isinstance(stream, io.RawIOBase)
+        with Buffer(vm) as data:
+            data.add(from_bytes(block))
+            while (count := count - len(block)) and len(block) >= (1 if gives_less else wanted):
+                block = stream.read(wanted := min(count, BLOCK))
+                data.add(from_bytes(block))
+            return data.result()
 
     def read_number(self) -> Number | None:
         """Take what can begin a numeral. If it turns out to be none, those bytes are lost."""
@@ -116,21 +146,66 @@ class File:
         return parse_number(from_bytes(numeral))
 
 
-def _extended(heap: Memory, data: bytes | bytearray, block: bytes) -> bytearray:
-    heap.reserve(len(data) + len(block))
-    data = data if isinstance(data, bytearray) else bytearray(data)
-    data += block
-    return data
+class DiskFile(File):
+    """A file with a position. As in C, it has one buffer, for what it last did: read or write.
+
+    Python's `BufferedRandom` keeps both in one, which goes wrong when the system moves a write to
+    the end of the file, as it does in the mode "a+".
+    """
+
+    __slots__ = ()
+
+    def __init__(self, raw: Any) -> None:
+        super().__init__(None)
+        self._buffer(raw, for_writing=not raw.readable())
+
+    def _buffer(self, raw: Any, *, for_writing: bool) -> None:
+        if for_writing:
+            self.stream = io.BufferedWriter(raw, BUFFER_BYTES)
+        else:
+            self.stream = io.BufferedReader(raw, 1 if self.buffering == "no" else BUFFER_BYTES)
+        self._is_reading, self._is_writing = not for_writing, for_writing
+
+    @uninterruptible
+    def _turn(self, *, to_writing: bool) -> None:
+        """Start a new buffer: write out what is pending, or give back what was read ahead."""
+        stream = self.stream
+        if not (stream.raw.writable() if to_writing else stream.raw.readable()):
+            raise io.UnsupportedOperation
+        if self._is_writing:
+            self.flush()
+        else:
+            stream.raw.seek(max(0, stream.tell()))  # A device's position may stay at 0.
+        self._buffer(self.stream.detach(), for_writing=to_writing)
+
+    def flush(self) -> None:
+        if self._is_reading:
+            self._turn(to_writing=False)  # Someone else may have changed the file.
+            return
+        try:
+            self.stream.flush()
+        except OSError:
+            # C drops what it could not write, where Python would try it again and again.
+            failed = self.stream
+            self._buffer(io.FileIO(os.dup(failed.fileno()), failed.mode), for_writing=True)
+            with contextlib.suppress(OSError):
+                failed.close()
+            raise
+
+    def seek(self, offset: int, whence: int) -> int:
+        if self._is_writing or (offset, whence) != (0, os.SEEK_CUR):
+            self.flush()
+        position: int = self.stream.seek(offset, whence)
+        return position
 
 
 class StandardFile(File):
     """One of the host's three streams, which are not Lua's to close."""
 
+    __slots__ = ()
+
     def close(self) -> Value:
         return None, "cannot close standard file"
-
-    def flush(self) -> None:
-        self.stream.flush()
 
 
 class _Directory(io.RawIOBase):
@@ -145,23 +220,34 @@ class _Directory(io.RawIOBase):
 
 def open_file(name: str, mode: str) -> File:
     """Open a file in one of C's modes. Line ends are never translated."""
+    reserve_scratch(len(_open_files) * _FILE_BYTES)
     mode = mode.rstrip("b")
     try:
         raw = io.FileIO(to_system(name), mode)
     except IsADirectoryError:
         if mode != "r":
             raise
-        return File(io.BufferedReader(_Directory()))
-    if "+" not in mode:
-        return File(io.BufferedReader(raw) if mode == "r" else io.BufferedWriter(raw))
-    if not raw.seekable():
-        return File(io.BufferedRWPair(raw, raw))  # a terminal or a named pipe
-    raw.seek(0)  # Even when appending, reading starts at the beginning.
-    return File(io.BufferedRandom(raw))
+        return File(io.BufferedReader(_Directory(), BUFFER_BYTES))
+    if raw.seekable():
+        if mode == "a+":
+            raw.seek(0)  # Even when appending, reading starts at the beginning.
+        return DiskFile(raw)
+    # A terminal or a named pipe.
+    if "+" in mode:
+        return File(io.BufferedRWPair(raw, raw, BUFFER_BYTES // 2))
+    return File((io.BufferedReader if mode == "r" else io.BufferedWriter)(raw, BUFFER_BYTES))
+
+
+def open_temporary_file() -> File:
+    import tempfile
+
+    reserve_scratch(len(_open_files) * _FILE_BYTES)
+    return DiskFile(tempfile.TemporaryFile(buffering=0))
 
 
 def flush_all() -> None:
-    """What C does at exit, and before it starts another program."""
-    for file in list(_open_files):
+    """What C does at exit. Files on disk come first, since a full pipe may keep us waiting."""
+    for file in sorted([*_standard_files, *_open_files], key=lambda one: type(one) is not DiskFile):
         with contextlib.suppress(OSError, ValueError):
-            file.stream.flush()
+            if file._is_writing and file.stream.writable():
+                file.flush()

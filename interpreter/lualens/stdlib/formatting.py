@@ -11,10 +11,12 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import product
+from operator import length_hint
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from lualens.numbers import MIN_INTEGER, UNSIGNED_MASK
 from lualens.scalars import Boolean, Value
+from lualens.stdlib.scratch import BLOCK, Buffer, TextCache
 from lualens.stdlib.text import before_zero
 from lualens.vm.native import (
     ABSENT,
@@ -38,6 +40,7 @@ _MODIFIERS: Final = re.compile(r"%([-+ #0]*+)([0-9]{0,2})(?:\.([0-9]{0,2}))?[a-z
 _LONGEST_DIRECTIVE: Final = 22
 _LONGEST_DIRECT_PLAN: Final = 8
 _LONGEST_SHORT_STRING: Final = 40
+_BYTES_PER_DIRECTIVE: Final = 400
 
 
 class Directive(NamedTuple):
@@ -76,24 +79,34 @@ def _read_directive(text: str) -> Directive:
 
 
 class Plan:
-    __slots__ = ("direct_types", "directives", "suspects", "texts")
+    __slots__ = ("direct_types", "directives", "joins_strings", "suspects", "texts")
 
     def __init__(self, template: str) -> None:
-        self.texts = [""]  # what stands before each directive, and after the last
+        self.texts: list[str] = []  # what stands before each directive, and after the last
         self.directives: list[Directive] = []
+        plain = []
         for index, piece in enumerate(_DIRECTIVE.split(template)):
             if index % 2 == 0 or piece == "%%":
-                self.texts[-1] += piece[index % 2 :]
+                plain.append(piece[index % 2 :])
             else:
                 self.directives.append(_read_directive(piece))
-                self.texts.append("")
+                self.texts.append("".join(plain))
+                plain.clear()
+        self.texts.append("".join(plain))
+        # Then the result can be many times the size of any argument.
+        self.joins_strings = sum(one.conversion == "s" for one in self.directives) > 1
         # The types of arguments that Python formats as C does, unless a suspect is in its result.
         self.direct_types: frozenset[tuple[type, ...]] = frozenset()
         self.suspects: tuple[str, ...] = ()
         if len(self.directives) <= _LONGEST_DIRECT_PLAN:
             agreements = [_agreement(directive) for directive in self.directives]
-            self.direct_types = frozenset(product(*[types for types, _ in agreements]))
+            self.direct_types = _combinations(*[types for types, _ in agreements])
             self.suspects = tuple({text for _, suspects in agreements for text in suspects})
+
+
+@lru_cache(maxsize=64)
+def _combinations(*choices: tuple[type, ...]) -> frozenset[tuple[type, ...]]:
+    return frozenset(product(*choices))
 
 
 def _agreement(directive: Directive) -> tuple[tuple[type, ...], tuple[str, ...]]:
@@ -108,7 +121,11 @@ def _agreement(directive: Directive) -> tuple[tuple[type, ...], tuple[str, ...]]
     return (), ()
 
 
-_plan = lru_cache(maxsize=512)(Plan)
+def _weigh(template: str) -> int:
+    return 3 * len(template) + _BYTES_PER_DIRECTIVE * template.count("%")
+
+
+_plans: Final = TextCache(Plan, _weigh)
 
 
 @library.function("format")
@@ -116,12 +133,14 @@ def format_values(fn: Native, template: Value = ABSENT, *values: Value) -> Value
     if type(template) is not str:
         template = check_string(template, 1)
     vm = fn.vm
-    plan = _plan(template)
+    plan = _plans[template]
     if tuple(map(type, values)) in plan.direct_types:
         for meta in vm.type_metatables.values():
             if meta is not None and "__tostring" in meta.hash:
                 break
         else:
+            if plan.joins_strings and (size := sum(map(length_hint, values))) > BLOCK:
+                vm.heap.reserve(size)
             result = template % values
             for suspect in plan.suspects:
                 if suspect in result:
@@ -129,8 +148,8 @@ def format_values(fn: Native, template: Value = ABSENT, *values: Value) -> Value
             else:
                 return vm.heap.new_string(result)
 
-    pieces = [plan.texts[0]]
-    size = 0
+    output = Buffer(vm)
+    output.add(plan.texts[0])
     for index, directive in enumerate(plan.directives):
         position = index + 2
         if index == len(values):
@@ -140,11 +159,8 @@ def format_values(fn: Native, template: Value = ABSENT, *values: Value) -> Value
         if directive.conversion not in _CONVERSIONS:
             raise library_error(f"invalid conversion '{before_zero(directive.text)}' to 'format'")
         convert, _ = _CONVERSIONS[directive.conversion]
-        piece = convert(vm, directive, values[index], position)
-        size += len(piece)
-        vm.heap.reserve(size)
-        pieces += piece, plan.texts[index + 1]
-    return vm.heap.new_string("".join(pieces))
+        output.add(convert(vm, directive, values[index], position) + plan.texts[index + 1])
+    return output.result()
 
 
 def _character(vm: Machine, directive: Directive, value: Value, position: int) -> str:
@@ -223,14 +239,30 @@ def _pointer(vm: Machine, directive: Directive, value: Value, position: int) -> 
     return directive.pad(f"0x{identity & 0xFFFFFFFFFFFF:012x}")
 
 
-_NEEDS_ESCAPE: Final = re.compile(r'["\\\n]|([\0-\x1f\x7f])(?=([0-9])?)')
+_CONTROLS: Final = [chr(code) for code in (*range(10), *range(11, 32), 127)]
+_CONTROL_ESCAPES: Final = {ord(control): f"\\{ord(control)}" for control in _CONTROLS}
+_CONTROL_BEFORE_DIGIT: Final = re.compile(f"[{''.join(_CONTROLS)}](?=[0-9])")
 
 
-def _escape(match: re.Match[str]) -> str:
-    control, digit_after = match.groups()
-    if control is None:
-        return "\\" + match[0]
-    return f"\\{ord(control):03}" if digit_after else f"\\{ord(control)}"
+def _escaped(text: str) -> str:
+    text = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\\n")
+    text = _CONTROL_BEFORE_DIGIT.sub(lambda control: f"\\{ord(control[0]):03}", text)
+    return text.translate(_CONTROL_ESCAPES)
+
+
+def _quoted(vm: Machine, text: str) -> str:
+    if len(text) <= BLOCK:
+        return f'"{_escaped(text)}"'
+    literal = Buffer(vm)
+    literal.add('"')
+    start = 0
+    while start < len(text):
+        end = start + BLOCK
+        end += "0" <= text[end : end + 1] <= "9"  # It decides how the character before is written.
+        literal.add(_escaped(text[start:end]))
+        start = end
+    literal.add('"')
+    return literal.result()
 
 
 def _literal(vm: Machine, directive: Directive, value: Value, position: int) -> str:
@@ -238,7 +270,7 @@ def _literal(vm: Machine, directive: Directive, value: Value, position: int) -> 
     if directive.text != "%q":
         raise library_error("specifier '%q' cannot have modifiers")
     if type(value) is str:
-        return f'"{_NEEDS_ESCAPE.sub(_escape, value)}"'
+        return _quoted(vm, value)
     if type(value) is int:
         return "0x8000000000000000" if value == MIN_INTEGER else str(value)
     if type(value) is float:

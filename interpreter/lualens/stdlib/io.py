@@ -14,10 +14,12 @@ from typing import TYPE_CHECKING, Final
 
 from lualens.numbers import MAX_INTEGER, format_number
 from lualens.scalars import TRUE, Value
-from lualens.stdlib.files import File, StandardFile, open_file
+from lualens.stdlib.files import File, StandardFile, open_file, open_temporary_file
+from lualens.stdlib.scratch import BLOCK, blocks
 from lualens.stdlib.system import failure, reason
 from lualens.stdlib.text import before_zero
 from lualens.vm.errors import OutOfMemoryError
+from lualens.vm.functions import Code
 from lualens.vm.native import (
     ABSENT,
     Library,
@@ -59,10 +61,9 @@ def _is_handle(value: Value) -> bool:
 
 
 def _any_file(handle: Value) -> File:
-    if not _is_handle(handle):
-        raise type_error(handle, 1, _TYPE_NAME)
-    file: File = handle.payload
-    return file
+    if type(handle) is Userdata and isinstance(file := handle.payload, File):
+        return file
+    raise type_error(handle, 1, _TYPE_NAME)
 
 
 def _open_file(handle: Value) -> File:
@@ -115,10 +116,8 @@ def open_pipe(fn: Native, command: Value = ABSENT, mode: Value = None, *_: Value
 
 @library.function("tmpfile")
 def open_temporary(fn: Native, *_: Value) -> Value:
-    import tempfile
-
     try:
-        return _new_handle(fn.vm, File(tempfile.TemporaryFile()))
+        return _new_handle(fn.vm, open_temporary_file())
     except OSError as error:
         return failure(error)
 
@@ -142,8 +141,9 @@ def close_output(fn: Native, handle: Value = ABSENT, *_: Value) -> Value:
 
 @metamethods.function("__gc")
 def release(fn: Native, handle: Value = ABSENT, *_: Value) -> Value:
-    if _any_file(handle).is_open:
-        _close(handle)
+    if (file := _any_file(handle)).is_open:
+        with contextlib.suppress(OSError):
+            file.release()
     return ()
 
 
@@ -184,19 +184,21 @@ def default_output(fn: Native, choice: Value = None, *_: Value) -> Value:
 def _read(vm: Machine, file: File, formats: Sequence[Value], position: int) -> Value:
     """A result for each format, up to and including the first nil."""
     if len(formats) <= 1:
-        value = _read_one(vm, file, formats[0] if formats else "l", position)
-        return vm.heap.new_string(value) if type(value) is str else value
+        return _read_one(vm, file, formats[0] if formats else "l", position)
     values: list[Value] = []
+    size = 0
     for format in formats:
-        values.append(_read(vm, file, (format,), position + len(values)))
-        if values[-1] is None:
+        values.append(value := _read_one(vm, file, format, position + len(values)))
+        if value is None:
             break
+        if type(value) is str:
+            vm.heap.reserve(size := size + len(value))  # The collector does not see this list.
     return tuple(values) if len(values) > 1 else None
 
 
 def _read_one(vm: Machine, file: File, format: Value, position: int) -> Value:
     if format == "l":
-        line = file.read_line(vm.heap)
+        line = file.read_line(vm)
         return line.removesuffix("\n") if line else None
     if type(format) is int or type(format) is float:
         count = check_integer(format, position)
@@ -204,16 +206,16 @@ def _read_one(vm: Machine, file: File, format: Value, position: int) -> Value:
             raise OutOfMemoryError  # C takes it for a huge size.
         if count == 0:
             return "" if file.peek() else None
-        return file.read(vm.heap, count) or None
+        return file.read(vm, count) or None
     match check_string(format, position).removeprefix("*")[:1]:
         case "l":
             return _read_one(vm, file, "l", position)
         case "L":
-            return file.read_line(vm.heap) or None
+            return file.read_line(vm) or None
         case "n":
             return file.read_number()
         case "a":
-            return file.read(vm.heap, MAX_INTEGER)
+            return file.read(vm, MAX_INTEGER)
     raise argument_error(position, "invalid format")
 
 
@@ -234,15 +236,20 @@ def read_input(fn: Native, *formats: Value) -> Value:
 
 
 def _line_iterator(vm: Machine, handle: Value, formats: Sequence[Value], owns_file: bool) -> Value:
-    file = _open_file(handle)
+    _open_file(handle)
     if len(formats) > _MOST_LINE_FORMATS:
         raise argument_error(_MOST_LINE_FORMATS + 2, "too many arguments")
+    code = _next_line_or_close if owns_file else _next_line
+    return vm.heap.new_native_closure("lines iterator", code, [handle, *formats])
 
+
+def _line_step(owns_file: bool) -> Code:
     def next_line(fn: Native, *_: Value) -> Value:
+        file = _any_file(fn.upvalues[0])
         if not file.is_open:
             raise library_error("file is already closed")
         try:
-            results = _read(vm, file, formats, 2)
+            results = _read(fn.vm, file, fn.upvalues[1:], 2)
         except OSError as error:
             raise library_error(reason(error)) from None
         if results is not None:
@@ -252,7 +259,10 @@ def _line_iterator(vm: Machine, handle: Value, formats: Sequence[Value], owns_fi
                 file.close()
         return ()
 
-    return vm.heap.new_native_closure("lines iterator", next_line, [handle, *formats])
+    return next_line
+
+
+_next_line, _next_line_or_close = _line_step(owns_file=False), _line_step(owns_file=True)
 
 
 @methods.function("lines")
@@ -280,7 +290,11 @@ def _write(vm: Machine, handle: Value, values: Sequence[Value], position: int) -
         for value in values:
             if type(value) is not str:
                 value = str(value) if type(value) is int else _as_written(vm, value, position)
-            file.write(value.encode("latin-1"))
+            if len(value) <= BLOCK:
+                file.write(value.encode("latin-1"))
+            else:
+                for block in blocks(value):
+                    file.write(block.encode("latin-1"))
             written += len(value)
             position += 1
     except OSError as error:

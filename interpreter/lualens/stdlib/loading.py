@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import TYPE_CHECKING, Final
 
 from lualens.compiler import compile_chunk
 from lualens.numbers import MAX_INTEGER
 from lualens.scalars import FALSE, Value
-from lualens.stdlib.files import File, open_file
+from lualens.stdlib.files import StandardFile, open_file
+from lualens.stdlib.scratch import BATCH, Buffer, has_scratch_room, reserve_scratch
 from lualens.stdlib.system import reason
-from lualens.stdlib.text import before_zero, joined
+from lualens.stdlib.text import before_zero
 from lualens.syntax.errors import LuaSyntaxError
+from lualens.syntax.lexer import scan
 from lualens.vm import calls, protection, upvalues
 from lualens.vm.errors import LuaError
 from lualens.vm.functions import Closure
@@ -27,26 +30,46 @@ from lualens.vm.native import (
 
 if TYPE_CHECKING:
     from lualens.vm.machine import Machine
+    from lualens.vm.memory import Memory
 
 library = Library()
 
 _BINARY_MARK: Final = "\x1b"
 _BYTE_ORDER_MARK: Final = "\xef\xbb\xbf"
+# What compiling takes at its peak, in bytes of Python's objects.
+_BYTES_PER_TOKEN: Final = 600
+_BYTES_PER_ESCAPE: Final = 80  # and per line of a long string
+_BYTES_PER_CHARACTER: Final = 4
+_BYTES_PER_BINARY_BYTE: Final = 80
+
+
+def _reserve_for_compiling(heap: Memory, source: str) -> None:
+    if has_scratch_room(heap, len(source) * _BYTES_PER_TOKEN):
+        return
+    # Not if each character is a token. But most are not, so count them.
+    size = len(source) * _BYTES_PER_CHARACTER
+    size += sum(map(source.count, "\\\n\r")) * _BYTES_PER_ESCAPE
+    pieces = scan(source)
+    while batch := list(islice(pieces, BATCH)):
+        size += sum(piece.kind != "comment" for piece in batch) * _BYTES_PER_TOKEN
+        reserve_scratch(size, heap)
 
 
 def load_chunk(vm: Machine, chunk: str, chunk_name: str, mode: str = "bt") -> Closure:
     """The main function of source or of a binary chunk. Raises LuaError."""
     kind = "binary" if chunk.startswith(_BINARY_MARK) else "text"
     if kind[0] not in mode:
-        raise LuaError(f"attempt to load a {kind} chunk (mode is '{mode}')")
+        raise LuaError(vm.heap.new_string(f"attempt to load a {kind} chunk (mode is '{mode}')"))
     try:
         if kind == "text":
+            _reserve_for_compiling(vm.heap, chunk)
             return vm.instantiate(compile_chunk(chunk, chunk_name, vm.dialect))
         from lualens.compiler.binary import undump
 
+        reserve_scratch(len(chunk) * _BYTES_PER_BINARY_BYTE, vm.heap)
         return vm.instantiate(undump(chunk, chunk_name, vm.dialect))
     except LuaSyntaxError as error:
-        raise LuaError(error.message) from None
+        raise LuaError(vm.heap.new_string(error.message)) from None
 
 
 def load_file(vm: Machine, name: str | None, mode: str = "bt") -> Closure:
@@ -54,15 +77,15 @@ def load_file(vm: Machine, name: str | None, mode: str = "bt") -> Closure:
     shown = "stdin" if name is None else before_zero(name)
     action = "open"
     try:
-        file = File(vm.host.stdin) if name is None else open_file(name, "r")
+        file = StandardFile(vm.host.stdin) if name is None else open_file(name, "r")
         action = "read"
         try:
-            content = file.read(vm.heap, MAX_INTEGER)
+            content = file.read(vm, MAX_INTEGER)
         finally:
             if name is not None:
                 file.close()
     except OSError as error:
-        raise LuaError(f"cannot {action} {shown}: {reason(error)}") from None
+        raise LuaError(vm.heap.new_string(f"cannot {action} {shown}: {reason(error)}")) from None
     return load_chunk(vm, chunk_of_file(content), ("=" if name is None else "@") + shown, mode)
 
 
@@ -89,20 +112,17 @@ def _with_environment(vm: Machine, function: Closure, environment: Value) -> Clo
 
 
 def _read_pieces(vm: Machine, reader: Value) -> str:
-    pieces: list[str] = []
-    size = 0
-    while True:
-        status, *results = protection.try_call(vm, reader, ())
-        piece = results[0] if results else None
-        if status is FALSE:
-            raise LuaError(piece)
-        if piece is None or piece == "":
-            return joined(vm.heap, pieces)
-        if type(piece) not in (str, int, float):
-            raise library_error("reader function must return a string")
-        pieces.append(check_string(piece, 1))
-        size += len(pieces[-1]) + 8
-        vm.heap.reserve(size)
+    with Buffer(vm) as source:
+        while True:
+            status, *results = protection.try_call(vm, reader, ())
+            piece = results[0] if results else None
+            if status is FALSE:
+                raise LuaError(piece)
+            if piece is None or piece == "":
+                return source.result()
+            if type(piece) not in (str, int, float):
+                raise library_error("reader function must return a string")
+            source.add(check_string(piece, 1))
 
 
 @library.function("load")

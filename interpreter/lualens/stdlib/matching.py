@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Final
 
 from lualens.numbers import MAX_INTEGER, format_number
 from lualens.scalars import FALSE, Value
-from lualens.stdlib.patterns import Match, Pattern, compile_pattern
-from lualens.stdlib.text import joined, start_offset
+from lualens.stdlib.patterns import PATTERNS, Match, Pattern
+from lualens.stdlib.scratch import BATCH, BLOCK, Buffer, TextCache, has_scratch_room, joined
+from lualens.stdlib.text import start_offset
 from lualens.vm.functions import FUNCTION_TYPES
 from lualens.vm.native import (
     ABSENT,
@@ -32,8 +33,11 @@ if TYPE_CHECKING:
 library = Library()
 
 _SPECIAL: Final = frozenset("^$*+?.([%-")
-# `re` builds a result in one piece, so it gets only those that cannot be larger than this.
-_UNCHECKED_SIZE: Final = 1 << 24
+# `re` keeps the replacements that it is given in a cache of its own.
+_LONGEST_PYTHON_TEMPLATE: Final = 200
+# What `re.sub` holds for each byte of a subject that is full of matches, replacements apart.
+_BYTES_PER_SUBJECT_BYTE: Final = 80
+_BYTES_PER_ESCAPE: Final = 160
 
 
 def _arguments(subject: Value, source: Value, position: Value) -> tuple[str, str, int]:
@@ -43,6 +47,10 @@ def _arguments(subject: Value, source: Value, position: Value) -> tuple[str, str
 
 
 def _captures(heap: Memory, pattern: Pattern, match: Match) -> tuple[Value, ...]:
+    start, end = match.span()
+    if end - start > BLOCK:  # Nested captures each copy the same text.
+        numbers = range(1, len(pattern.captures) + 1)
+        heap.reserve(sum(max(0, match.end(number) - match.start(number)) for number in numbers))
     captures = match.groups() if pattern.only_text else pattern.all_captures(match)
     for capture in captures:
         if type(capture) is str:
@@ -75,7 +83,7 @@ def find(
     if (plain is not None and plain is not FALSE) or _SPECIAL.isdisjoint(source):
         start = subject.find(source, start)
         return None if start < 0 else (start + 1, start + len(source))
-    pattern = compile_pattern(source)
+    pattern = PATTERNS[source]
     if start > len(subject) or (match := pattern.search(subject, start)) is None:
         return None
     start, end = match.span()
@@ -92,7 +100,7 @@ def first_match(
         start -= 1
     else:
         subject, source, start = _arguments(subject, source, start)
-    pattern = compile_pattern(source)
+    pattern = PATTERNS[source]
     if start > len(subject) or (match := pattern.search(subject, start)) is None:
         return None
     return _results(fn.vm.heap, pattern, match)
@@ -103,15 +111,28 @@ def each_match(
     fn: Native, subject: Value = ABSENT, source: Value = ABSENT, start: Value = 1, *_: Value
 ) -> Value:
     subject, source, start = _arguments(subject, source, start)
-    # An anchor would stop the iteration, so here a leading "^" is an ordinary character.
-    pattern = compile_pattern("%" + source if source.startswith("^") else source)
-    matches = pattern.matches(subject, start)
     heap = fn.vm.heap
+    if source.startswith("^"):  # An anchor would stop the iteration: here it is a character.
+        source = heap.new_string("%" + source)
+    previous_end = -1
 
+    # As in real Lua, it keeps only its two strings, where the collector weighs them, and its place.
     def next_match(fn: Native, *_: Value) -> Value:
-        for match in matches:
-            return _results(heap, pattern, match)
-        return ()
+        nonlocal start, previous_end
+        subject, source = fn.upvalues
+        if type(subject) is not str or type(source) is not str:
+            raise library_error("the iterator's subject or pattern has been replaced")
+        pattern = PATTERNS[source]
+        if pattern.repeatable is not None:  # None of its matches is empty.
+            match = pattern.search(subject, start)
+        else:
+            match = pattern.following(subject, start, previous_end)
+        if match is None:
+            return ()
+        start = previous_end = match.end()
+        if pattern.captures:
+            return _results(fn.vm.heap, pattern, match)
+        return fn.vm.heap.new_string(match[0])
 
     return heap.new_native_closure("gmatch iterator", next_match, [subject, source])
 
@@ -129,16 +150,19 @@ def substitute(
         subject, source = check_string(subject, 1), check_string(source, 2)
         limit = optional_integer(limit, 4, MAX_INTEGER)
     vm = fn.vm
-    pattern = compile_pattern(source)
+    pattern = PATTERNS[source]
     kind = type(replacement)
     if kind is int or kind is float:
         replacement, kind = check_string(replacement, 3), str
     if kind is str:
-        if pattern.repeatable and limit > 0 and len(subject) * len(replacement) < _UNCHECKED_SIZE:
-            template = _python_template(pattern, replacement)
-            if template is not None:
-                result, count = pattern.repeatable.subn(template, subject, limit)
-                return (vm.heap.new_string(result) if count else subject), count
+        if pattern.repeatable and limit > 0 and len(replacement) <= _LONGEST_PYTHON_TEMPLATE:
+            # `re` builds its result unchecked, so it gets the job only if the worst would fit.
+            template = _python_template(len(pattern.captures), replacement)
+            worst = len(subject) * (_BYTES_PER_SUBJECT_BYTE + 4 * len(replacement))
+            if template is not None and pattern.only_text:
+                if worst < 16 * BLOCK or has_scratch_room(vm.heap, worst):
+                    result, count = pattern.repeatable.subn(template, subject, limit)
+                    return (vm.heap.new_string(result) if count else subject), count
         replace = _from_template(vm.heap, pattern, replacement)
     elif kind is Table:
         replace = _from_table(vm, pattern, replacement)
@@ -147,10 +171,15 @@ def substitute(
     else:
         raise type_error(replacement, 3, "string/function/table")
 
+    output = Buffer(vm)
     pieces: list[str] = []
     copied = count = 0
-    for match in islice(pattern.matches(subject, 0), limit if limit > 0 else 0):
+    is_changed = False
+    for match in islice(pattern.matches(subject), limit if limit > 0 else 0):
         count += 1
+        if len(pieces) > BATCH:
+            output.add_joined(pieces)
+            pieces.clear()
         value = replace(match)
         if type(value) is not str:
             if value is None or value is FALSE:
@@ -161,10 +190,12 @@ def substitute(
         start, end = match.span()
         pieces += subject[copied:start], value
         copied = end
-    if not pieces:
+        is_changed = True
+    if not is_changed:
         return subject, count
     pieces.append(subject[copied:])
-    return joined(vm.heap, pieces), count
+    output.add_joined(pieces)
+    return output.result(), count
 
 
 def _from_function(vm: Machine, pattern: Pattern, function: Value) -> Callable[[Match], Value]:
@@ -185,39 +216,45 @@ def _from_table(vm: Machine, pattern: Pattern, table: Table) -> Callable[[Match]
 def _from_template(heap: Memory, pattern: Pattern, template: str) -> Callable[[Match], Value]:
     if "%" not in template:
         return lambda _: template
-    first, *rest = _split_template(template)
+    escapes = _TEMPLATES[template]
 
     def replace(match: Match) -> str:
         if len(template) == 2 and "1" <= template[1] <= "9":
             return heap.new_string(str(pattern.capture(match, int(template[1]))))
-        pieces = [first]
-        for escape, text in zip(rest[::2], rest[1::2], strict=True):
-            if "1" <= escape <= "9":
-                pieces += str(pattern.capture(match, int(escape))), text
-            elif escape in ("0", "%"):
-                pieces += match[0] if escape == "0" else "%", text
-            else:
-                raise library_error("invalid use of '%' in replacement string")
+        meanings = {"%": "%"}  # A capture is copied once, however often it is used.
+        pieces = [escapes[0]]
+        for index in range(1, len(escapes), 2):
+            if (escape := escapes[index]) not in meanings:
+                if not "0" <= escape <= "9":
+                    raise library_error("invalid use of '%' in replacement string")
+                text = match[0] if escape == "0" else str(pattern.capture(match, int(escape)))
+                meanings[escape] = text
+                if len(text) > BLOCK:
+                    heap.reserve(sum(map(len, meanings.values())))
+            pieces += meanings[escape], escapes[index + 1]
         return joined(heap, pieces)
 
     return replace
 
 
-@lru_cache(maxsize=512)
-def _split_template(template: str) -> tuple[str, ...]:
+def _split_template(template: str) -> list[str]:
     """Plain text, and between each two the character that follows a `%`."""
-    return tuple(re.split("(?s)%(.?)", template))
+    return re.split("(?s)%(.?)", template)
+
+
+_TEMPLATES: Final = TextCache(
+    _split_template, lambda template: 2 * len(template) + _BYTES_PER_ESCAPE * template.count("%")
+)
 
 
 @lru_cache(maxsize=512)
-def _python_template(pattern: Pattern, template: str) -> str | None:
-    """The replacement as `re` writes it, unless it needs positions or is in error."""
-    count = len(pattern.captures)
-    escapes = {str(number): rf"\g<{number}>" for number in range(count + 1)}
+def _python_template(capture_count: int, template: str) -> str | None:
+    """The replacement as `re` writes it, unless it is in error."""
+    escapes = {str(number): rf"\g<{number}>" for number in range(capture_count + 1)}
     escapes.setdefault("1", escapes["0"])
     escapes["%"] = "%"
-    pieces = list(_split_template(template.replace("\\", "\\\\")))
-    if not pattern.only_text or not escapes.keys() >= set(pieces[1::2]):
+    pieces = _split_template(template.replace("\\", "\\\\"))
+    if not escapes.keys() >= set(pieces[1::2]):
         return None
     pieces[1::2] = [escapes[escape] for escape in pieces[1::2]]
     return "".join(pieces)

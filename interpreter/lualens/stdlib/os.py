@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Final
 
 from lualens.numbers import exact_integer, parse_number
 from lualens.scalars import FALSE, TRUE, Value, boolean, from_text, is_truthy
+from lualens.stdlib.scratch import Buffer
 from lualens.stdlib.system import environment_variable, failure, from_system, to_system
-from lualens.stdlib.text import before_zero, joined
+from lualens.stdlib.text import before_zero
 from lualens.vm.errors import LuaExit
 from lualens.vm.native import (
     ABSENT,
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 library = Library()
 
 _LOCALE_CATEGORIES: Final = ("all", "collate", "ctype", "monetary", "numeric", "time")
-_DATE_CONVERSION: Final = (
+_DATE_CONVERSION: Final = re.compile(
     r"%(?:[aAbBcCdDeFgGhHIjmMnprRStTuUVwWxXyYzZ%]|E[cCxXyY]|O[deHImMSuUVwWy])?"
 )
 # The fields of a date table, in the order of Python's `struct_time`. Each has its default, and what
@@ -69,13 +70,16 @@ def date(fn: Native, template: Value = None, moment: Value = None, *_: Value) ->
         _store_date(vm, table, fields)
         return table
 
-    def convert(match: re.Match[str]) -> str:
+    text = Buffer(vm)
+    copied = 0
+    for match in _DATE_CONVERSION.finditer(template):
         if match[0] == "%":
             rest = before_zero(template[match.start() :])
             raise argument_error(1, f"invalid conversion specifier '{rest}'")
-        return from_text(time.strftime(match[0], fields))
-
-    return joined(vm.heap, [re.sub(_DATE_CONVERSION, convert, template)])
+        text.add(template[copied : match.start()] + from_text(time.strftime(match[0], fields)))
+        copied = match.end()
+    text.add(template[copied:])
+    return text.result()
 
 
 def _store_date(vm: Machine, table: Table, fields: time.struct_time) -> None:
@@ -131,7 +135,8 @@ def difference(fn: Native, later: Value = ABSENT, earlier: Value = ABSENT, *_: V
 
 @library.function("getenv")
 def get_environment(fn: Native, name: Value = ABSENT, *_: Value) -> Value:
-    return environment_variable(check_string(name, 1))
+    value = environment_variable(check_string(name, 1))
+    return None if value is None else fn.vm.heap.new_string(value)
 
 
 @library.function("setlocale")
@@ -171,7 +176,7 @@ def temporary_name(fn: Native, *_: Value) -> Value:
     with contextlib.suppress(OSError):
         descriptor, path = tempfile.mkstemp(prefix="lua_")
         os.close(descriptor)
-        return from_system(path)
+        return fn.vm.heap.new_string(from_system(path))
     raise library_error("unable to generate a unique filename")
 
 

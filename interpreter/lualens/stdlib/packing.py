@@ -11,13 +11,14 @@ import struct
 import sys
 from collections.abc import Iterator
 from enum import Enum, auto
-from functools import lru_cache
+from functools import partial
 from typing import Final, Literal, NamedTuple
 
-from lualens.dialect import Dialect
+from lualens.dialect import DIALECTS, Dialect
 from lualens.numbers import MAX_INTEGER, MIN_INTEGER, UNSIGNED_MASK, wrap
 from lualens.scalars import Value, from_bytes, to_bytes
-from lualens.stdlib.text import before_zero, joined, start_offset
+from lualens.stdlib.scratch import Buffer, TextCache
+from lualens.stdlib.text import before_zero, start_offset
 from lualens.vm.errors import LuaError
 from lualens.vm.native import (
     ABSENT,
@@ -36,6 +37,7 @@ library = Library()
 
 _LARGEST_INTEGER_SIZE: Final = 16
 _LONGEST_DIRECT_LAYOUT: Final = 1000
+_BYTES_PER_OPTION: Final = 32
 
 
 class Kind(Enum):
@@ -162,11 +164,12 @@ class Layout(NamedTuple):
     direct: struct.Struct | None
 
 
-@lru_cache(maxsize=256)
 def _read_format(text: str, dialect: Dialect) -> Layout:
     fields: list[Field] = []
     try:
-        fields.extend(_Reader(before_zero(text), dialect).fields())
+        distinct: dict[Field, Field] = {}  # A long format repeats itself.
+        for field in _Reader(before_zero(text), dialect).fields():
+            fields.append(distinct.setdefault(field, field))
     except _FormatError as error:
         return Layout(fields, error.with_traceback(None), None)
     orders = {field.order for field in fields}
@@ -174,6 +177,14 @@ def _read_format(text: str, dialect: Dialect) -> Layout:
         if all((kind, size) in _STRUCT_CODES and aligned == 1 for kind, size, aligned, _ in fields):
             return Layout(fields, None, _as_struct(*fields))
     return Layout(fields, None, None)
+
+
+_layouts: Final = {
+    version: TextCache(
+        partial(_read_format, dialect=dialect), lambda text: _BYTES_PER_OPTION * len(text)
+    )
+    for version, dialect in DIALECTS.items()
+}
 
 
 def _as_struct(*fields: Field) -> struct.Struct:
@@ -184,7 +195,7 @@ def _as_struct(*fields: Field) -> struct.Struct:
 @library.function("packsize")
 def packed_size(fn: Native, text: Value = ABSENT, *_: Value) -> Value:
     max_size = fn.vm.dialect.library.max_string_size
-    fields, flaw, _direct = _read_format(check_string(text, 1), fn.vm.dialect)
+    fields, flaw, _direct = _layouts[fn.vm.dialect.version][check_string(text, 1)]
     total = 0
     for field in fields:
         if field.kind in (Kind.COUNTED_STRING, Kind.TERMINATED_STRING):
@@ -200,13 +211,13 @@ def packed_size(fn: Native, text: Value = ABSENT, *_: Value) -> Value:
 @library.function("pack")
 def pack(fn: Native, text: Value = ABSENT, *values: Value) -> Value:
     heap = fn.vm.heap
-    fields, flaw, direct = _read_format(check_string(text, 1), fn.vm.dialect)
+    fields, flaw, direct = _layouts[fn.vm.dialect.version][check_string(text, 1)]
     if direct is not None:
         try:
             return heap.new_string(direct.pack(*values).decode("latin-1"))
         except (struct.error, OverflowError):
             pass  # A value needs converting, or an error in Lua's words.
-    pieces = []
+    result = Buffer(fn.vm)
     total = used = 0
     for field in fields:
         padding = -total % field.alignment
@@ -218,13 +229,13 @@ def pack(fn: Native, text: Value = ABSENT, *values: Value) -> Value:
             # Real Lua has put a nil after the arguments, so a missing one is not "no value".
             piece = _encode(field, values[used] if used < len(values) else None, used + 2)
             used += 1
-            heap.reserve(total + (field.size or len(piece)))
+            heap.reserve(field.size)
             piece = piece.ljust(field.size, "\0")
-        pieces.append("\0" * padding + piece)
+        result.add("\0" * padding + piece)
         total += padding + len(piece)
     if flaw:
         raise flaw.for_lua()
-    return joined(heap, pieces)
+    return result.result()
 
 
 def _encode(field: Field, value: Value, position: int) -> str:
@@ -264,7 +275,7 @@ def _encode(field: Field, value: Value, position: int) -> str:
 def unpack(
     fn: Native, text: Value = ABSENT, data: Value = ABSENT, start: Value = 1, *_: Value
 ) -> Value:
-    fields, flaw, direct = _read_format(check_string(text, 1), fn.vm.dialect)
+    fields, flaw, direct = _layouts[fn.vm.dialect.version][check_string(text, 1)]
     data = check_string(data, 2)
     at = start_offset(optional_integer(start, 3, 1), len(data))
     if at > len(data):

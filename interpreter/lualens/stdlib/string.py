@@ -5,11 +5,13 @@ Its three small languages have modules of their own: `matching`, `formatting` an
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from lualens import numbers
 from lualens.scalars import Value, from_bytes, is_truthy, to_bytes
 from lualens.stdlib import formatting, matching, packing
+from lualens.stdlib.scratch import BLOCK, Buffer, blocks
 from lualens.stdlib.text import end_offset, start_offset
 from lualens.vm import operators
 from lualens.vm.functions import Closure, Code
@@ -63,12 +65,10 @@ def byte(
         return ord(text[first - 1])
     text, first = check_string(text, 1), optional_integer(first, 2, 1)
     last = optional_integer(last, 3, first)
-    part = text[start_offset(first, len(text)) : end_offset(last, len(text))]
-    if len(part) == 1:
-        return ord(part)
-    if len(part) >= MAX_RESULTS:
+    start, end = start_offset(first, len(text)), end_offset(last, len(text))
+    if end - start >= MAX_RESULTS:
         raise library_error("stack overflow (string slice too long)")
-    return tuple(to_bytes(part))
+    return ord(text[start]) if end - start == 1 else tuple(to_bytes(text[start:end]))
 
 
 @library.function("char")
@@ -87,19 +87,28 @@ def _character(value: Value, position: int) -> str:
     return chr(code)
 
 
-# As text, Python would also change the case of the letters above 127.
+def _in_case(vm: Machine, text: str, change: Callable[[bytes], bytes]) -> str:
+    """As text, Python would also change the case of the letters above 127."""
+    if len(text) <= BLOCK:
+        return vm.heap.new_string(from_bytes(change(to_bytes(text))))
+    result = Buffer(vm)
+    for block in blocks(text):
+        result.add(from_bytes(change(to_bytes(block))))
+    return result.result()
+
+
 @library.function("lower")
 def lower(fn: Native, text: Value = ABSENT, *_: Value) -> Value:
     if type(text) is str and text.isascii():
         return fn.vm.heap.new_string(text.lower())
-    return fn.vm.heap.new_string(from_bytes(to_bytes(check_string(text, 1)).lower()))
+    return _in_case(fn.vm, check_string(text, 1), bytes.lower)
 
 
 @library.function("upper")
 def upper(fn: Native, text: Value = ABSENT, *_: Value) -> Value:
     if type(text) is str and text.isascii():
         return fn.vm.heap.new_string(text.upper())
-    return fn.vm.heap.new_string(from_bytes(to_bytes(check_string(text, 1)).upper()))
+    return _in_case(fn.vm, check_string(text, 1), bytes.upper)
 
 
 @library.function("reverse")

@@ -4,11 +4,16 @@ import errno
 import os
 
 from lualens.scalars import Value, from_bytes, from_text, to_bytes
+from lualens.stdlib.scratch import reserve_scratch
 from lualens.stdlib.text import before_zero
+from lualens.vm import frames
+
+_COPIES_OF_A_NAME = 12  # on its way to the system, in bytes for each of its own
 
 
 def to_system(string: str) -> str:
     """A Lua string as a file name, a command or the name of an environment variable."""
+    reserve_scratch(_COPIES_OF_A_NAME * len(string))
     return os.fsdecode(to_bytes(before_zero(string)))
 
 
@@ -33,4 +38,4 @@ def reason(error: OSError) -> str:
 def failure(error: OSError, file_name: str | None = None) -> tuple[Value, ...]:
     """The three results by which `io` and `os` report that something did not work."""
     about = "" if file_name is None else f"{before_zero(file_name)}: "
-    return None, about + reason(error), error_code(error)
+    return None, frames.charged(about + reason(error), frames.innermost()), error_code(error)

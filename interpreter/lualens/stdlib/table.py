@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Final
 from lualens.numbers import MAX_INTEGER, UNSIGNED_MASK, exact_integer, parse_number, wrap
 from lualens.scalars import Value
 from lualens.stdlib import sorting
-from lualens.stdlib.text import joined
+from lualens.stdlib.scratch import BATCH, Buffer, joined
 from lualens.vm.errors import LuaError
 from lualens.vm.native import (
     ABSENT,
@@ -38,8 +38,6 @@ library = Library()
 
 _MAX_SIZE: Final = 2**31 - 1
 _MAX_HASH_SIZE: Final = 2**30
-# So few strings are joined first, and checked against the memory limit afterwards.
-_FEW_PIECES: Final = 4
 
 
 def _check_container(vm: Machine, value: Value, position: int, *events: str) -> None:
@@ -205,26 +203,33 @@ def concatenate(
         first = optional_integer(first, 3, 1)
     last = size if last is None else check_integer(last, 4)
     if _in_array(container, first, last):
-        pieces = container.array[first : last + 1]
+        values = container.array[first : last + 1]
         try:
-            if len(pieces) <= _FEW_PIECES:
-                return vm.heap.new_string(separator.join(pieces))
-            return joined(vm.heap, pieces, separator)
+            return joined(vm.heap, values, separator)
         except TypeError:
-            if set(map(type, pieces)) <= {str, int}:
-                return joined(vm.heap, list(map(str, pieces)), separator)
-    pieces, needed = [], 0
-    for index in range(first, last + 1):
-        value = vm.index(container, index)
-        if type(value) not in (str, int, float):
-            raise library_error(
-                f"invalid value ({type_name(value)}) at index {index} in table for 'concat'"
-            )
-        pieces.append(check_string(value, 1))
-        # With `__index` there may be no end to the elements, and even empty ones take room here.
-        needed += len(pieces[-1]) + 1
-        vm.heap.reserve(needed)
-    return joined(vm.heap, pieces, separator)
+            if len(values) <= BATCH and set(map(type, values)) <= {str, int}:
+                return joined(vm.heap, list(map(str, values)), separator)
+    # With `__index` there may be no end to the elements, and each number's text takes room.
+    result = Buffer(vm)
+    for start in range(first, last + 1, BATCH):
+        end = min(start + BATCH, last + 1)
+        if start > first:
+            result.add(separator)
+        if _in_array(container, start, end - 1):
+            values = container.array[start:end]
+            if set(map(type, values)) <= {str, int}:
+                result.add_joined(list(map(str, values)), separator)
+                continue
+        values = []
+        for index in range(start, end):
+            value = vm.index(container, index)
+            if type(value) not in (str, int, float):
+                raise library_error(
+                    f"invalid value ({type_name(value)}) at index {index} in table for 'concat'"
+                )
+            values.append(check_string(value, 1))
+        result.add_joined(values, separator)
+    return result.result()
 
 
 @library.function("pack")

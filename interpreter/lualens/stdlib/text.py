@@ -1,12 +1,5 @@
 """What the libraries that work on strings have in common."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from lualens.vm.memory import Memory
-
 
 def start_offset(position: int, length: int) -> int:
     """How many bytes lie before a Lua position, which counts from the end when negative."""
@@ -24,10 +17,4 @@ def end_offset(position: int, length: int) -> int:
 
 def before_zero(string: str) -> str:
     """What C makes of a Lua string, where real Lua hands it a name or a format."""
-    return string.partition("\0")[0]
-
-
-def joined(heap: Memory, pieces: list[str], separator: str = "") -> str:
-    """A new string of the pieces. They may all be one large string, so its size is checked."""
-    heap.reserve(sum(map(len, pieces)) + len(separator) * len(pieces))
-    return heap.new_string(separator.join(pieces))
+    return string[: string.index("\0")] if "\0" in string else string

@@ -6,12 +6,14 @@ told to be lax, the functions that read it accept only Unicode's characters.
 
 from __future__ import annotations
 
+import codecs
 import re
 from functools import lru_cache
 from typing import TYPE_CHECKING, Final
 
 from lualens.numbers import exact_integer
 from lualens.scalars import Value, is_truthy, to_bytes
+from lualens.stdlib.scratch import BLOCK
 from lualens.syntax.literals import encode_utf8
 from lualens.vm.functions import Code
 from lualens.vm.native import (
@@ -100,10 +102,14 @@ def length(
         raise argument_error(2, "initial position out of bounds")
     if end > len(text):
         raise argument_error(3, "final position out of bounds")
+    count = 0
     try:
-        return len(to_bytes(text[at:end]).decode())
+        while end - at > BLOCK:
+            characters, used = codecs.utf_8_decode(to_bytes(text[at : at + BLOCK]))
+            count, at = count + len(characters), at + used
+        return count + len(to_bytes(text[at:end]).decode())
     except UnicodeDecodeError:
-        count = 0
+        pass  # Lua allows more than Python does, and says where the flaw is.
     while at < end:
         decoded = _decode(text, at, is_truthy(lax))
         if decoded is None:

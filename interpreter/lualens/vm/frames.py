@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from lualens.vm.execution.translation import Translation
     from lualens.vm.interrupts import Function
     from lualens.vm.machine import Machine
+    from lualens.vm.memory import Memory
     from lualens.vm.thread import Thread
 
 # What a function of the machine means to someone reading the stack.
@@ -358,6 +359,21 @@ def _at_rest(thread: Thread) -> Iterator[FrameType]:
 
 def innermost() -> Frame:
     return next(running())
+
+
+def heap_of(frame: Frame | None) -> Memory | None:
+    """For code that seldom needs the heap, and is not handed it."""
+    if frame is None:
+        return None
+    function = frame.function
+    heap: Memory = (function if frame.prototype is None else function.routine).vm.heap
+    return heap
+
+
+def charged(message: str, frame: Frame | None) -> str:
+    """A message of this frame's is a new string like any other: a program can keep it."""
+    heap = heap_of(frame)
+    return message if heap is None else heap.new_string(message)
 
 
 def position_at_level(level: int) -> str:

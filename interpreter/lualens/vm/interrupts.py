@@ -11,6 +11,7 @@ import _thread
 import contextlib
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from types import FrameType
@@ -46,6 +47,14 @@ def raise_if_pending(vm: Machine) -> None:
         raise KeyboardInterrupt
 
 
+def interrupt_main_thread() -> None:
+    """From another thread. Only a real signal ends a wait for a pipe, and Windows has none."""
+    if sys.platform == "win32":
+        _thread.interrupt_main()
+    else:
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+
+
 def _is_safe(frame: FrameType | None) -> bool:
     while frame is not None:
         verdict = _ALLOWS_INTERRUPT.get(id(frame.f_code))
@@ -66,7 +75,7 @@ def handling(vm: Machine) -> Iterator[None]:
     def retry() -> None:
         time.sleep(_RETRY_SECONDS)
         if vm.interrupt_pending:
-            _thread.interrupt_main()
+            interrupt_main_thread()
 
     def put_off() -> None:
         vm.interrupt_pending = True

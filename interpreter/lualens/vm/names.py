@@ -35,7 +35,8 @@ _EVENTS: Final = {
 
 def runtime_error(message: str) -> LuaError:
     """An error of the running instruction, with its position."""
-    return LuaError(error_position(next(frames.running(), None)) + message)
+    frame = next(frames.running(), None)
+    return LuaError(frames.charged(error_position(frame) + message, frame))
 
 
 def error_position(frame: frames.Frame | None) -> str:

@@ -59,7 +59,9 @@ class Library:
 
 def library_error(message: str) -> LuaError:
     """An error of the running native, with the position of the line that called it."""
-    return LuaError(frames.position_at_level(1) + message)
+    frame = next(frames.running(), None)
+    position = "" if frame is None or frame.caller is None else frame.caller.position
+    return LuaError(frames.charged(position + message, frame))
 
 
 def argument_error(position: int, problem: str) -> LuaError:

@@ -3,7 +3,6 @@
 Lua runs on the main thread alone. One other thread sends what a running cell has printed so far.
 """
 
-import _thread
 import asyncio
 import signal
 import threading
@@ -14,6 +13,7 @@ from ipykernel import kernel_protocol_version  # type: ignore[attr-defined]
 from ipykernel.kernelbase import Kernel
 
 from lualens.dialect import LUA_55
+from lualens.vm.interrupts import interrupt_main_thread
 from lualens_kernel import __version__
 from lualens_kernel.jupyter import consoles
 from lualens_kernel.jupyter.history import History
@@ -209,8 +209,12 @@ class LuaKernel(Kernel):
         if self._running.is_set():
             await asyncio.sleep(0.2)  # Most clients have just sent an interrupt themselves.
             if self._running.is_set():
-                _thread.interrupt_main()
+                interrupt_main_thread()
         return {"status": "ok", "restart": restart}
+
+    def _process_children(self) -> list[Any]:
+        """ipykernel would end these and wait for them, before `close` can give them their data."""
+        return []
 
     def close(self) -> None:
         """Run the finalizers and flush the files, giving up on a finalizer that never ends."""
@@ -218,7 +222,7 @@ class LuaKernel(Kernel):
         def interrupt_repeatedly() -> None:
             time.sleep(CLOSING_SECONDS)
             while self._running.is_set():
-                _thread.interrupt_main()
+                interrupt_main_thread()
                 time.sleep(0.1)
 
         self._allow_stdin = False

@@ -7,7 +7,7 @@ counting again with each cell. Waiting here slows a program that outruns that, a
 import json
 import time
 
-from lualens_kernel.session.output import Content
+from lualens_kernel.session.output import Content, display_size
 
 
 class Bucket:
@@ -31,13 +31,17 @@ class Pacer:
     def __init__(self) -> None:
         self._messages = Bucket(burst=600, rate=700)
         self._text = Bucket(burst=1_100_000, rate=550_000)
+        # No server limits these, but they wait in this process until it has taken them.
+        self._displays = Bucket(burst=20_000_000, rate=20_000_000)
 
     def count(self, kind: str, content: Content) -> None:
         self._messages.take(1)
         if kind == "stream":
             self._text.take(len(json.dumps(content, ensure_ascii=False).encode()))
+        elif "data" in content:
+            self._displays.take(display_size(content["data"]))
 
     def wait(self) -> None:
-        seconds = max(self._messages.seconds_owed(), self._text.seconds_owed())
+        seconds = max(one.seconds_owed() for one in (self._messages, self._text, self._displays))
         if seconds > 0:
             time.sleep(seconds)

@@ -9,7 +9,9 @@ dropped, apart from its last lines, and the reader is told. Clearing the output 
 """
 
 import codecs
+import hashlib
 import io
+import json
 import os
 import threading
 import time
@@ -31,10 +33,15 @@ SWITCH_COST = 512
 FLUSH_SECONDS = 0.05
 BATCH_BYTES = 2**14
 BATCH_MESSAGES = 32
+BATCH_DISPLAY_BYTES = 2**21
 TAIL_BYTES = 2000
 TAIL_LINES = 10
 
 _Decoder = codecs.getincrementaldecoder("utf-8")
+
+
+def display_size(bundle: Content) -> int:
+    return sum(len(form if type(form) is str else json.dumps(form)) for form in bundle.values())
 
 
 class Stream(io.RawIOBase):
@@ -73,7 +80,7 @@ class Output:
         self._renew_allowance()
 
     def _renew_allowance(self) -> None:
-        self._spent = self._displays = self._unflushed = 0
+        self._spent = self._displays = self._unflushed = self._unflushed_displays = 0
         self._held_bytes = self._held_lines = self._held_displays = 0
         self._display_ids: dict[str, str] = {}
         self._tail = b""
@@ -164,6 +171,8 @@ class Output:
         Of the replacements between two flushes, only the last is sent.
         """
         content: Content = {"data": bundle, "metadata": {}}
+        if name is not None:  # It may be of any length, and is kept until the cell ends.
+            name = hashlib.sha256(name.encode()).hexdigest()
         if name in self._display_ids:
             self._updates[name] = {**content, "transient": {"display_id": self._display_ids[name]}}
         elif self.admit_display():
@@ -171,6 +180,12 @@ class Output:
                 self._display_ids[name] = os.urandom(16).hex()
                 content["transient"] = {"display_id": self._display_ids[name]}
             self.send("display_data", content)
+        else:
+            return
+        self._unflushed_displays += display_size(bundle)
+        if self._unflushed_displays >= BATCH_DISPLAY_BYTES:
+            self.flush()
+            self._catch_up()
 
     @uninterruptible
     def clear(self, *, wait: bool) -> None:
@@ -211,6 +226,7 @@ class Output:
     @uninterruptible
     def flush(self) -> None:
         with self._flushing:
+            self._unflushed_displays = 0
             # An update must not overtake the display that it replaces.
             updates = [self._updates.pop(name) for name in list(self._updates)]
             self._flush_queue()

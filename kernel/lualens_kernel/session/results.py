@@ -7,6 +7,7 @@ import json
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from lualens.scalars import Value, from_text, is_truthy, to_bytes, to_text
+from lualens.stdlib.scratch import blocks, reserve_scratch
 from lualens.vm.errors import LuaError
 from lualens.vm.functions import Code
 from lualens.vm.native import (
@@ -33,6 +34,10 @@ MAX_RESULTS = 100
 MAX_BUNDLE_BYTES = 20 * 2**20
 PNG_SIGNATURE = "\x89PNG\r\n\x1a\n"
 MEDIA_TYPES = {"application", "audio", "image", "text", "video"}
+# A form is copied into the bundle, maybe twice, then into a message, then into its bytes.
+COPIES_OF_A_FORM = 8
+BYTES_PER_JSON_VALUE = 100
+CONTROLS = bytes(range(32)) + b'"\\'
 SHORTHANDS = {
     "html": "text/html",
     "markdown": "text/markdown",
@@ -56,27 +61,51 @@ def _refuse_constant(name: str) -> None:
     raise ValueError(f"{name} is not a JSON number")
 
 
+def _is_json(mime: str) -> bool:
+    return mime.endswith(("/json", "+json"))
+
+
+def _is_text(mime: str) -> bool:
+    return mime.startswith("text/") or mime.endswith(("+xml", "/javascript"))
+
+
+def _bytes_to_send(mime: str, form: str) -> int:
+    """At most how much Python holds while this form is on its way."""
+    size = len(form) + 6 * len(mime)
+    if _is_text(mime) or _is_json(mime):
+        plain = sum(len(to_bytes(block).translate(None, CONTROLS)) for block in blocks(form))
+        size += 5 * (len(form) - plain)  # Each of the others may be sent as \u0000.
+    if _is_json(mime):
+        size += sum(map(form.count, ",:[{")) * BYTES_PER_JSON_VALUE // COPIES_OF_A_FORM
+    # One character outside ASCII can make Python spend four bytes on each.
+    is_wide = not mime.isascii() or ((_is_text(mime) or _is_json(mime)) and not form.isascii())
+    return size * COPIES_OF_A_FORM * (3 if is_wide else 1)
+
+
 def _encode(mime: str, form: Value) -> Any:
     """One form, as Jupyter's messages carry it."""
-    if type(form) is not str:
-        raise UsageError(f"the {mime} form must be a string, not a {type_name(form)}")
-    if len(form) > MAX_BUNDLE_BYTES:
-        raise UsageError(f"the {mime} form is over {MAX_BUNDLE_BYTES >> 20} MB")
     if mime == "image/png" and not form.startswith(PNG_SIGNATURE):
         raise UsageError("the image/png form must be the contents of a PNG file")
-    if mime.endswith(("/json", "+json")):
+    if _is_json(mime):
         try:
             data = json.loads(to_text(form), parse_constant=_refuse_constant)
             json.dumps(data, ensure_ascii=False, allow_nan=False).encode()
         except (ValueError, RecursionError) as error:
             raise UsageError(f"the {mime} form is not valid JSON: {error}") from None
         return data
-    if mime.startswith("text/") or mime.endswith(("+xml", "/javascript")):
+    if _is_text(mime):
         return to_text(form)
     return base64.b64encode(to_bytes(form)).decode()
 
 
 def _bundle(forms: dict[str, Value]) -> Bundle:
+    size = 0
+    for mime, form in forms.items():
+        if type(form) is not str:
+            raise UsageError(f"the {to_text(mime)} form must be a string, not a {type_name(form)}")
+        if len(form) > MAX_BUNDLE_BYTES:
+            raise UsageError(f"the {to_text(mime)} form is over {MAX_BUNDLE_BYTES >> 20} MB")
+        reserve_scratch(size := size + _bytes_to_send(mime, form))
     bundle = {to_text(mime): _encode(to_text(mime), form) for mime, form in forms.items()}
     if "image/svg+xml" in bundle and "text/html" not in bundle:
         # JupyterLab skips SVG in a notebook that is not trusted, but shows it as an HTML image.

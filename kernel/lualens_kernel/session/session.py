@@ -22,6 +22,7 @@ from lualens.editing.top_level import Run
 from lualens.notebook import Notebook
 from lualens.scalars import Value, from_text
 from lualens.state import new_machine
+from lualens.stdlib import files, processes
 from lualens.vm import interrupts
 from lualens.vm.errors import Interrupted, LuaExit
 from lualens.vm.host import Host
@@ -342,8 +343,16 @@ class Session:
             self._close_machine()
 
     def _close_machine(self) -> None:
-        # An interrupt gives up on one finalizer. The others, which flush files, still run.
-        while isinstance(self._problem_with(self.vm.close), _INTERRUPTS):
+        # Jupyter soon kills a kernel that is closing, so data goes first and children come last.
+        self._finish(files.flush_all)
+        ending = processes.Ending(self.vm.host)
+        self._finish(self.vm.close)
+        self._finish(files.flush_all)
+        self._finish(ending.wait)
+
+    def _finish(self, action: Callable[[], object]) -> None:
+        """An interrupt gives up on one finalizer or child. The rest is still done."""
+        while isinstance(self._problem_with(action), _INTERRUPTS):
             self.warn("[A finalizer was interrupted.]")
 
 

@@ -8,17 +8,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from functools import lru_cache
-from typing import TypeAlias
+from typing import Final, TypeAlias
 
 from lualens.scalars import Value
 from lualens.stdlib.patterns import backtracking, regex
 from lualens.stdlib.patterns.items import Capture, Single, read_items
+from lualens.stdlib.scratch import TextCache
 from lualens.vm.native import library_error
 
 Match: TypeAlias = re.Match[str] | backtracking.Match
 
 _POSITION = Capture.POSITION
+_BYTES_PER_ITEM: Final = 100
+_BYTES_PER_SET: Final = 9000
 
 
 class Pattern:
@@ -45,23 +47,26 @@ class Pattern:
             if any(type(item) is Single and item.repeat in ("", "+") for item in items):
                 self.repeatable = engine
 
-    def matches(self, subject: str, start: int) -> Iterator[Match]:
+    def matches(self, subject: str) -> Iterator[Match]:
         if self.repeatable is not None:
-            return self.repeatable.finditer(subject, start)
-        previous_end = -1
+            return self.repeatable.finditer(subject)
+        return self._one_by_one(subject)
 
-        # Not a generator, which an error or an interrupt would end for good.
-        def next_match() -> Match | None:
-            nonlocal start, previous_end
-            while start <= len(subject) and (match := self.search(subject, start)):
-                end = match.span()[1]
-                if end != previous_end:
-                    start, previous_end = len(subject) + 1 if self.anchored else end, end
-                    return match
-                start += 1
-            return None
+    def _one_by_one(self, subject: str) -> Iterator[Match]:
+        start, previous_end = 0, -1
+        while match := self.following(subject, start, previous_end):
+            yield match
+            if self.anchored:
+                return
+            start = previous_end = match.end()
 
-        return iter(next_match, None)
+    def following(self, subject: str, start: int, previous_end: int) -> Match | None:
+        """The next of a series of matches. None may end where the one before it did."""
+        while start <= len(subject) and (match := self.search(subject, start)):
+            if match.end() != previous_end:
+                return match
+            start += 1
+        return None
 
     def capture(self, match: Match, number: int) -> Value:
         """One capture, counted from 1. A pattern without any captures the whole match."""
@@ -82,4 +87,8 @@ class Pattern:
         return tuple(values)
 
 
-compile_pattern = lru_cache(maxsize=1024)(Pattern)
+def _weigh(source: str) -> int:
+    return _BYTES_PER_ITEM * len(source) + _BYTES_PER_SET * source.count("[")
+
+
+PATTERNS: Final = TextCache(Pattern, _weigh)

@@ -1,7 +1,8 @@
 """A matcher for the patterns that `re` cannot express.
 
-These have a `%b`, or a flaw, or enough choices to pass Lua's limit on nested attempts. It offers
-the few methods of `re.Pattern` and `re.Match` that the library uses.
+These have a `%b`, or a flaw, or enough choices to pass Lua's limit on nested attempts. It also
+takes the very long ones, for which `re` would need far more memory, and keep it in its own cache.
+It offers the few methods of `re.Pattern` and `re.Match` that the library uses.
 """
 
 from __future__ import annotations
@@ -26,9 +27,12 @@ from lualens.stdlib.patterns.items import (
 from lualens.vm.native import library_error
 
 MAX_DEPTH: Final = 200
+_LONGEST_TRANSLATED: Final = 250
 
 
 def is_needed(items: Sequence[Item]) -> bool:
+    if len(items) > _LONGEST_TRANSLATED:
+        return True
     nesting = sum(
         type(item) in (Open, Close) or (type(item) is Single and item.repeat != "")
         for item in items
@@ -69,6 +73,9 @@ class Match:
 
     def start(self, group: int = 0) -> int:
         return self.starts[group]
+
+    def end(self, group: int = 0) -> int:
+        return self.ends[group]
 
     def span(self) -> tuple[int, int]:
         return self.starts[0], self.ends[0]

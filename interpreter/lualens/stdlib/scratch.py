@@ -1,0 +1,128 @@
+"""Keeping what the library holds within the memory limit.
+
+The collector weighs Lua's values, and sees nothing of what Python holds to work on them. So the
+library asks `heap.reserve` before it builds anything that a program can make large, and charges
+each string that it hands out to the heap.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Final, TypeVar
+
+from lualens.vm import frames
+from lualens.vm.errors import OutOfMemoryError
+
+if TYPE_CHECKING:
+    from lualens.vm.machine import Machine
+    from lualens.vm.memory import Memory
+
+Result = TypeVar("Result")
+
+# A text up to this size is copied without asking. A longer one is worked on a block at a time.
+BLOCK: Final = 1 << 16
+# Python spends some 60 bytes on each string, so no more pieces than this wait to be joined.
+BATCH: Final = 1024
+# Python's objects weigh about four times what Lua counts for them. Scratch work gets the same rate.
+_PYTHON_BYTES_PER_LUA_BYTE: Final = 4
+_CACHE_BYTES: Final = 4 << 20
+_CACHE_ENTRIES: Final = 1024
+
+
+def reserve_scratch(python_bytes: int, heap: Memory | None = None) -> None:
+    """Fail now if there is no room for this much of Python's objects."""
+    if python_bytes > BLOCK:
+        heap = heap or frames.heap_of(next(frames.running(), None))
+        if heap is not None:
+            heap.reserve(python_bytes // _PYTHON_BYTES_PER_LUA_BYTE)
+
+
+def has_scratch_room(heap: Memory, python_bytes: int) -> bool:
+    """For choosing between a fast way and a frugal one. This never starts a collection."""
+    return heap.total_bytes + python_bytes // _PYTHON_BYTES_PER_LUA_BYTE <= heap.limit
+
+
+def blocks(text: str) -> Iterator[str]:
+    return (text[start : start + BLOCK] for start in range(0, len(text), BLOCK))
+
+
+def joined(heap: Memory, pieces: list[str], separator: str = "") -> str:
+    """A new string of the pieces."""
+    return heap.new_string(_checked_join(heap, pieces, separator))
+
+
+def _checked_join(heap: Memory, pieces: list[str], separator: str) -> str:
+    size = sum(map(len, pieces)) + len(separator) * (len(pieces) - 1)
+    if size > BLOCK:  # They may all be one large string.
+        heap.reserve(size)
+    return separator.join(pieces)
+
+
+class Buffer:
+    """A string under construction.
+
+    Like Lua's own buffer, it moves to the thread's stack when it outgrows a block. The collector
+    weighs it there, even while other Lua code runs, and whoever catches an error drops it.
+    """
+
+    __slots__ = ("_base", "_heap", "_held", "_pieces", "_size", "_spilled")
+
+    def __init__(self, vm: Machine) -> None:
+        self._heap = vm.heap
+        self._held = vm.thread.held
+        self._base = len(self._held)
+        self._pieces: list[str] = []
+        self._size = self._spilled = 0
+
+    def add(self, piece: str) -> None:
+        self._size += len(piece) + BLOCK // BATCH
+        if self._size <= BLOCK:
+            self._pieces.append(piece)
+        else:
+            self._spilled += len(piece)
+            if self._spilled > self._heap.limit:  # The collector weighs a repeated piece once.
+                raise OutOfMemoryError
+            self._held.append(joined(self._heap, self._pieces))
+            self._held.append(self._heap.new_string(piece))
+            self._pieces, self._size = [], 0
+
+    def add_joined(self, pieces: list[str], separator: str = "") -> None:
+        self.add(_checked_join(self._heap, pieces, separator))
+
+    def result(self) -> str:
+        if len(self._held) == self._base:
+            return self._heap.new_string("".join(self._pieces))
+        pieces = self._held[self._base :] + self._pieces
+        del self._held[self._base :]
+        return joined(self._heap, pieces)
+
+    def __enter__(self) -> Buffer:
+        """For a native that itself catches what may go wrong."""
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        del self._held[self._base :]
+
+
+class TextCache(dict[str, Result]):
+    """What `read` makes of patterns or formats, as `cache[text]`. It keeps a few megabytes.
+
+    `weigh` says how many bytes of Python's objects that takes at most.
+    """
+
+    def __init__(self, read: Callable[[str], Result], weigh: Callable[[str], int]) -> None:
+        self._read = read
+        self._weigh = weigh
+        self._weight = 0
+
+    def __missing__(self, text: str) -> Result:
+        weight = self._weigh(text)
+        reserve_scratch(weight)
+        result = self._read(text)
+        if weight <= _CACHE_BYTES:
+            if self._weight + weight > _CACHE_BYTES or len(self) == _CACHE_ENTRIES:
+                self.clear()
+                self._weight = 0
+            self[text] = result
+            self._weight += weight
+        return result
