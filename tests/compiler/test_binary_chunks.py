@@ -9,7 +9,7 @@ from lupa import lua54, lua55
 
 from lualens.compiler import compile_cell, compile_chunk
 from lualens.compiler.binary import dump, undump
-from lualens.compiler.bytecode import Instruction, Op
+from lualens.compiler.bytecode import CellScope, Instruction, Op
 from lualens.compiler.listing import all_functions, explain, listing
 from lualens.dialect import LUA_54, LUA_55
 from lualens.scalars import from_bytes, to_bytes
@@ -80,7 +80,7 @@ def test_chunks_of_another_version_are_refused():
 
 def test_a_cell_cannot_be_dumped():
     with pytest.raises(ValueError, match="cell"):
-        dump(compile_cell("local x", "=cell", LUA_55, []))
+        dump(compile_cell("local x", "=cell", LUA_55, CellScope.of([])))
 
 
 @pytest.mark.parametrize(
