@@ -33,6 +33,7 @@ SECTIONS = {
     "pictures": latency.pictures,
     "compiler": scaling.compiler,
     "growth": scaling.growth,
+    "notebooks": scaling.notebooks,
     "memory": memory.memory,
     "collector": memory.collector,
 }

@@ -1,18 +1,24 @@
-"""Whether time grows in step with size: everyday operations, and the compiler.
+"""Whether time grows in step with size: everyday operations, the compiler, and notebooks.
 
 Ten times the size takes ten times as long if the work is linear, and a hundred if it is quadratic.
 Caches and noise blur the first figure, so a target allows half as much again.
 """
 
+import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
+from statistics import median
 from typing import NamedTuple
 
+import psutil
 from engines import on_lualens, on_real_lua
 from report import Report, WrongResult, cpu_time, milliseconds
 from speed import PROGRAMS
 
 from lualens.compiler import compile_chunk
 from lualens.dialect import LUA_55
+from lualens_kernel.recording import Recorder
 
 LINEAR = 10
 ALLOWANCE = 1.5
@@ -139,3 +145,41 @@ def compiler(report: Report) -> None:
         report.at_least(f"compile {name}: lines a second", large, 20_000, "", "at 40,000 lines")
         what = f"compile {name}: time at ten times the size"
         report.at_most(what, LINEAR * small / large, ALLOWANCE * LINEAR, "x")
+
+
+def many_cells(count: int, diagrams: str) -> tuple[float, float, float]:
+    """A cell's usual time in the first and last twentieth, and the process's megabytes."""
+    notebook, times = Recorder(), []
+    notebook.run(f"%diagrams {diagrams}")
+    for n in range(count):
+        source = f"local v{n} = {n}; local function f{n}() return v0 + v{n} end; return f{n}()"
+        start = time.process_time()
+        result = notebook.run(source, cell_id=str(n)).result
+        times.append(time.process_time() - start)
+        if result != str(n):
+            raise WrongResult(f"cell {n} gave {result}")
+    part = count // 20
+    return median(times[:part]), median(times[-part:]), psutil.Process().memory_info().rss / 1e6
+
+
+def magic_lines(count: int) -> float:
+    """The time of one cell in which that many magics alternate with Lua."""
+    source = "local n = 0\n" + "n = n + 1\n%diagrams off\n" * count + "n"
+    seconds, transcript = cpu_time(partial(Recorder().run, source))
+    if transcript.result != str(count):
+        raise WrongResult(f"the cell gave {transcript.result}")
+    return seconds
+
+
+def notebooks(report: Report) -> None:
+    """2,000 cells that each declare a local and a closure, and a cell with 5,000 magic lines"""
+    if report.chosen(["many-cells"]):
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:
+            first, last, megabytes = fresh_process.submit(many_cells, 2000, "off").result()
+        note = f"{milliseconds(last)} against {milliseconds(first)}"
+        report.at_most("2,000 cells: the last over the first", last / first, ALLOWANCE, "x", note)
+        report.at_most("2,000 cells: memory", megabytes, 120, " MB")
+    if report.chosen(["magic-lines"]):
+        few, many = (min(magic_lines(n) for _ in range(report.repeats)) for n in (500, 5000))
+        note = f"{milliseconds(many)} against {milliseconds(few)}"
+        report.at_most("5,000 magic lines over 500", many / few, ALLOWANCE * LINEAR, "x", note)

@@ -52,6 +52,10 @@ def test_chain_survives_collection(name):
     assert isinstance(memory.collection_time(build, step, 50, repeats=1), float)
 
 
+def test_the_notebook_cases_give_their_results():
+    assert min(*scaling.many_cells(20, "off"), scaling.magic_lines(20)) >= 0
+
+
 def test_a_wrong_checksum_is_not_timed():
     with pytest.raises(WrongResult):
         speed.race("return 1", 1, engines.on_real_lua, lambda source: (0.0, 2))

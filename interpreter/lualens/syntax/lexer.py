@@ -32,6 +32,7 @@ KEYWORDS = frozenset(
 _KEYWORD_VALUES = {"true": TRUE, "false": FALSE, "nil": None}
 _AFTER_GLOBAL = (NAME, "<", "*", "function")
 
+_EMPTY_LINES = re.compile(r"\n+(?!\r)")
 _PIECE = re.compile(
     r"""[ \t\f\v]*+(?:
         (?P<name>[A-Za-z_]\w*)
@@ -145,9 +146,12 @@ def tokenize(source: str, chunk_name: str, dialect: Dialect) -> Tokens:
     tokens = Tokens(source, chunk_name)
     add_kind, add_value = tokens.kinds.append, tokens.values.append
     add_line, add_start = tokens.lines.append, tokens.starts.append
-    line = 1
+    # A chunk from the middle of a cell starts with an empty line for each line above it.
+    blank = _EMPTY_LINES.match(source)
+    start = blank.end() if blank else 0
+    line = 1 + start
     value: Value
-    for match in _PIECE.finditer(source):
+    for match in _PIECE.finditer(source, start):
         group = match.lastgroup or ""
         text = match[group]
         if group == "symbol":
