@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+from urllib.request import urlopen
+from xml.etree import ElementTree
 
 import jupyter_kernel_test
 import nbclient
@@ -177,5 +179,8 @@ def test_a_client_that_is_taken_for_a_terminal_still_gets_the_picture(kernel):
     (first, words), (second, picture) = kernel.finish().messages
     assert (first, second) == ("display_data", "update_display_data")
     assert words["transient"] == picture["transient"]
-    assert words["data"] == {"text/plain": picture["data"]["text/plain"]}
+    assert words["data"]["text/plain"] == picture["data"]["text/plain"]
+    (image,) = ElementTree.fromstring(words["data"]["image/svg+xml"])
+    with urlopen(image.get("{http://www.w3.org/1999/xlink}href")) as png:
+        assert Image.open(png).size == (int(image.get("width")), int(image.get("height")))
     assert {"image/png", "text/html"} < set(picture["data"]) and "lualens" in picture["metadata"]
