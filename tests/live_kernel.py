@@ -3,6 +3,7 @@
 import queue
 import time
 
+import psutil
 from jupyter_client.manager import KernelManager
 
 from lualens_kernel.recording import Transcript
@@ -15,6 +16,17 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def descendants(kernel):
+    return psutil.Process(kernel.manager.provisioner.pid).children(recursive=True)
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 class LiveKernel:

@@ -6,10 +6,9 @@ import signal
 import subprocess
 import sys
 
-import psutil
 import pytest
 
-from live_kernel import LiveKernel, wait_until
+from live_kernel import LiveKernel, descendants, has_ended, wait_until
 
 RUN = [sys.executable, "-m", "lualens_kernel.cli", "run"]
 UNCLOSED = """
@@ -28,17 +27,6 @@ def assert_nothing_lost(folder, times):
     assert (folder / "log").read_text() == "written finalized " * times
     assert (folder / "late").read_text() == "late " * times
     assert (folder / "fed").read_text() == "fed again " * times
-
-
-def descendants(kernel):
-    return psutil.Process(kernel.manager.provisioner.pid).children(recursive=True)
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_restart_and_shutdown_lose_nothing(jupyter_path, tmp_path):

@@ -35,6 +35,7 @@ _GRACE_SECONDS: Final = 0.2
 _CHILD_BYTES: Final = 128 << 10  # its relay's threads, and the block that each has in hand
 
 _children: weakref.WeakSet[Child] = weakref.WeakSet()  # those not yet waited for
+attended: list[Child] = []  # those that Lua may be blocked on at this moment
 
 
 class Child:
@@ -74,12 +75,14 @@ class Child:
     @uninterruptible
     def attend(self, action: Callable[..., Result], *arguments: Any) -> Result:
         """Do what may have to wait for this child. Its output is shown; an interrupt stops it."""
+        attended.append(self)
         try:
             return self._with_open_relay(action, arguments)
         except KeyboardInterrupt:
             _stop([self])
             raise
         finally:
+            attended.remove(self)
             self._relay.shut()
 
     @interruptible

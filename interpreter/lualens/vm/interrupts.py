@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _RETRY_SECONDS = 0.001
+_RAISING = threading.Lock()
 _ALLOWS_INTERRUPT: dict[int, bool] = {}
 
 
@@ -48,9 +49,10 @@ def raise_if_pending(vm: Machine) -> None:
 
 
 def interrupt_main_thread() -> None:
-    """From another thread. Only a real signal ends a wait for a pipe, and Windows has none."""
+    """From another thread. A real signal ends a sleep, and except on Windows a wait for a pipe."""
     if sys.platform == "win32":
-        _thread.interrupt_main()
+        with _RAISING:  # Windows removes the handler as it calls it: a second signal would kill us.
+            signal.raise_signal(signal.SIGINT)
     else:
         signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
 

@@ -13,11 +13,10 @@ from ipykernel import kernel_protocol_version  # type: ignore[attr-defined]
 from ipykernel.kernelbase import Kernel
 
 from lualens.dialect import LUA_55
-from lualens.vm.interrupts import interrupt_main_thread
 from lualens_kernel import __version__
 from lualens_kernel.jupyter import consoles
 from lualens_kernel.jupyter.history import History
-from lualens_kernel.jupyter.interrupts import interrupt_process
+from lualens_kernel.jupyter.interrupts import interrupt_cell
 from lualens_kernel.jupyter.pacing import Pacer
 from lualens_kernel.magics import MAGICS
 from lualens_kernel.session.output import FLUSH_SECONDS, Content
@@ -108,7 +107,7 @@ class LuaKernel(Kernel):
 
     async def interrupt_request(self, stream: Any, ident: Any, parent: Content) -> None:
         """This is the control thread. ipykernel's own handler does nothing on Windows."""
-        interrupt_process()
+        interrupt_cell()
         self.send_response(stream, "interrupt_reply", {"status": "ok"}, ident, channel="control")
 
     # Comms, which widgets use. This kernel has no targets, so each is closed as it is opened.
@@ -209,7 +208,7 @@ class LuaKernel(Kernel):
         if self._running.is_set():
             await asyncio.sleep(0.2)  # Most clients have just sent an interrupt themselves.
             if self._running.is_set():
-                interrupt_main_thread()
+                interrupt_cell()
         return {"status": "ok", "restart": restart}
 
     def _process_children(self) -> list[Any]:
@@ -222,7 +221,7 @@ class LuaKernel(Kernel):
         def interrupt_repeatedly() -> None:
             time.sleep(CLOSING_SECONDS)
             while self._running.is_set():
-                interrupt_main_thread()
+                interrupt_cell()
                 time.sleep(0.1)
 
         self._allow_stdin = False
