@@ -1,8 +1,12 @@
 """What the library refuses, and what it does with more than fits in one step."""
 
+import gc
+
 import pytest
 
 from lualens.gc.checker import check_heap
+from lualens.python_gc import without_python_collector
+from lualens.syntax.lexer import Tokens
 from oracle import assert_same, machine, run_lualens, run_on
 
 
@@ -40,6 +44,15 @@ def test_input_past_the_memory_limit_is_refused(format):
     vm = machine(stdin=b"x" * (8 << 20))
     vm.heap.limit = 4 << 20
     assert run_on(vm, f"io.read({format})").error == "not enough memory"
+
+
+@pytest.mark.parametrize("flaw", [")", "goto nowhere", "function f() break end"])
+def test_a_failed_load_leaves_no_tokens_behind(flaw):
+    vm = machine()
+    with without_python_collector():
+        assert run_on(vm, f"print((load('x = 1 {flaw}', '={flaw}')))").output == "nil\n"
+        left = [one for one in gc.get_objects() if type(one) is Tokens]
+    assert f"={flaw}" not in [tokens.chunk_name for tokens in left]
 
 
 def test_lines_and_counts_longer_than_a_block():
@@ -103,6 +116,40 @@ def test_a_gmatch_iterator_that_failed_fails_again():
     assert_same("local f = ('ab'):gmatch('a%') print(pcall(f)) print(pcall(f))")
 
 
+@pytest.mark.parametrize("position", [1, 2, 3])
+@pytest.mark.parametrize("value", ["nil", "true", "0.5", "{}", "print"])
+def test_a_gmatch_iterator_whose_upvalue_was_replaced_is_an_error(position, value):
+    for pattern in ("a", "a*", "%bab"):
+        code = f"local f = ('ab'):gmatch('{pattern}') debug.setupvalue(f, {position}, {value}) f()"
+        assert run_lualens(code).error == "test:1: the iterator's upvalues have been replaced"
+
+
 def test_a_wrapped_coroutine_that_was_replaced_is_an_error():
     source = "local f = coroutine.wrap(print) debug.setupvalue(f, 1, 5) print(pcall(f))"
     assert run_lualens(source).output == "false\tcannot resume a non-coroutine\n"
+
+
+@pytest.mark.parametrize("version", ["5.4", "5.5"])
+def test_work_done_in_blocks_gives_the_same_across_their_edges(version):
+    assert_same(
+        r"""
+        for shift = 0, 4 do
+          local pad = ("x"):rep(65533 + shift)
+          local text = pad .. "\0001\0\"\n\u{10000}é" .. pad .. "\1"
+          print(("%q"):format(text), text:upper(), text:lower(), utf8.len(text))
+          print(utf8.len(text .. "\xff")) print(utf8.len(pad .. "\u{d800}" .. pad, 1, -1, true))
+          print(os.date(pad .. "%Y" .. pad, 1e9), string.pack("zs4i2", pad, text, 1))
+          io.write(text, 1, text)
+        end
+        for _, count in ipairs{1023, 1024, 1025, 3000} do
+          local t = {}
+          for i = 1, count do t[i] = i % 700 == 0 and i / 4 or i end
+          local list = table.concat(t, ", ")
+          print(list, table.concat(setmetatable({}, {__index = t}), "-", 2, count))
+          print(list:gsub("%d", {["1"] = "one"})) print(list:gsub("%d*", "<%0%%%0>"))
+          print(list:find((list:gsub("%p", "%%%0")) .. "()$"))
+          t[count] = {}
+          print(pcall(table.concat, t))
+        end""",
+        version,
+    )

@@ -47,6 +47,7 @@ RUNS = {
     "a child's output": """local child = io.popen('head -c 350M /dev/zero', 'w')
         os.execute('sleep 0.3') child:close()""",
     "a child's answers": "io.popen('cat', 'w'):write(table.unpack(many, 1, 350)):close()",
+    "large displays": "for i = 1, 3 do lens.html(mega:rep(5), 'one') end",
     "display names": "for i = 1, 40 do lens.html('x', mega:rep(8) .. i) end",
     # Single operations
     "%q": "assert(#('%q'):format(('\\0'):rep(5e6)) == 1e7 + 2)",
@@ -69,6 +70,8 @@ REFUSED = {
     "a long pack format": "string.packsize(('b'):rep(2e7))",
     # What is kept
     "gmatch iterators": "keep(function(i) return (mega .. i):gmatch('x') end)",
+    "small iterators": "local t = {} while true do t[#t + 1] = ('x'):gmatch('x') end",
+    "failed searches": "keep(function() return unless_refused(package.searchpath(mega, '?')) end)",
     "errors": "keep(function() return message(function() error(mega) end) end)",
     "assertions": "keep(function() return message(function() assert(false, mega) end) end)",
     "argument errors": "keep(function() return message(collectgarbage, mega) end)",
@@ -105,6 +108,8 @@ REFUSED = {
     "date": "os.date(('%c' .. mega):rep(20))",
     "warn": "warn(table.unpack(many))",
     "a file's name": "io.open(('\\xff'):rep(3e7))",
+    "searchpath": "package.searchpath('x', (';'):rep(2e7))",
+    "require": "package.path = ('?'):rep(1000) require(mega)",
     # Compiling
     "load": "chunk(('x=1 '):rep(1e6))",
     "load of escapes": "chunk('return \"' .. ('ab\\\\n'):rep(3e6) .. '\"')",

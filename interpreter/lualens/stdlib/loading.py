@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from itertools import islice
 from typing import TYPE_CHECKING, Final
 
@@ -37,7 +38,7 @@ library = Library()
 _BINARY_MARK: Final = "\x1b"
 _BYTE_ORDER_MARK: Final = "\xef\xbb\xbf"
 # What compiling takes at its peak, in bytes of Python's objects.
-_BYTES_PER_TOKEN: Final = 600
+_BYTES_PER_TOKEN: Final = 480
 _BYTES_PER_ESCAPE: Final = 80  # and per line of a long string
 _BYTES_PER_CHARACTER: Final = 4
 _BYTES_PER_BINARY_BYTE: Final = 80
@@ -69,7 +70,10 @@ def load_chunk(vm: Machine, chunk: str, chunk_name: str, mode: str = "bt") -> Cl
         reserve_scratch(len(chunk) * _BYTES_PER_BINARY_BYTE, vm.heap)
         return vm.instantiate(undump(chunk, chunk_name, vm.dialect))
     except LuaSyntaxError as error:
-        raise LuaError(vm.heap.new_string(error.message)) from None
+        message = error.message
+    # A compiler that stops halfway leaves its scopes, and so its tokens, in Python's cycles.
+    gc.collect(0)
+    raise LuaError(vm.heap.new_string(message))
 
 
 def load_file(vm: Machine, name: str | None, mode: str = "bt") -> Closure:

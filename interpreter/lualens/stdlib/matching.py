@@ -114,27 +114,29 @@ def each_match(
     heap = fn.vm.heap
     if source.startswith("^"):  # An anchor would stop the iteration: here it is a character.
         source = heap.new_string("%" + source)
-    previous_end = -1
+    return heap.new_native_closure("gmatch iterator", _next_match, [subject, source, ~start])
 
-    # As in real Lua, it keeps only its two strings, where the collector weighs them, and its place.
-    def next_match(fn: Native, *_: Value) -> Value:
-        nonlocal start, previous_end
-        subject, source = fn.upvalues
-        if type(subject) is not str or type(source) is not str:
-            raise library_error("the iterator's subject or pattern has been replaced")
+
+def _next_match(fn: Native, *_: Value) -> Value:
+    """All that the iterator keeps is in its upvalues, where the collector weighs it.
+
+    The third is where the last match ended. Before the first, it is `~start`, which is negative.
+    """
+    subject, source, place = upvalues = fn.upvalues
+    try:
         pattern = PATTERNS[source]
         if pattern.repeatable is not None:  # None of its matches is empty.
-            match = pattern.search(subject, start)
+            match = pattern.search(subject, place if place >= 0 else ~place)
         else:
-            match = pattern.following(subject, start, previous_end)
-        if match is None:
-            return ()
-        start = previous_end = match.end()
-        if pattern.captures:
-            return _results(fn.vm.heap, pattern, match)
-        return fn.vm.heap.new_string(match[0])
-
-    return heap.new_native_closure("gmatch iterator", next_match, [subject, source])
+            match = pattern.following(subject, max(place, ~place), place)
+    except TypeError:  # `debug.setupvalue` can do that
+        raise library_error("the iterator's upvalues have been replaced") from None
+    if match is None:
+        return ()
+    upvalues[2] = match.end()
+    if pattern.captures:
+        return _results(fn.vm.heap, pattern, match)
+    return fn.vm.heap.new_string(match[0])
 
 
 @library.function("gsub")

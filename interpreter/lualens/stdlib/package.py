@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Final
 
 from lualens.scalars import TRUE, Value, is_truthy
 from lualens.stdlib.loading import load_file
+from lualens.stdlib.scratch import joined
 from lualens.stdlib.system import environment_variable, to_system
 from lualens.stdlib.text import before_zero
 from lualens.vm.errors import LuaError
@@ -34,6 +35,7 @@ library = Library()
 
 _NO_C_MODULES: Final = "lualens cannot load C modules, only modules written in Lua"
 _STRING_TYPES: Final = (str, int, float)
+_CANDIDATE_BYTES: Final = 40
 
 
 def _default_paths(version: str) -> dict[str, str]:
@@ -66,15 +68,19 @@ def set_paths(vm: Machine, package: Table, from_environment: bool = True) -> Non
         package.set(vm.heap, field, path)
 
 
-def _search(name: str, path: str, separator: str = ".", replacement: str = os.sep) -> Value:
+def _search(
+    vm: Machine, name: str, path: str, separator: str = ".", replacement: str = os.sep
+) -> Value:
     """The first file that can be read, or nil and the list of those tried."""
+    longest_name = len(name) + name.count(separator) * len(replacement)
+    vm.heap.reserve(longest_name * (path.count("?") + 1) + _CANDIDATE_BYTES * path.count(";"))
     if separator:
         name = name.replace(separator, replacement)
     candidates = before_zero(path).replace("?", before_zero(name)).split(";")
     for candidate in candidates:
         if os.access(to_system(candidate), os.R_OK):
-            return candidate
-    return None, "\n\t".join(f"no file '{candidate}'" for candidate in candidates)
+            return vm.heap.new_string(candidate)
+    return None, joined(vm.heap, [f"no file '{candidate}'" for candidate in candidates], "\n\t")
 
 
 @library.function("searchpath")
@@ -89,8 +95,7 @@ def search_path(
     name, path = check_string(name, 1), check_string(path, 2)
     separator = optional_string(separator, 3, ".")
     replacement = optional_string(replacement, 4, os.sep)
-    fn.vm.heap.reserve(len(name) * (len(replacement) + 1) * path.count("?"))
-    return _search(name, path, separator, replacement)
+    return _search(fn.vm, name, path, separator, replacement)
 
 
 @library.function("loadlib")
@@ -107,7 +112,7 @@ def _search_field(fn: Native, name: str, field: str) -> Value:
     path = fn.vm.index(fn.upvalues[0], field)
     if type(path) not in _STRING_TYPES:
         raise library_error(f"'package.{field}' must be a string")
-    return _search(name, check_string(path, 1))
+    return _search(fn.vm, name, check_string(path, 1))
 
 
 def _unusable(name: str, file_name: str, problem: str) -> LuaError:
@@ -169,7 +174,7 @@ def require(fn: Native, name: Value = ABSENT, *_: Value) -> Value:
         if type(loader) in FUNCTION_TYPES:
             break
         if type(loader) in _STRING_TYPES:
-            report += "\n\t" + check_string(loader, 1)
+            report = joined(vm.heap, [report, check_string(loader, 1)], "\n\t")
     run = partial(_load, vm, loaded, name, loader, origin)
     if vm.module_watcher is None:
         run()

@@ -344,10 +344,10 @@ class Session:
 
     def _close_machine(self) -> None:
         # Jupyter soon kills a kernel that is closing, so data goes first and children come last.
-        self._finish(files.flush_all)
+        self._problem_with(files.flush_all)
         ending = processes.Ending(self.vm.host)
         self._finish(self.vm.close)
-        self._finish(files.flush_all)
+        self._problem_with(files.flush_all)
         self._finish(ending.wait)
 
     def _finish(self, action: Callable[[], object]) -> None:
