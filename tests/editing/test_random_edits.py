@@ -106,3 +106,55 @@ def test_unedited_cells_follow_the_edited_file(seed):
         assert all(one.closed_by or one.position == slot for one, slot in slots.items())
         check_heap(vm)
     assert len(vm.notebook.slots) < 4 * CELLS * NAMES + 20
+
+
+STATEMENTS = [
+    "local A = 1",
+    "local A = B",
+    "local A, B = A, {}",
+    "local A <const> = 2",
+    "local A <const> = 3.5",
+    "local A <const> = B",
+    "local A <close> = nil",
+    "local function A() return B end",
+    "kept[#kept % 5 + 1] = function() return A, function() return B end end",
+    "co = coroutine.wrap(function() coroutine.yield(A) return B end); co()",
+    "n = 0 ::L:: local A = function() return B end n = n + 1 if n < 3 then goto L end",
+    "n = 0 ::L:: local A <const> = 4; n = n + 1; if n < 3 then goto L end",
+    "if #kept == 2 then return end",
+    "error('stop')",
+    "A = 1",
+    "%who nil",
+    "%run A.lua",
+]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_cells_in_any_order_leave_a_sound_notebook(seed, cells, tmp_path, monkeypatch):
+    """These notebooks match no file: their cells shadow each other, fail, and run other files."""
+    monkeypatch.chdir(tmp_path)
+    choose = random.Random(seed)
+
+    def source(statements):
+        lines = []
+        for number, line in enumerate(choose.choices(statements, k=choose.randint(1, 4))):
+            for mark, name in zip("ABL", [*choose.choices("xyz", k=2), f"l{number}"], strict=True):
+                line = line.replace(mark, name)
+            lines.append(line if line[0] == "%" else line + ";")
+        return "\n".join(lines)
+
+    cells.run("%diagrams off\nkept = {}")
+    notebook = cells.session.notebook
+    frame = notebook.vm.notebook
+    notebook.vm.eager = seed % 2 == 1
+    for _ in range(150):
+        (tmp_path / f"{choose.choice('xyz')}.lua").write_text(source(STATEMENTS[:-2]))
+        transcript = cells.run(source(STATEMENTS), cell_id=choose.choice(["a", "b", "c", None]))
+        assert "lualens" not in transcript.stderr + str(transcript.error)
+        assert cells.run("for _, f in ipairs(kept) do select(2, f())() end").error is None
+        check_heap(notebook.vm)
+        taken = [one.register for one in frame.variables() if one.register is not None]
+        assert sorted(taken + frame.free) == list(range(len(frame.slots)))
+        assert set(notebook.top_level.visible.values()) <= frame.residents.keys()
+        assert len(frame.residents) <= 6
+        assert len(frame.slots) <= 16

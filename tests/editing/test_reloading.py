@@ -159,6 +159,32 @@ def test_a_suspended_function_goes_on_with_its_old_code(editor):
     assert editor.value("co(), coroutine.wrap(m.count)()") == "2\t-1"
 
 
+def test_an_interrupted_reload_leaves_the_old_module(editor):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    editor.vm.globals.set(editor.vm.heap, "stop", editor.vm.heap.new_native("stop", interrupt))
+    write("m", "Class = {n = 1} return {n = 1}")
+    editor.quietly("a", 'local m = require "m"')
+    write("m", "Class = {n = 2} stop() return {n = 2}")
+    assert editor.run(None, "%reload").error.name == "Interrupted"
+    assert editor.value("m.n, Class.n") == "1\t1"
+    write("m", "Class = {n = 3} return {n = 3}")
+    assert editor.run("a", 'local m = require "m"; return m.n, Class.n').result == "3\t3"
+
+
+def test_modules_that_require_each_other(editor):
+    source = """local M = {{}}; package.loaded[...] = M; local other = require "{}"
+        function M.own() return {} end; function M.others() return other.own() end"""
+    for n in 1, 2, 3:
+        write("left", source.format("right", n))
+        write("right", source.format("left", -n))
+        editor.run("a", 'require "left";')
+        if n == 1:
+            editor.quietly("b", 'local left, right = require "left", require "right"')
+        assert editor.value("left.others(), right.others()") == f"{-n}\t{n}"
+
+
 def test_a_script_never_reloads(tmp_path):
     (tmp_path / "m.lua").write_text("return 1")
     (tmp_path / "main.lua").write_text(

@@ -208,6 +208,14 @@ def test_a_local_that_hides_a_global(editor):
         assert "declare it above" in failure.text
 
 
+def test_a_method_that_another_cell_added_to_the_earlier_table(editor):
+    editor.quietly("a", "local Point = {}")
+    editor.quietly("b", "function Point:size() return 1 end")
+    assert "hint" not in editor.run("c", "({}):size()").error.text
+    editor.quietly("a", "local Point = {}")
+    assert "'Point' held then. Run In[2] again." in editor.run("c", "Point:size()").error.text
+
+
 def test_notes_are_only_about_reachable_functions_and_change_nothing(editor):
     editor.quietly("a", "local x = 1; local function f() return x end")
     editor.quietly(None, "local x = 1; local function f() return x end")

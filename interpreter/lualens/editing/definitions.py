@@ -16,7 +16,6 @@ from lualens.gc.references import references
 from lualens.scalars import Value
 from lualens.vm import upvalues
 from lualens.vm.functions import Closure
-from lualens.vm.interrupts import uninterruptible
 from lualens.vm.objects import Collectable
 from lualens.vm.table import Table
 from lualens.vm.upvalues import Upvalue
@@ -94,7 +93,6 @@ class Definitions:
                     if new_id != old_id and old_id not in self.ids:
                         yield new_id, old_id
 
-    @uninterruptible
     def take_over(self, vm: State, old: Definitions) -> None:
         """Pour these objects into the old ones, which from now on stand for them everywhere."""
         everything = replacing.reachable(vm)

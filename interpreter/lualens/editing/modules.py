@@ -177,6 +177,7 @@ class Modules:
             raise
         self._listener.reloaded(module)
 
+    @uninterruptible
     def _reload(self, module: Module) -> None:
         vm, name, file = self._vm, module.name, module.file
         try:
@@ -208,14 +209,12 @@ class Modules:
             raise LuaError(f"{file_name} no longer returns the module")
         return vm.loaded.get(name) if value is None else value
 
-    @uninterruptible
     def _restore(self, name: str, old: Value, before: dict[Value, Value]) -> None:
         vm = self._vm
         vm.loaded.set(vm.heap, name, old)
         for key, value in before.items():
             vm.globals.set(vm.heap, key, value)
 
-    @uninterruptible
     def _replace(
         self, module: Module, content: bytes, load: _Load, value: Value, before: dict[Value, Value]
     ) -> None:

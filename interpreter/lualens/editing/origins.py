@@ -67,10 +67,19 @@ class Origin(NamedTuple):
     uses: dict[str, Local | None]  # None for a global
 
 
+class Addition(NamedTuple):
+    """A function that `cell` put in the table of another cell's local, as `function T:f` does."""
+
+    cell: Cell
+    local: Local
+    table_id: int
+
+
 class Origins:
     def __init__(self) -> None:
         self.of: WeakKeyDictionary[Prototype, Origin] = WeakKeyDictionary()
         self.globals_in_use: set[str] = set()
+        self.additions: dict[str, Addition] = {}  # by the name of the field
 
     def add(self, main: Prototype, chunk: Chunk) -> None:
         assert main.cell is not None

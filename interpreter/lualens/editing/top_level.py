@@ -15,9 +15,10 @@ from typing import TYPE_CHECKING
 from lualens.compiler.bytecode import CellScope, CellVariable, Prototype
 from lualens.editing import replacing
 from lualens.editing.constants import Refolding, compile_alike
-from lualens.editing.origins import Cell, Chunk, Local, Origins, User
+from lualens.editing.origins import Addition, Cell, Chunk, Local, Origins, User
 from lualens.vm import upvalues
 from lualens.vm.interrupts import uninterruptible
+from lualens.vm.table import Table
 
 if TYPE_CHECKING:
     from lualens.gc.heap import State
@@ -64,7 +65,8 @@ class TopLevel:
 
     def in_scope(self) -> list[CellVariable]:
         """Of two with one name, the later is meant."""
-        return [local.variable for local in (*self.visible.values(), *self.waiting)]
+        visible = [one for one in self.frame.residents if self.visible.get(one.variable.name) is one]
+        return [local.variable for local in (*visible, *self.waiting)]
 
     @uninterruptible
     def begin_run(self, cell: Cell) -> None:
@@ -183,12 +185,21 @@ class RunningChunk:
         self._chunk = Chunk(run.cell, name, text, is_expression, inherited, declared)
         self._waiting = top_level.waiting = []
         top_level.origins.add(main, self._chunk)
+        self._note_additions(main)
         run.declares.update((one.name, one.attribute != "close") for one in layout.declared)
         if run.cell.can_run_again:
             run.used.update(inherited)
             run.earlier_as_globals.update(
                 dict.fromkeys(sorted(layout.global_names & run.earlier.keys()))
             )
+
+    def _note_additions(self, main: Prototype) -> None:
+        top_level = self._top_level
+        for function in main.children:
+            owner, _, member = (function.name or "").replace(":", ".").partition(".")
+            if member and (local := top_level.visible.get(owner)) in self._chunk.inherited:
+                if type(table := top_level.frame.value_of(local.variable)) is Table:
+                    top_level.origins.additions[member] = Addition(self._run.cell, local, table.id)
 
     def keep(self, in_scope: int) -> None:
         top_level, layout, declared = self._top_level, self._layout, self._chunk.declared

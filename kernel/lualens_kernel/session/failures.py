@@ -73,9 +73,9 @@ def describe(problem: BaseException, session: Session) -> Failure:
             message = to_text(problem.message[: MAX_MESSAGE + 1])
             details = _traceback(problem.traceback, hints.culprit(message))
             line = _line_of(problem.traceback[0]) if problem.traceback else ""
-            hint = notes.for_late_local(
-                session.notebook.top_level, hints.nil_global(message), problem.traceback
-            )
+            hint = ""
+            if (missing := hints.nil_variable(message)) and problem.traceback:
+                hint = notes.hint(session.notebook.top_level, *missing, problem.traceback[0])
             hint = hint or hints.for_error(message, session, line)
             return _failure("LuaError", message, details, hint)
         case Interrupted():

@@ -111,10 +111,10 @@ def culprit(message: str) -> str | None:
     return blamed[1] if blamed else None
 
 
-def nil_global(message: str) -> str | None:
-    """The global whose being nil caused a run-time error."""
+def nil_variable(message: str) -> tuple[str, str] | None:
+    """The kind and name of the global, field or method whose being nil caused a run-time error."""
     missing = _NIL_VARIABLE.search(message)
-    return missing[2] if missing and missing[1] == "global" else None
+    return (missing[1], missing[2]) if missing else None
 
 
 def for_error(message: str, session: Session, line: str) -> str:
@@ -133,10 +133,9 @@ def for_error(message: str, session: Session, line: str) -> str:
                 "Lua reads a line that starts with a bracket or a quote as a call of what ends "
                 "the line above. To part them, begin this line with ;"
             )
-    missing = _NIL_VARIABLE.search(message)
-    if missing is None:
+    if (missing := nil_variable(message)) is None:
         return ""
-    kind, name = missing.groups()
+    kind, name = missing
     if kind == "global":
         if name in _MOVED:
             return f"in this Lua, use {_MOVED[name]}"

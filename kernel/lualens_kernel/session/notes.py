@@ -1,13 +1,12 @@
 """What to tell someone whose edit has not reached all of the notebook, and which cell to run."""
 
-from collections.abc import Sequence
-
 from lualens.editing.leftovers import Cause, Leftover, leftovers
 from lualens.editing.origins import Cell
 from lualens.editing.top_level import Run, TopLevel
 from lualens.messages import listed, message, plural
 from lualens.scalars import to_text
 from lualens.syntax.errors import short_source
+from lualens.vm.table import Table
 from lualens.vm.tracebacks import TracebackEntry
 
 MOST_NOTES = 5
@@ -91,17 +90,31 @@ def about_run(top_level: TopLevel, run: Run) -> list[str]:
     return [f"[{note}]" for note in notes]
 
 
-def for_late_local(
-    top_level: TopLevel, name: str | None, traceback: Sequence[TracebackEntry]
-) -> str:
-    """A hint, if the nil global `name` is a top-level local that the failing code cannot see."""
-    local = top_level.visible.get(name or "")
-    if local is None or not traceback:
+def hint(top_level: TopLevel, kind: str, name: str, failing: TracebackEntry) -> str:
+    """Advice, if a global, field or method is nil because of the order in which cells have run."""
+    if kind == "global":
+        return _for_late_local(top_level, name, failing)
+    addition = top_level.origins.additions.get(name)
+    if addition is None or addition.local.current not in top_level.frame.residents:
         return ""
-    failing = traceback[0]
+    variable = addition.local.current.variable
+    table = top_level.frame.value_of(variable)
+    if type(table) is not Table or table.id == addition.table_id or table.get(name) is not None:
+        return ""
+    return message(
+        "{cell} put '{name}' in the table that '{owner}' held then. Run {cell} again.",
+        cell=_label(addition.cell),
+        name=name,
+        owner=variable.name,
+    )
+
+
+def _for_late_local(top_level: TopLevel, name: str, failing: TracebackEntry) -> str:
+    if (local := top_level.visible.get(name)) is None:
+        return ""
     for chunk, uses in top_level.origins.of.values():
         is_failing = (chunk.name, chunk.text) == (failing.chunk_name, failing.chunk_text)
-        if not is_failing or uses.get(local.variable.name, local) is not None:
+        if not is_failing or uses.get(name, local) is not None:
             continue
         if chunk.cell is local.cell:
             return message(
