@@ -160,7 +160,7 @@ def test_a_suspended_function_goes_on_with_its_old_code(editor):
 
 
 def test_an_interrupted_reload_leaves_the_old_module(editor):
-    def interrupt(*_):
+    def interrupt(fn, *_):
         raise KeyboardInterrupt
 
     editor.vm.globals.set(editor.vm.heap, "stop", editor.vm.heap.new_native("stop", interrupt))

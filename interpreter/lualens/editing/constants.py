@@ -71,7 +71,8 @@ class Refolding:
             return
         assert main.cell is not None
         self._origins.add(main, chunk)
-        for local, variable in zip(chunk.declared, main.cell.declared, strict=True):
+        for declared, variable in zip(chunk.declared, main.cell.declared, strict=True):
+            local = declared.current
             if local.chunk is old and variable.register is None:
                 local.variable, local.chunk = variable, chunk
             elif local.chunk is old:

@@ -65,7 +65,8 @@ class TopLevel:
 
     def in_scope(self) -> list[CellVariable]:
         """Of two with one name, the later is meant."""
-        visible = [one for one in self.frame.residents if self.visible.get(one.variable.name) is one]
+        shown = set(self.visible.values())
+        visible = [one for one in self.frame.residents if one in shown]
         return [local.variable for local in (*visible, *self.waiting)]
 
     @uninterruptible
@@ -113,7 +114,7 @@ class TopLevel:
                 return
             if run.cell.can_run_again:
                 run.cell.replaced[name] = shadowed.cell
-        self.frame.remove(shadowed, upvalues.REDECLARED)
+        self._end(shadowed)
 
     def forget(self, local: Local, reason: str) -> None:
         """The end of a local whose name has no other meaning."""
@@ -130,41 +131,41 @@ class TopLevel:
 
     def _release_hidden(self, cell: Cell, name: str) -> None:
         if (hidden := cell.hidden.pop(name, None)) is not None:
-            self.frame.remove(hidden, upvalues.REDECLARED)
+            self._end(hidden)
+
+    def _end(self, shadowed: Local) -> None:
+        self.frame.remove(shadowed, upvalues.REDECLARED)
+        shadowed.chunk = None  # or `local K <const> = K + 1` would keep each run's source
 
     def declare_again(self, local: Local, variable: CellVariable) -> None:
         before, local.variable = local.variable, variable
         if before.register != variable.register:
             self.frame.vacate(before.register, upvalues.REDECLARED)
             self.frame.add(local)
-        self._follow(before, local)
+        if local.is_used_by_later_chunk and not compile_alike(before, variable):
+            refolding = Refolding(self.vm, self.origins, list(self.visible.values()))
+            self.runs[-1].not_refolded[variable.name] = list(refolding.run())
 
     def _merge(self, latest: Local, earlier: Local) -> None:
         """Make one variable of two, where the compiler could not tell which declaration is last.
 
         That is so in a loop made with `goto`, and when a run stops between two declarations.
         """
-        frame, name = self.frame, latest.variable.name
-        source, home = latest.variable.register, earlier.variable.register
-        shared = frame.open_upvalue(home)
-        if shared is None or source is None:
-            gone, kept = earlier, latest
-        else:
-            gone, kept = latest, earlier
+        frame, variable = self.frame, latest.variable
+        source, home = variable.register, earlier.variable.register
+        if source is not None and (shared := frame.open_upvalue(home)) is not None:
             upvalues.set_value(self.vm, shared, frame.slots[source])
             if (own := frame.open_upvalue(source)) is not None:
                 replacing.redirect(self.vm, replacing.reachable_closures(self.vm), {own: shared})
-            earlier.variable = latest.variable._replace(register=home)
-        frame.remove(gone, upvalues.REDECLARED)
-        gone.merged_into = self.visible[name] = kept.cell.locals[name] = kept
-        kept.is_used_by_function |= gone.is_used_by_function
-        kept.is_used_by_later_chunk |= gone.is_used_by_later_chunk
-        self._follow(earlier.variable, kept)
-
-    def _follow(self, before: CellVariable, local: Local) -> None:
-        if local.is_used_by_later_chunk and not compile_alike(before, local.variable):
-            refolding = Refolding(self.vm, self.origins, list(self.visible.values()))
-            self.runs[-1].not_refolded[before.name] = list(refolding.run())
+            frame.remove(latest, upvalues.REDECLARED)
+            variable = variable._replace(register=home)
+        else:
+            del frame.residents[latest]  # its slot passes to `earlier`
+        latest.merged_into = self.visible[variable.name] = earlier
+        earlier.cell.locals[variable.name], earlier.chunk = earlier, latest.chunk
+        earlier.is_used_by_function |= latest.is_used_by_function
+        earlier.is_used_by_later_chunk |= latest.is_used_by_later_chunk
+        self.declare_again(earlier, variable)
 
 
 class RunningChunk:
