@@ -4,8 +4,9 @@ A layout runs in this process and cannot be interrupted, so views keep their gra
 anything larger is refused here.
 """
 
-import os
+import ctypes
 import re
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -145,8 +146,11 @@ def _read(dot: str) -> Any:
 
 def _nameless_file() -> IO[bytes]:
     """Graphviz reads only from a file, and holds the GIL meanwhile, so a pipe would block."""
-    if hasattr(os, "memfd_create"):
-        return open(os.memfd_create("dot"), "w+b")
+    if sys.platform == "linux":
+        # Conda's Python has no `os.memfd_create`.
+        descriptor = ctypes.CDLL(None).memfd_create(b"dot", 0)
+        if descriptor >= 0:
+            return open(descriptor, "w+b")
     return tempfile.TemporaryFile()
 
 
