@@ -13,6 +13,8 @@ from typing import Any, Final, TypeAlias
 # Any Lua value. Code tells them apart with `type(value) is ...`, as Lua does with its tags.
 Value: TypeAlias = Any
 
+MAX_SHORT_STRING: Final = 40  # Real Lua keeps one copy of each string up to this length.
+
 
 class Boolean:
     __slots__ = ()

@@ -55,6 +55,15 @@ def test_a_failed_load_leaves_no_tokens_behind(flaw):
     assert f"={flaw}" not in [tokens.chunk_name for tokens in left]
 
 
+def test_a_long_literal_is_shared_in_its_chunk_and_not_kept_beyond_it():
+    assert_same("""
+        local literal = "'" .. ("x"):rep(50) .. "'"
+        local source = "return " .. literal .. ", (function() return " .. literal .. " end)()"
+        local a, b = load(source)()
+        local c = load(source)()
+        print(("%p"):format(a) == ("%p"):format(b), ("%p"):format(a) == ("%p"):format(c))""")
+
+
 def test_lines_and_counts_longer_than_a_block():
     assert_same("""
         local file = io.tmpfile()

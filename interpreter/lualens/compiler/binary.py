@@ -10,12 +10,12 @@ from sys import intern
 from typing import NoReturn
 
 from lualens.compiler.bytecode import Instruction, LocalVariable, Op, Prototype, UpvalueDescriptor
-from lualens.compiler.emitter import MAX_OPERAND, MAX_SHORT_STRING
+from lualens.compiler.emitter import MAX_OPERAND
 from lualens.compiler.instructions import FORMS
 from lualens.compiler.progress import MAX_NESTING
 from lualens.compiler.verifier import first_fault
 from lualens.dialect import Dialect
-from lualens.scalars import FALSE, TRUE, Value, from_bytes, to_bytes
+from lualens.scalars import FALSE, MAX_SHORT_STRING, TRUE, Value, from_bytes, to_bytes
 from lualens.syntax.errors import LuaSyntaxError
 
 SIGNATURE = "\x1bLua"
@@ -220,7 +220,8 @@ class _Reader:
     def _string(self) -> str | None:
         size = self._natural(63)
         if size:
-            self._strings.append(intern(from_bytes(self.take(size)[:-1])))
+            string = from_bytes(self.take(size)[:-1])
+            self._strings.append(intern(string) if len(string) <= MAX_SHORT_STRING else string)
             return self._strings[-1]
         number = self._natural(64)
         if number > len(self._strings):

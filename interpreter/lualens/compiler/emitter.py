@@ -16,7 +16,6 @@ MAX_REGISTERS = 255
 MAX_OPERAND = 255
 MAX_WIDE_OPERAND = 2**17 - 1
 MAX_EXTRA_OPERAND = 2**25 - 1
-MAX_SHORT_STRING = 40
 _MAX_JUMP = 2**24 - 1
 _MAX_JUMP_CHAIN = 100
 # For each way out of a function, the form of it that can do more than return.

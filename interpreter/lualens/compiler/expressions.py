@@ -5,7 +5,7 @@ from typing import Any
 
 from lualens.compiler import conditions, functions, operators
 from lualens.compiler.bytecode import LIST_COUNT_UNIT, Op
-from lualens.compiler.emitter import MAX_REGISTERS, MAX_SHORT_STRING, Emitter
+from lualens.compiler.emitter import MAX_REGISTERS, Emitter
 from lualens.compiler.operands import (
     Branching,
     Constant,
@@ -18,7 +18,7 @@ from lualens.compiler.operands import (
 )
 from lualens.compiler.progress import MAX_NESTING
 from lualens.compiler.scopes import FunctionScope
-from lualens.scalars import FALSE
+from lualens.scalars import FALSE, MAX_SHORT_STRING
 from lualens.syntax import tree
 from lualens.syntax.tree import Expression
 

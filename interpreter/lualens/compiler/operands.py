@@ -6,8 +6,8 @@ code has so few MOVEs.
 """
 
 from lualens.compiler.bytecode import Instruction, Op
-from lualens.compiler.emitter import MAX_OPERAND, MAX_SHORT_STRING, Emitter
-from lualens.scalars import Value
+from lualens.compiler.emitter import MAX_OPERAND, Emitter
+from lualens.scalars import MAX_SHORT_STRING, Value
 
 
 class Operand:

@@ -15,7 +15,7 @@ from operator import length_hint
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from lualens.numbers import MIN_INTEGER, UNSIGNED_MASK
-from lualens.scalars import Boolean, Value
+from lualens.scalars import MAX_SHORT_STRING, Boolean, Value
 from lualens.stdlib.scratch import BLOCK, Buffer, TextCache
 from lualens.stdlib.text import before_zero
 from lualens.vm.native import (
@@ -39,7 +39,6 @@ _DIRECTIVE: Final = re.compile(r"(%[-+ #0-9.]*.?)", re.DOTALL)
 _MODIFIERS: Final = re.compile(r"%([-+ #0]*+)([0-9]{0,2})(?:\.([0-9]{0,2}))?[a-zA-Z]")
 _LONGEST_DIRECTIVE: Final = 22
 _LONGEST_DIRECT_PLAN: Final = 8
-_LONGEST_SHORT_STRING: Final = 40
 _BYTES_PER_DIRECTIVE: Final = 400
 
 
@@ -235,7 +234,7 @@ def _pointer(vm: Machine, directive: Directive, value: Value, position: int) -> 
     if type(value) is not str:
         return directive.pad(address(value))
     # Lua keeps one copy of each short string, but any number of a long one.
-    identity = hash(value) if len(value) <= _LONGEST_SHORT_STRING else id(value)
+    identity = hash(value) if len(value) <= MAX_SHORT_STRING else id(value)
     return directive.pad(f"0x{identity & 0xFFFFFFFFFFFF:012x}")
 
 

@@ -15,6 +15,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 import weakref
 from collections.abc import Callable
@@ -32,7 +33,7 @@ Result = TypeVar("Result")
 
 # How long an interrupted pipeline has to tidy up before it is killed.
 _GRACE_SECONDS: Final = 0.2
-_CHILD_BYTES: Final = 128 << 10  # its relay's threads, and the block that each has in hand
+_THREAD_BYTES: Final = 128 << 10  # of a relay, whose threads last as long as the child's own jobs
 
 _children: weakref.WeakSet[Child] = weakref.WeakSet()  # those not yet waited for
 attended: list[Child] = []  # those that Lua may be blocked on at this moment
@@ -41,7 +42,7 @@ attended: list[Child] = []  # those that Lua may be blocked on at this moment
 class Child:
     def __init__(self, host: Host, command: str, mode: str = "") -> None:
         """With the mode "r" or "w", Lua itself reads its output or writes its input."""
-        reserve_scratch(len(_children) * _CHILD_BYTES)
+        reserve_scratch(threading.active_count() * _THREAD_BYTES)
         flush_all()
         self.host = host
         self.is_waited_for_later = False

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from lualens.dialect import Dialect
 from lualens.numbers import parse_number
-from lualens.scalars import FALSE, TRUE, Value
+from lualens.scalars import FALSE, MAX_SHORT_STRING, TRUE, Value
 from lualens.syntax.errors import LuaSyntaxError, short_source
 from lualens.syntax.literals import NEWLINE, BadEscapeError, long_string, unescape
 
@@ -94,6 +94,16 @@ class Tokens:
         self.starts = array("q")
         self.fault: LuaSyntaxError | None = None
         self.is_cut = False
+        self._long_strings: dict[str, str] = {}
+
+    def shared(self, string: str) -> str:
+        """As in real Lua, a short string exists once, and a long one once in each chunk.
+
+        Python 3.12 never frees what it has interned.
+        """
+        if len(string) <= MAX_SHORT_STRING:
+            return intern(string)
+        return self._long_strings.setdefault(string, string)
 
     def copy(self) -> "Tokens":
         tokens = Tokens(self.source, self.chunk_name)
@@ -157,7 +167,8 @@ def tokenize(source: str, chunk_name: str, dialect: Dialect) -> Tokens:
         if group == "symbol":
             kind = value = intern(text)
         elif group == "name":
-            kind, value = NAME, intern(text)
+            kind = NAME
+            value = intern(text) if len(text) <= MAX_SHORT_STRING else tokens.shared(text)
             if value in KEYWORDS:
                 kind, value = value, _KEYWORD_VALUES.get(value, value)
         elif group == "newline":
@@ -170,7 +181,7 @@ def tokenize(source: str, chunk_name: str, dialect: Dialect) -> Tokens:
         elif group == "number" and (value := _number(text)) is not None:
             kind = NUMBER
         elif group == "string" and "\\" not in text:
-            kind, value = STRING, intern(text[1:-1])
+            kind, value = STRING, tokens.shared(text[1:-1])
         else:
             kind, value = _rare_token(tokens, group, text, match.start(group), line)
             line += _count_lines(text)
@@ -204,7 +215,7 @@ def _rare_token(tokens: Tokens, group: str, text: str, start: int, line: int) ->
     if group == "stray":
         return text, text
     if group == "long_string":
-        return STRING, intern(long_string(text))
+        return STRING, tokens.shared(long_string(text))
     if group == "number":
         message, near = "malformed number", _quoted(text)
     elif group == "bad_bracket":
@@ -222,7 +233,7 @@ def _rare_token(tokens: Tokens, group: str, text: str, start: int, line: int) ->
             start += bad.start
         else:
             if group == "string":
-                return STRING, intern(value[1:-1])
+                return STRING, tokens.shared(value[1:-1])
             at_end = start + len(text) == len(tokens.source)
             message, near = "unfinished string", END if at_end else _quoted(value)
     tokens.fault = tokens.error(message, line + _count_lines(text), start, near)
