@@ -99,7 +99,7 @@ class Tokens:
     def shared(self, string: str) -> str:
         """As in real Lua, a short string exists once, and a long one once in each chunk.
 
-        Python 3.12 never frees what it has interned.
+        Early releases of Python 3.12 never free what they have interned.
         """
         if len(string) <= MAX_SHORT_STRING:
             return intern(string)
