@@ -3,7 +3,9 @@ import sys
 import pytest
 
 from lualens.gc import stepping
+from lualens.gc.checker import check_heap
 from lualens.gc.journal import Journal
+from lualens.gc.marking import Marker
 from lualens.vm.objects import BLACK, GRAY, WHITE
 from oracle import VERSIONS, assert_same, machine, run_lualens, run_on
 
@@ -188,3 +190,37 @@ def test_ages():
     for generation in ("young", "survivors", "promoted", "old"):
         assert t in getattr(heap, generation)
         assert stepping.take_step(vm).kind == "minor"
+
+
+def test_minor_collections_mark_only_what_is_new_in_a_large_table(monkeypatch):
+    vm, marked = machine(), []
+    mark = Marker.mark
+
+    def counting(marker, values):
+        marked.append(len(values := list(values)))
+        mark(marker, values)
+
+    monkeypatch.setattr(Marker, "mark", counting)
+    source = """collectgarbage("generational")
+        local t = {} for i = 1, 3000 do t[i] = {} collectgarbage("step") end"""
+    assert run_on(vm, source).error is None
+    assert sum(marked) < 3000 * 300  # reading all of it each time would make 3000 * 2000
+
+
+def test_a_large_old_table_keeps_all_that_it_holds():
+    vm = machine()
+    setup = """collectgarbage("generational") t = {} math.randomseed(1)
+        for i = 1, 700 do t[i], t[-i] = i, i end collectgarbage()"""
+    run_on(vm, setup)
+    for _ in range(150):
+        source = """for _ = 1, math.random(0, 3) do
+              local choice, place = math.random(6), math.random(#t)
+              if choice == 1 then table.insert(t, place, {{}})
+              elseif choice == 2 then table.remove(t, place)
+              elseif choice == 3 then t[{}] = {}
+              elseif choice == 4 then t[-place] = place % 2 == 0 and {} or nil
+              else t[place] = {} end
+            end
+            collectgarbage("step")"""
+        assert run_on(vm, source).error is None
+        check_heap(vm)

@@ -3,18 +3,11 @@
 Each program either runs or is refused, as its table says, and the next cell runs.
 """
 
-import re
-from pathlib import Path
-
-import psutil
 import pytest
 
-MOST_MEGABYTES = 300
-CAP = 4 << 30  # of address space, so that a leak fails the test and not the machine
-SETUP = """%reset
-%diagrams off
-%limits memory 32M
-%limits output 10K
+from memory_cap import run_capped
+
+SETUP = """
 lens = require "lualens"
 mega = ("x"):rep(1e6)
 many = {} for i = 1, 1000 do many[i] = mega end
@@ -128,17 +121,11 @@ REFUSED = {
 @pytest.fixture
 def run(kernel):
     """Run a program after the setup, check the process's peak, and give the program's error."""
-    pid = kernel.manager.provisioner.pid
-    psutil.Process(pid).rlimit(psutil.RLIMIT_AS, (CAP, CAP))
 
     def run(program):
-        assert kernel.run(SETUP).error is None
-        Path(f"/proc/{pid}/clear_refs").write_text("5")  # The peak starts afresh.
-        error = kernel.run(f"do {program} end").error
-        peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
-        assert int(peak[1]) >> 10 < MOST_MEGABYTES
+        problem = run_capped(kernel, SETUP, f"do {program} end")
         assert kernel.run("#(mega .. mega)").result == "2000000"
-        return error and error.value
+        return problem
 
     return run
 

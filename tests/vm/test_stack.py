@@ -8,15 +8,33 @@ from oracle import VERSIONS, assert_same, machine, run_lualens, run_on
 both_ways = pytest.mark.parametrize("eager", [False, True], ids=["stepped", "translated"])
 
 
-@pytest.mark.parametrize(
-    "function",
-    [
-        "function f(n) if n == 0 then return 0 end return 1 + f(n - 1) end",
-        "function f(n, ...) if n == 0 then return 0 end return 1 + f(n - 1, ...) end",
-    ],
-)
-def test_deep_recursion(function):
-    assert run_lualens(f"local {function} print(f(190000))") == ("190000\n", None)
+COUNT = "if n == 0 then return 0 end return 1 +"
+DEEP_ROUTES = {
+    "plain": f"function f(n) {COUNT} f(n - 1) end",
+    "varargs": f"function f(n, ...) {COUNT} f(n - 1, ...) end",
+    "__call": f"f = setmetatable({{}}, {{__call = function(_, n) {COUNT} f(n - 1) end}})",
+    "a chain of __call": f"""local inner = setmetatable({{}}, {{__call = function(_, _, n)
+        {COUNT} f(n - 1) end}}) f = setmetatable({{}}, {{__call = inner}})""",
+    "tail calls": f"""local function skip(n, left)
+          if left == 0 then return f(n) end return skip(n, left - 1) end
+        function f(n) {COUNT} skip(n - 1, 3) end""",
+    "a hook": f"debug.sethook(type, '', 1 << 30) function f(n) {COUNT} f(n - 1) end",
+}
+
+
+@pytest.mark.parametrize("route", DEEP_ROUTES)
+def test_deep_recursion(route):
+    assert run_lualens(f"{DEEP_ROUTES[route]} print(f(190000))") == ("190000\n", None)
+
+
+def test_a_deep_coroutine_can_be_resumed_by_a_later_chunk():
+    vm = machine()
+    source = """
+        local function f(n) if n == 0 then return coroutine.yield() end return 1 + f(n - 1) end
+        co = coroutine.wrap(f) co(30000)"""
+    assert run_on(vm, source).error is None
+    vm.heap.limit = 14 << 20
+    assert run_on(vm, "print(co(0))") == ("30000\n", None)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from oracle import VERSIONS, assert_same
+from oracle import VERSIONS, assert_same, run_lualens
 
 EDGES = """{0, 1, -1, 2, 3, -7, 63, 64, 255, 2^53, 9007199254740993, math.maxinteger,
   math.mininteger, 0.0, -0.0, 0.5, -4.0, 2.0, 1e308, math.huge, -math.huge, 2^63, "3", "x", "0x10",
@@ -137,3 +137,15 @@ def test_strings_stay_data(eager):
 
 def test_a_name_in_a_message_ends_at_a_zero_byte():
     assert_same(r"""print(pcall(function() return ({})["a\0b"].x end))""")
+
+
+@both_ways
+def test_only_5_4_answers_le_by_lt(eager):
+    """As a stock build does. The Lua in lupa is built without compatibility for 5.3."""
+    source = """
+        local meta = {__lt = function(a, b) coroutine.yield() return a.v < b.v end}
+        local function box(v) return setmetatable({v = v}, meta) end
+        local compare = coroutine.wrap(function() print(box(1) <= box(2), box(1) >= box(2)) end)
+        compare() compare() compare()"""
+    assert run_lualens(source, "5.4", eager=eager) == ("true\tfalse\n", None)
+    assert run_lualens(source, "5.5", eager=eager).error.endswith("compare two table values")

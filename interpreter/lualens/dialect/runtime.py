@@ -18,6 +18,8 @@ class Runtime(NamedTuple):
     # `#` looks for a border from the middle of a fresh array part, not from its end.
     border_from_middle: bool
 
+    # Without `__le`, `a <= b` is `not (b < a)`, as in a stock build of 5.4.
+    le_falls_back_on_lt: bool
     # On a normal exit, `__close` gets nil as a second argument.
     close_gets_nil: bool
     # `error(nil)` raises this instead.
@@ -58,6 +60,7 @@ LUA_55 = Runtime(
     thread_bytes=936,
     array_density=(3, 0),
     border_from_middle=True,
+    le_falls_back_on_lt=False,
     close_gets_nil=False,
     nil_error="<no error object>",
     call_chain_limit=15,
@@ -84,6 +87,7 @@ LUA_54 = Runtime(
     thread_bytes=928,
     array_density=(2, 1),
     border_from_middle=False,
+    le_falls_back_on_lt=True,
     close_gets_nil=True,
     nil_error=None,
     call_chain_limit=None,

@@ -47,7 +47,8 @@ def _let_go_of_dead(marker: Marker) -> None:
     """Two places refer to objects without keeping them alive."""
     # A removed key stays in its table for the sake of `next`, but nobody can ask for a dead one.
     for table in marker.with_removed_keys:
-        table.forget([key for key, value in table.hash.items() if value is None and is_white(key)])
+        removed = [key for key, value in table.hash.items() if value is None]
+        table.forget(list(filter(marker.is_dead, removed)))
     # An unused register counts again during a metamethod or a hook, and must not hold swept things.
     for frame in marker.with_leftovers:
         for register, value in enumerate(frame.leftovers(), frame.top()):

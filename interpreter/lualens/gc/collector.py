@@ -14,11 +14,11 @@ from collections import deque
 from operator import attrgetter
 from typing import TYPE_CHECKING, Final
 
-from lualens.gc import atomic
+from lualens.gc import atomic, cards, leftovers
 from lualens.gc.marking import Marker, is_white, roots
 from lualens.gc.python_cycles import PythonCycles
 from lualens.scalars import Value
-from lualens.vm import coroutines
+from lualens.vm import coroutines, stacks
 from lualens.vm.events import Cycle
 from lualens.vm.interrupts import raise_if_pending, uninterruptible
 from lualens.vm.objects import BLACK, GRAY, WHITE, Collectable
@@ -36,6 +36,7 @@ FINALIZE: Final = "finalize"
 _FINALIZER_COST: Final = 10
 _UNINTERRUPTED_WORK: Final = 50_000
 _LEAST_CREDIT: Final = 20_000
+_LEAST_THOROUGH_BYTES: Final = 8 << 20
 _size_of: Final = attrgetter("size")
 
 
@@ -67,6 +68,9 @@ class Collector:
         self._bytes_when_marked = 0
         self._bytes_after_major = 0
         self._stays_major = False
+        self._freed_bytes = 0  # since Python was last made to let go of all that is dead
+        self._is_thorough = False  # this cycle will do that
+        self._leftover_bytes = 0
         self._python_cycles = PythonCycles()
 
     # Write barriers: a black object is about to refer to `value`.
@@ -132,7 +136,9 @@ class Collector:
         """Memory is short. This may be in the middle of anything, so no finalizer runs."""
         if not self._heap.finalizers.running:
             self._restart()
+            self._freed_bytes = sys.maxsize
             self._run_until(FINALIZE)
+            stacks.weigh_all(self._heap.vm)
             self._heap.allow(0)
 
     def set_generational(self, is_generational: bool) -> None:
@@ -163,6 +169,7 @@ class Collector:
     # The cycle.
 
     @uninterruptible
+    @stacks.with_room(stacks.CHUNK_SLOTS)
     def advance(self, budget: int) -> int:
         """Do up to `budget` units of the current phase's work; return what is left."""
         if self.phase is PAUSE:
@@ -201,18 +208,33 @@ class Collector:
 
     def _finish_marking(self, is_minor: bool) -> None:
         heap, marker = self._heap, self.marker
+        marker.old = self._weighed_old if is_minor else None
         atomic.finish_marking(heap, marker)
+        self._is_thorough = self._freed_bytes > max(heap.limit // 2, _LEAST_THOROUGH_BYTES)
+        if self._is_thorough:
+            self._freed_bytes = 0
+            self._weigh_leftovers()
         heap.finalizers.forget_dead()
         self._dead_threads = [thread for thread in heap.threads if thread.color == WHITE]
         self._bytes_when_marked = heap.total_bytes
         if is_minor:
-            self._old_unlisted_bytes += marker.weigh(self._weighed_old)
+            self._old_unlisted_bytes += marker.weigh()
         else:
-            self._old_unlisted_bytes = marker.weigh(None)
+            self._old_unlisted_bytes = marker.weigh()
+            heap.note_longest_string(max(map(len, marker.long_strings.values()), default=0))
             self._weighed_old = marker if self.is_generational else None
+        self._freed_bytes += max(heap.unlisted_bytes - self._old_unlisted_bytes, 0)
         heap.correct(self._old_unlisted_bytes - heap.unlisted_bytes)
         heap.unlisted_bytes = self._old_unlisted_bytes
         self.marker = Marker(heap.vm)
+
+    def _weigh_leftovers(self) -> None:
+        """A program is not refused over a few of them, since real Lua would hold none."""
+        heap = self._heap
+        leftovers.share_equal_strings(heap.objects(), self.marker)
+        size = max(leftovers.release(heap.vm, self.marker) - heap.limit // 2, 0)
+        heap.add_overhead(size - self._leftover_bytes)
+        self._leftover_bytes = size
 
     def _begin_sweep(self) -> None:
         """What is made from now on goes on a fresh list, so white means dead only on this one."""
@@ -243,6 +265,7 @@ class Collector:
         if len(alive) < len(batch):
             freed = sum(map(_size_of, batch)) - sum(map(_size_of, alive))
             self._heap.correct(-freed)
+            self._freed_bytes += freed
             for listener in self._heap.vm.listeners:
                 listener.freed([one for one in batch if one.color == WHITE], freed)
         return alive
@@ -263,9 +286,13 @@ class Collector:
             grown = cycle.bytes_before - self._bytes_after_major
             freed = cycle.bytes_before - cycle.bytes_after
             self._stays_major &= freed * 100 <= grown * self.parameters["majorminor"]
+            # But it is not building fast if it asks for each step, and majors are dear.
+            self._stays_major &= grown * 100 >= cycle.bytes_after * self.parameters["minormul"]
             self._bytes_after_major = cycle.bytes_after
         alive = len(heap.old) + len(heap.survivors)
         self._python_cycles.after_sweep(swept, alive, cycle.bytes_before, cycle.bytes_after)
+        if self._is_thorough:
+            self._python_cycles.free_all()
         for listener in heap.vm.listeners:
             listener.collected(cycle)
 
@@ -285,19 +312,22 @@ class Collector:
         elif self._stays_major or self._weighed_old is None:
             self.collect()
         else:
-            self._collect_young()
+            self._collect_young(self._weighed_old)
             self._run_until(PAUSE)
             return False
         return True
 
     @uninterruptible
-    def _collect_young(self) -> None:
+    @stacks.with_room(stacks.CHUNK_SLOTS)
+    def _collect_young(self, old: Marker) -> None:
         """A minor collection. An object becomes old by surviving two."""
         heap = self._heap
         # Only these old objects can refer to young ones.
         threads = [thread for thread in heap.threads if thread.color != WHITE]
         suspects = [*heap.promoted, *self.touched_earlier, *self.touched, *threads]
         self.marker.gray += dict.fromkeys(suspects)
+        for table in cards.large_tables(self.touched):
+            old.cards.setdefault(table, cards.Cards(table))
         self._finish_marking(is_minor=True)
         self.touched_earlier, self.touched = self.touched, []
         swept = len(heap.survivors) + len(heap.young)

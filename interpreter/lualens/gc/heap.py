@@ -3,6 +3,9 @@
 Allocation adds to `debt`; when that is above zero, the next allocation first lets the collector
 work. Strings and prototypes are not listed, since nothing can observe when they are freed, but
 their bytes count: they are charged when made, and weighed again in each cycle.
+
+`total_bytes` is what real Lua would count. Stacks and code take far more in Python: that is
+*overhead*, which counts against the limit but is hidden from the program and sets no pace.
 """
 
 from __future__ import annotations
@@ -38,6 +41,9 @@ _FRAME_BYTES: Final = 112
 _FRAMES_IN_BASIC_STACK: Final = 40
 # What real Lua spends on its global state and string table before a program starts.
 _STATE_BYTES: Final = 10_000
+_HUGE_STRINGS_IN_LIMIT: Final = 32
+_MARGIN: Final = 64  # a collection at the limit must leave this part of it free
+_MOST_ROOM_LEFT: Final = 256 << 10
 
 
 class State(Machine):
@@ -64,7 +70,11 @@ class Heap:
         self.debt = -(2**62)  # nothing is collected before `start`
         self._threshold = _STATE_BYTES - self.debt
         self.unlisted_bytes = 0  # of strings and prototypes
+        self.overhead = 0
+        self.has_huge_string = False  # so that `..` must check the limit before it joins
+        self._huge = DEFAULT_LIMIT // _HUGE_STRINGS_IN_LIMIT
         self._limit = DEFAULT_LIMIT
+        self._ceiling = DEFAULT_LIMIT  # the limit, or a little more after `leave_room`
         self._stress = False
         self._ids = self._library_ids = count(0, -1)
         self.finalizers = Finalizers(self)
@@ -110,7 +120,9 @@ class Heap:
 
     @limit.setter
     def limit(self, limit: int) -> None:
-        self._limit = limit
+        self._limit = self._ceiling = limit
+        self._huge = limit // _HUGE_STRINGS_IN_LIMIT
+        self.note_longest_string(self.unlisted_bytes)
         self.allow(-self.debt)
 
     @property
@@ -126,21 +138,30 @@ class Heap:
     def allow(self, credit: int) -> None:
         """Let the program allocate `credit` bytes before the collector's next turn."""
         total = self.total_bytes
-        self.debt = 1 if self._stress else -min(credit, self._limit - total)
+        self.debt = 1 if self._stress else -min(credit, self._ceiling - total - self.overhead)
         self._threshold = total - self.debt
 
     def reserve(self, size: int) -> None:
         """Fail now if `size` more bytes would pass the limit even after a collection."""
-        if self._threshold + self.debt + size > self._limit:
+        if self._threshold + self.debt + self.overhead + size > self._ceiling:
             if size <= self._limit:
                 self.collector.collect_in_emergency()
-            if self.total_bytes + size > self._limit:
+            # With next to nothing won, a program would go on to collect at every allocation.
+            if self.total_bytes + self.overhead + size > self._ceiling - self._limit // _MARGIN:
                 raise OutOfMemoryError
+
+    def leave_room(self) -> None:
+        """Lua has stopped. However full the heap is, a short chunk must be able to empty it."""
+        room = min(self._limit // _MARGIN, _MOST_ROOM_LEFT)
+        self._ceiling = max(self._limit, self.total_bytes + self.overhead + room)
+        self.allow(-self.debt)
 
     def charge(self, size: int) -> None:
         """Count the bytes of something that is not on the list."""
         if self.debt + size > 0:
             self._pay(size)
+        if size > self._huge:
+            self.has_huge_string = True
         self.debt += size
         self.unlisted_bytes += size
 
@@ -161,7 +182,26 @@ class Heap:
             self.debt += size - thread.size
         else:
             self.correct(size - thread.size)
-        thread.size = size
+        self._set_stack(thread, size, thread.weight)
+
+    def weigh_stack(self, thread: Thread, weight: int) -> None:
+        """What the stack takes in Python. All that its `size` does not cover is overhead."""
+        self._set_stack(thread, thread.size, weight)
+
+    def _set_stack(self, thread: Thread, size: int, weight: int) -> None:
+        change = max(weight - size, 0) - max(thread.weight - thread.size, 0)
+        thread.size, thread.weight = size, weight
+        if change:
+            self.add_overhead(change)
+
+    def add_overhead(self, size: int) -> None:
+        """This never fails: if it passes the limit, the next allocation does."""
+        self.overhead += size
+        if size > 0 and self._threshold + self.overhead > self._ceiling:
+            self.allow(-self.debt)
+
+    def note_longest_string(self, length: int) -> None:
+        self.has_huge_string = length > self._huge
 
     def _pay(self, size: int) -> None:
         self.collector.take_turn()
@@ -173,6 +213,8 @@ class Heap:
         size = len(string) + STRING_BYTES
         if self.debt + size > 0:
             self._pay(size)
+        if size > self._huge:
+            self.has_huge_string = True
         self.debt += size
         self.unlisted_bytes += size
         return string

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Final
 
+from lualens.gc.cards import Cards
 from lualens.scalars import Value
 from lualens.vm import frames
 from lualens.vm.functions import Closure, NativeClosure
@@ -65,6 +66,16 @@ class Marker:
         self.short_strings: set[str] = set()
         self.long_strings: dict[int, str] = {}
         self.routines: set[Routine] = set()
+        self.old: Marker | None = None  # in a minor collection, what the earlier ones found
+        self.cards: dict[Table, Cards] = {}  # of the large old tables that they visited
+
+    def is_dead(self, value: Value) -> bool:
+        """Once marking is over: an object or a long string that it did not reach."""
+        if type(value) is not str:
+            return is_white(value)
+        if len(value) <= _LONGEST_SHARED_STRING or id(value) in self.long_strings:
+            return False
+        return self.old is None or id(value) not in self.old.long_strings
 
     def mark(self, values: Iterable[Value]) -> None:
         for value in values:
@@ -82,6 +93,7 @@ class Marker:
     def propagate(self, budget: int) -> int:
         """Blacken gray objects until `budget` slots have been visited; return what is left."""
         gray, waiting, mark, strings = self.gray, self.waiting, self.mark, self.short_strings
+        cards = self.old and self.old.cards
         while gray and budget > 0:
             current: Value = gray.pop()
             current.color = BLACK
@@ -99,14 +111,22 @@ class Marker:
                 if "__mode" in meta.hash and self._visit_if_weak(current):
                     continue
             array = current.array
+            entries: Iterable[tuple[Value, Value]] = current.hash.items()
+            if cards and current in cards:
+                array, entries = (
+                    cards[current].unsettled_items(),
+                    cards[current].unsettled_entries(),
+                )
             if array is not NO_ARRAY and (size < 16 or not _PLAIN.issuperset(map(type, array))):
                 mark(array)
-            for key, value in current.hash.items():
+            for key, value in entries:
                 if value is None:
-                    if type(key) in _MARKABLE:
+                    if type(key) in _MARKABLE or (
+                        type(key) is str and len(key) > _LONGEST_SHARED_STRING
+                    ):
                         self.with_removed_keys.add(current)
                     continue  # a removed key keeps nothing alive
-                if type(key) is str:
+                if type(key) is str and len(key) <= _LONGEST_SHARED_STRING:
                     strings.add(key)
                 elif type(key) is not int:
                     mark((key,))
@@ -173,8 +193,8 @@ class Marker:
         self.vm.heap.resize_stack(thread, depth, is_debt=False)
         return 1 + 4 * depth
 
-    def weigh(self, known: Marker | None) -> int:
-        """The bytes of the strings and prototypes found, leaving out and adding to `known`."""
+    def weigh(self) -> int:
+        """The bytes of the strings and prototypes found, leaving out and adding to `old`."""
         pending = list(self.routines)
         while pending:
             for child in pending.pop().children:
@@ -182,7 +202,7 @@ class Marker:
                     self.routines.add(child)
                     pending.append(child)
         routines, short, long = self.routines, self.short_strings, self.long_strings
-        if known is not None:
+        if (known := self.old) is not None:
             routines, short = routines - known.routines, short - known.short_strings
             long = {key: string for key, string in long.items() if key not in known.long_strings}
             known.routines |= routines

@@ -25,7 +25,10 @@ class PythonCycles:
         self._aged += max(alive, bytes_after // _BYTES_PER_OBJECT) + self._unexamined // 8
         self._unexamined = 0
         if self._aged > 4 * alive + 50 * _BATCH:
-            self._aged = 0
-            gc.collect()
+            self.free_all()
         else:
             gc.collect(0)
+
+    def free_all(self) -> None:
+        self._unexamined = self._aged = 0
+        gc.collect()

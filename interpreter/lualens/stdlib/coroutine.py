@@ -33,10 +33,7 @@ def resume(fn: Native, thread: Value = ABSENT, *arguments: Value) -> Value:
     return coroutines.resume(fn.vm, _check_thread(thread), arguments)
 
 
-@library.function("yield")
-@hands_values_on
-def yield_(fn: Native, *values: Value) -> Value:
-    return coroutines.suspend(fn.vm, values)
+library.function("yield")(coroutines.suspend)
 
 
 @library.function("wrap")

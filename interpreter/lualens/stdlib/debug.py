@@ -5,7 +5,7 @@ from itertools import islice
 from lualens.compiler import compile_chunk
 from lualens.scalars import FALSE, TRUE, Value, boolean, from_bytes
 from lualens.syntax.errors import LuaSyntaxError, short_source
-from lualens.vm import frames, hooks, names, protection, tracebacks, upvalues
+from lualens.vm import closing, frames, hooks, names, protection, tracebacks, upvalues
 from lualens.vm.frames import Frame
 from lualens.vm.functions import FUNCTION_TYPES, Closure, NativeClosure
 from lualens.vm.host import say
@@ -139,7 +139,7 @@ def getlocal(fn: Native, *arguments: Value) -> Value:
     frame = _frame_of_local(fn.vm, thread, subject, skipped + 1)
     if (name := _local_name(frame, number)) is None:
         return None
-    return name, frame.registers()[number - 1] if number > 0 else frame.varargs()[-number - 1]
+    return name, frame.expose(number - 1) if number > 0 else frame.varargs()[-number - 1]
 
 
 @library.function("setlocal")
@@ -150,6 +150,7 @@ def setlocal(fn: Native, *arguments: Value) -> Value:
     check_any(value, skipped + 3)
     name = _local_name(frame, number)
     if name is not None and number > 0:
+        closing.replace_pending(fn.vm, thread, level, number - 1, value)
         frame.set_register(number - 1, value)
     elif name is not None:
         varargs = frame.varargs()

@@ -7,6 +7,7 @@ Two facts about CPython shape this module.
 - Python has no tail calls. A Lua tail call nests like any call, unseen by `frames`, until the
   machine's credit for that runs out. Then it returns TAIL_CALL, which falls through all the nested
   tail calls to the last ordinary caller, who makes the call. So space stays constant.
+  On a deep stack `stacks` grants no credit, since each level could hide a whole chain.
 """
 
 from __future__ import annotations
@@ -16,8 +17,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Final
 
 from lualens.scalars import Value
-from lualens.vm import frames, names
+from lualens.vm import frames, names, stacks
+from lualens.vm.errors import OutOfSlotsError
 from lualens.vm.functions import FUNCTION_TYPES, Closure, Code
+from lualens.vm.stacks import FRAME_BYTES, STACK_SLOTS, VALUE_BYTES
 from lualens.vm.table import Table
 
 if TYPE_CHECKING:
@@ -27,9 +30,8 @@ if TYPE_CHECKING:
 Values = tuple[Value, ...]
 
 TAIL_CALL: Final[Values] = (object(),)  # the call to make is in `vm.tail_call`
-TAIL_CREDIT: Final = 100
-STACK_SLOTS: Final = 1_000_000
 _LONGEST_WRITTEN_OUT: Final = 250
+_THREE_FRAMES: Final = 3 * FRAME_BYTES  # what an indirect route adds to a call
 
 
 def call(vm: Machine, function: Value, arguments: Values) -> Values:
@@ -89,17 +91,31 @@ def start_call(vm: Machine, function: Value, arguments: Values) -> Value:
         return code(function, arguments[0], arguments[1], arguments[2])
     if count == 4:
         return code(function, arguments[0], arguments[1], arguments[2], arguments[3])
-    if type(function) is not Closure:  # natives cannot nest deeply
+    if type(function) is Closure:
+        return call_code(vm, function, arguments)
+    if count <= stacks.SMALL_FRAME:  # natives cannot nest deeply
         return code(function, *arguments)
-    return call_code(vm, function, arguments)
+    return _call_native(vm, function, arguments)
 
 
+@frames.role(frames.SPREADS, local="arguments")
+def _call_native(vm: Machine, native: Value, arguments: Values) -> Value:
+    vm.stack_credit -= len(arguments) * VALUE_BYTES
+    if vm.stack_credit < 0:
+        stacks.check(vm, (native, *arguments))
+    return native.code(native, *arguments)
+
+
+@frames.role(frames.SPREADS, local="arguments")
 def call_code(vm: Machine, function: Value, arguments: Values) -> Value:
     """With any number of arguments, which count against the size of the stack."""
     code, count = function.code, len(arguments)
     thread = vm.thread
     if thread.spread_slots + count > STACK_SLOTS:
-        raise RecursionError
+        raise OutOfSlotsError
+    vm.stack_credit -= count * VALUE_BYTES + _THREE_FRAMES
+    if vm.stack_credit < 0:
+        stacks.check(vm, (function, *arguments))
     thread.spread_slots += count
     try:
         if count > _LONGEST_WRITTEN_OUT:
@@ -132,12 +148,31 @@ def resolve(vm: Machine, function: Value, arguments: Values) -> tuple[Value, Val
 
 @frames.role(frames.CALLS_OBJECT, local="extra")
 def call_object(vm: Machine, function: Value, arguments: Values) -> Value:
-    meta = function.meta if type(function) is Table else None
-    if meta is not None and type(handler := meta.hash.get("__call")) is Closure:
-        function, arguments, extra = handler, (function, *arguments), 1
-    else:
-        function, arguments, extra = resolve(vm, function, arguments)  # noqa: RUF059 (frames reads it)
+    function, arguments, extra = resolve(vm, function, arguments)  # noqa: RUF059 (frames reads it)
+    vm.stack_credit -= _THREE_FRAMES
+    if vm.stack_credit < 0:
+        stacks.check(vm, (function, *arguments))
     return start_call(vm, function, arguments)
+
+
+def object_code(vm: Machine) -> Code:
+    """What stands in for the `code` of a value that is no function. The usual case is short."""
+
+    @frames.role(frames.CALLS_OBJECT, local="extra")
+    def code(value: Value, *arguments: Value) -> Value:
+        meta = value.meta if type(value) is Table else None
+        if meta is not None and type(handler := meta.hash.get("__call")) is Closure:
+            count, extra = len(arguments), 1
+            if count == 1:
+                return handler.code(handler, value, arguments[0])
+            if count == 0:
+                return handler.code(handler, value)
+            if count == 2:
+                return handler.code(handler, value, arguments[0], arguments[1])
+            del extra
+        return call_object(vm, value, arguments)
+
+    return code
 
 
 def tail_call(vm: Machine, function: Value, arguments: Values) -> Value:
@@ -147,7 +182,11 @@ def tail_call(vm: Machine, function: Value, arguments: Values) -> Value:
         if type(target) is not Closure:
             return start_call(vm, function, arguments)
         function, arguments = target, all_arguments
-    vm.tail_credit = TAIL_CREDIT
+    nested = vm.tail_allowance - vm.tail_credit
+    vm.stack_credit -= nested * FRAME_BYTES + _THREE_FRAMES if nested > 0 else _THREE_FRAMES
+    if vm.stack_credit < 0:
+        stacks.check(vm, (function, *arguments))
+    vm.tail_credit = vm.tail_allowance
     vm.tail_call = function, arguments
     return TAIL_CALL
 

@@ -1,30 +1,28 @@
-"""Coroutines. Each runs in a greenlet, so it can yield from any depth of calls."""
+"""Coroutines. Each runs on a Python stack of its own, so it can yield from any depth of calls."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
-
-from greenlet import GreenletExit, getcurrent, greenlet
+from functools import partial
+from sys import _getframe
+from typing import TYPE_CHECKING, Final
 
 from lualens.scalars import FALSE, TRUE, Value
-from lualens.vm import calls, frames, protection, runners, upvalues
+from lualens.vm import calls, frames, protection, stacks, upvalues
 from lualens.vm.errors import LuaError, OutOfMemoryError
+from lualens.vm.functions import Native, hands_values_on
 from lualens.vm.interrupts import interruptible, uninterruptible
-from lualens.vm.thread import MAX_NESTING_ACROSS_YIELDS, Thread
+from lualens.vm.thread import FREE_FRAMES, MAX_NESTING_ACROSS_YIELDS, Thread
 
 if TYPE_CHECKING:
+    from lualens.vm.greenlets import Runners
     from lualens.vm.machine import Machine
 
 Values = tuple[Value, ...]
-Job = tuple["Machine", Thread, Values]
+_SUCCESS: Final = (TRUE,)
 
 
 class _ClosedItself(BaseException):
     """Leaves a coroutine that has closed itself, past any `pcall`."""
-
-
-class _Discarded(BaseException):
-    """Empties the Python stack of a suspended coroutine."""
 
 
 @uninterruptible
@@ -37,117 +35,117 @@ def resume(vm: Machine, thread: Thread, arguments: Values) -> Values:
     room = resumer.nesting_limit - resumer.nesting - 1
     if room <= 0:
         return FALSE, "C stack overflow"
-    message: Value
-    if (target := thread.runner) is not None:
-        message = arguments
-    elif vm.runners.idle:
-        target = thread.runner = vm.runners.idle.pop()
-        message = vm, thread, arguments
-    elif _has_memory_for_runner(vm, thread, arguments):
-        target = vm.runners.launcher
-        thread.runner = greenlet(_serve, target.parent)
-        message = thread.runner, (vm, thread, arguments)
-    else:
-        return FALSE, OutOfMemoryError().value
+    if resumer.resumer is not None:
+        try:
+            _getframe(resumer.free_frames)
+        except ValueError:
+            pass  # the stack is not that deep
+        else:
+            stacks.weigh_before_switch(vm, (thread, *arguments))
+    if (runner := thread.runner) is None:
+        runners = vm.runners or _load_runners(vm)
+        if not runners.idle and not _fits(vm, stacks.RUNNER_BYTES, (thread, *arguments)):
+            return FALSE, OutOfMemoryError().value
     limit = thread.nesting + room
     thread.nesting_limit = limit if limit < MAX_NESTING_ACROSS_YIELDS else MAX_NESTING_ACROSS_YIELDS
-    thread.resumer = resumer
+    thread.resumer, thread.passed, thread.is_weighed = resumer, arguments, False
     resumer.status, thread.status = "normal", "running"
     vm.thread = thread
     if thread.hook is not None or vm.watching:
         vm.refresh_watching()
         for listener in vm.followers:
-            listener.resumed(thread, arguments, message is not arguments and thread.body is None)
+            listener.resumed(thread, arguments, runner is None and thread.body is None)
     outcome: Values = ()
     try:
-        outcome = target.switch(message)
-        return outcome
+        if runner is None:
+            runners.start(thread)
+        else:
+            runner.switch()
+        outcome, thread.passed = thread.passed, ()
     finally:
         vm.thread = resumer
         resumer.status = "running"
         thread.resumer = None
         if thread.status == "running":
             thread.status, thread.runner = "dead", None
-        if thread.failure is not None or (message is not arguments and thread.runner is not None):
-            # At a first yield or an error. Nothing counts a stack as it grows, and the next cycle
-            # may be far off.
-            vm.heap.resize_stack(thread, frames.most_frames(thread), is_debt=True)
+            if thread.weight:
+                vm.heap.weigh_stack(thread, 0)
         if resumer.hook is not None or vm.watching:
             vm.refresh_watching()
             for listener in vm.followers:
                 listener.left(thread, outcome)
+    return outcome if thread.failure is None else _failed(vm, thread, outcome)
 
 
-def _has_memory_for_runner(vm: Machine, thread: Thread, arguments: Values) -> bool:
-    held = vm.thread.held
-    size = len(held)
-    held += (thread, *arguments)  # they are on no stack just now
+def _load_runners(vm: Machine) -> Runners:
+    from lualens.vm.greenlets import Runners  # a program without coroutines needs no greenlet
+
+    abandon = partial(protection.abandon, vm, protection.Level())
+    vm.runners = Runners(partial(_run, vm), abandon, vm.heap)
+    vm.runners.open(vm.thread)
+    # Runners start from here, and must still have a whole stack above them.
+    vm.runner_depth = stacks.python_depth()
+    stacks.allow_frames(stacks.frame_limit(vm) + vm.runner_depth)
+    return vm.runners
+
+
+def _fits(vm: Machine, size: int, in_flight: Values) -> bool:
     try:
-        vm.heap.reserve(vm.runners.count * runners.EXTRA_BYTES)
+        stacks.reserve(vm, size, in_flight)
     except OutOfMemoryError:
         return False
-    finally:
-        del held[size:]
     return True
 
 
+def _failed(vm: Machine, thread: Thread, outcome: Values) -> Values:
+    """A coroutine that died of an error keeps its stack, if there is memory for that."""
+    if frames.python_load(vm, thread)[0] <= FREE_FRAMES:
+        return outcome
+    stacks.weigh_and_count(vm, thread)
+    if _fits(vm, 0, (thread,)):
+        return outcome
+    discard(vm, thread, upvalues.ERROR)
+    thread.failure = OutOfMemoryError()
+    return FALSE, thread.failure.value
+
+
 @uninterruptible
-def suspend(vm: Machine, values: Values) -> Values:
-    """Yield. Returns the arguments of the next resume."""
+@hands_values_on
+def suspend(fn: Native, *values: Value) -> Value:
+    """`coroutine.yield`. Returns the arguments of the next resume."""
+    vm = fn.vm
     thread = vm.thread
     if thread.resumer is None:
         raise LuaError("attempt to yield from outside a coroutine")
     if thread.boundaries:
         raise LuaError("attempt to yield across a C-call boundary")
-    thread.status = "suspended"
-    return thread.resumer.runner.switch((TRUE, *values))  # type: ignore[union-attr,no-any-return]
-
-
-@uninterruptible
-def _serve(job: Job) -> Values:
-    """The life of a greenlet."""
-    vm = job[0]
-    vm.runners.count += 1
     try:
-        return _run_one_after_another(vm, job)
-    finally:
-        vm.runners.count -= 1
+        _getframe(thread.free_frames)
+    except ValueError:
+        pass  # the stack is not that deep
+    else:
+        stacks.weigh_before_switch(vm, values)
+    thread.status = "suspended"
+    thread.passed = _SUCCESS + values
+    thread.resumer.runner.switch()  # type: ignore[union-attr]
+    values = thread.passed
+    return values[0] if len(values) == 1 else values
 
 
-def _run_one_after_another(vm: Machine, job: Job) -> Values:
-    waiting: Any  # the greenlet to go back to
-    while True:
-        try:
-            outcome = _run(*job)
-            waiting = job[1].resumer.runner  # type: ignore[union-attr]
-        except _Discarded as discarded:
-            outcome, waiting = (), discarded.args[0]
-        except GreenletExit:
-            return ()
-        except BaseException as stop:
-            # A greenlet ends by going back to its parent, with its result or its exception.
-            getcurrent().parent = job[1].resumer.runner  # type: ignore[union-attr]
-            protection.abandon(vm, protection.Level(), stop)
-            raise
-        if len(vm.runners.idle) >= runners.MOST_IDLE:
-            getcurrent().parent = waiting
-            return outcome
-        vm.runners.idle.append(getcurrent())
-        job = waiting.switch(outcome)
-
-
-def _run(vm: Machine, thread: Thread, arguments: Values) -> Values:
+def _run(vm: Machine, thread: Thread) -> None:
+    """A coroutine's whole life. It leaves its outcome in `passed`."""
     body, thread.body = thread.body, None
     try:
         if body is None:
-            return _close_variables(vm, arguments)
-        return (TRUE, *_call_body(vm, body, arguments))
+            thread.passed = _close_variables(vm, thread.passed)
+        else:
+            thread.passed = (TRUE, *_call_body(vm, body, thread.passed))
     except Exception as error:
         # Nothing is closed: the stack stays as it is, for tracebacks and `coroutine.close`.
         thread.failure = protection.as_lua_error(vm, error)
-        return FALSE, protection.thrown_value(vm, thread.failure)
+        thread.passed = FALSE, protection.thrown_value(vm, thread.failure)
     except _ClosedItself as closed:
-        return closed.args
+        thread.passed = closed.args
 
 
 @interruptible
@@ -186,5 +184,6 @@ def discard(vm: Machine, thread: Thread, reason: str = upvalues.COROUTINE_COLLEC
     thread.status = "dead"
     thread.runner = thread.failure = thread.body = None
     thread.held.clear()
-    if runner is not None:
-        runner.throw(_Discarded(getcurrent()))
+    vm.heap.weigh_stack(thread, 0)
+    if runner is not None and vm.runners is not None:
+        vm.runners.discard(runner)

@@ -5,12 +5,10 @@ from __future__ import annotations
 import gc
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Final, TypeVar
-
-from greenlet import getcurrent
+from typing import TYPE_CHECKING, TypeVar
 
 from lualens.scalars import TRUE, Value
-from lualens.vm import frames, tracebacks, upvalues
+from lualens.vm import frames, stacks, tracebacks, upvalues
 from lualens.vm.errors import Failure, Interrupted, LuaError, LuaExit
 from lualens.vm.interrupts import interruptible, uninterruptible
 from lualens.vm.protection import Level, abandon, as_lua_error, thrown_value, try_call, unwind
@@ -21,29 +19,27 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
-# Python's frames are Lua's, so its recursion limit is the size of the stack.
-MAX_FRAMES: Final = 450_000
-
 
 @uninterruptible
 def run_for_host(vm: Machine, work: Callable[[], Result], is_cell: bool = False) -> Result:
     """Do something that runs Lua code. Whatever stops it, the machine is sound afterwards."""
     thread = vm.thread
     counters = thread.nesting, thread.boundaries, thread.spread_slots, thread.in_hook
-    flags = vm.handling_overflow, vm.finalizing
+    flags = vm.handlers_running, vm.handling_overflow, vm.finalizing
     level = Level(len(thread.open_upvalues), len(thread.to_close), len(thread.held))
     was_collecting, recursion_limit = gc.isenabled(), sys.getrecursionlimit()
     gc.disable()
-    # A traced call takes four frames, and deep recursion should still fit.
-    sys.setrecursionlimit(2 * MAX_FRAMES if vm.followers else MAX_FRAMES)
-    thread.runner = getcurrent()
-    vm.runners.enter()
+    if is_outermost := vm.entry_frame is None:
+        vm.entry_frame = sys._getframe()
+        stacks.begin(vm)
+        if vm.runners is not None:
+            vm.runners.open(thread)
     try:
         return _work(work)
     except (Exception, KeyboardInterrupt, LuaExit) as stop:
         # An interrupt can come between changing one of these and the code that changes it back.
         thread.nesting, thread.boundaries, thread.spread_slots, thread.in_hook = counters
-        vm.handling_overflow, vm.finalizing = flags
+        vm.handlers_running, vm.handling_overflow, vm.finalizing = flags
         vm.refresh_watching()
         if is_cell:
             level = level._replace(open_upvalues=vm.notebook.open_count())
@@ -51,20 +47,21 @@ def run_for_host(vm: Machine, work: Callable[[], Result], is_cell: bool = False)
     finally:
         if is_cell:
             vm.notebook.end_cell()
-        vm.runners.leave()
-        sys.setrecursionlimit(recursion_limit)
+        if is_outermost:
+            vm.entry_frame = None
+            if vm.runners is not None:
+                vm.runners.close()
+            vm.heap.weigh_stack(thread, 0)
+            vm.heap.leave_room()
+            sys.setrecursionlimit(recursion_limit)
         if was_collecting:
             gc.enable()
 
 
+@interruptible
+@stacks.with_room(1 << 17)
 def _work(work: Callable[[], Result]) -> Result:
     return work()
-
-
-# CPython keeps frames in 16 KB chunks, and asks the system for one whenever a call crosses an edge.
-# One huge frame makes it take a huge chunk, with the other half free for the frames above.
-_work.__code__ = _work.__code__.replace(co_stacksize=1 << 17)
-interruptible(_work)
 
 
 def _recover(vm: Machine, level: Level, stop: BaseException) -> BaseException:

@@ -47,6 +47,10 @@ class StackOverflowError(LuaError):
     pass
 
 
+class OutOfSlotsError(RecursionError):
+    """Real Lua's stack would be full. Whoever catches this makes it a StackOverflowError."""
+
+
 class Interrupted(Failure):
     """The user stopped the program. No `pcall` catches this, but `<close>` variables run."""
 

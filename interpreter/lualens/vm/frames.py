@@ -15,10 +15,10 @@ from types import FrameType, TracebackType
 from typing import TYPE_CHECKING, Any, Final, Protocol
 
 from lualens.compiler.bytecode import LocalVariable, Op, Prototype
-from lualens.scalars import Value
+from lualens.scalars import Value, is_truthy
 from lualens.syntax.errors import short_source
 from lualens.vm.functions import ABSENT, NATIVE_CODE, Closure, as_values
-from lualens.vm.generated_names import OPEN_RESULTS, SLOTS, TRANSLATION, VARARGS
+from lualens.vm.generated_names import OPEN_RESULTS, SLOTS, TO_CLOSE, TRANSLATION, VARARGS
 
 if TYPE_CHECKING:
     from lualens.vm.execution.stepping import Activation
@@ -35,11 +35,13 @@ CALLS_HOOK: Final = "hook"
 CALLS_FINALIZER: Final = "__gc"
 CALLS_HANDLER: Final = "handler"
 CALLS_OBJECT: Final = "__call"
+SPREADS: Final = "spreads"
 # The roles that come with a local variable, and what it must hold.
 _DETAILS: Final = {
     STEPS: "the activation that it runs",
     CALLS_HANDLER: "the error, whose frames still count as running",
     CALLS_OBJECT: "how many extra arguments it has put first",
+    SPREADS: "the long list of arguments that it passes",
 }
 _ROLES: dict[int, tuple[str, str]] = {}  # the role and the local's name, by the id of the code
 
@@ -92,6 +94,14 @@ class Frame:
     def set_register(self, register: int, value: Value) -> None:
         raise NotImplementedError
 
+    def expose(self, register: int) -> Value:
+        """A register's value for the debug library, which may do anything with it."""
+        return self.registers()[register]
+
+    def registers_to_close(self) -> list[int]:
+        """Those of the pending `<close>` variables, lowest first."""
+        return []
+
     def slots(self) -> list[Value] | None:
         """The list that this frame's open upvalues point into."""
         return None
@@ -129,7 +139,12 @@ class Frame:
 
     def live_values(self) -> list[Value]:
         """What this frame keeps alive."""
-        return [self.function, *self.registers()[: self.top()], *self.varargs(), *self._pending()]
+        return [
+            self.function,
+            *self.registers()[: self.top()],
+            *self.varargs(),
+            *self.pending_values(),
+        ]
 
     def leftovers(self) -> list[Value]:
         """What the registers above `top` still hold."""
@@ -138,7 +153,8 @@ class Frame:
     def clear_unused(self, register: int) -> None:
         self.set_register(register, None)
 
-    def _pending(self) -> tuple[Value, ...]:
+    def pending_values(self) -> tuple[Value, ...]:
+        """The open results, if the instruction in progress still needs them."""
         prototype = self.prototype
         if prototype is None:
             return ()
@@ -182,10 +198,25 @@ class TranslatedFrame(_PythonFrame):
         return values
 
     def set_register(self, register: int, value: Value) -> None:
+        # The translation tells which variables are pending by their values.
+        if register in self._translation.to_close[self.pc]:
+            self._python.f_locals[TO_CLOSE] = self.registers_to_close()
+            self.function.routine.deoptimize()
         self._store(register, value)
         if not self._translation.in_slots[self.pc] >> register & 1:
-            # The translation may rely on the type that this register had.
+            # It may rely on the type that this register had.
             self.function.routine.deoptimize()
+
+    def expose(self, register: int) -> Value:
+        if (self.pc, register) in self._translation.new_tables:  # it relies on being the only user
+            self.function.routine.deoptimize()
+        return super().expose(register)
+
+    def registers_to_close(self) -> list[int]:
+        if TO_CLOSE in self._locals:
+            return list(self._locals[TO_CLOSE])
+        registers = self.registers()
+        return [one for one in self._translation.to_close[self.pc] if is_truthy(registers[one])]
 
     def clear_unused(self, register: int) -> None:
         self._store(register, None)
@@ -224,6 +255,9 @@ class SteppedFrame(Frame):
     def set_register(self, register: int, value: Value) -> None:
         self.activation.slots[register] = value
 
+    def registers_to_close(self) -> list[int]:
+        return self.activation.to_close
+
     def slots(self) -> list[Value] | None:
         return self.activation.slots
 
@@ -239,8 +273,8 @@ class SteppedFrame(Frame):
     def top(self) -> int:
         return len(self.activation.slots) if self.activation.is_paused else super().top()
 
-    def _pending(self) -> tuple[Value, ...]:
-        return self.open_results() if self.activation.is_paused else super()._pending()
+    def pending_values(self) -> tuple[Value, ...]:
+        return self.open_results() if self.activation.is_paused else super().pending_values()
 
 
 class NativeFrame(_PythonFrame):
@@ -282,10 +316,10 @@ def _unwound(traceback: TracebackType | None) -> Iterator[FrameType]:
     return reversed(passed)
 
 
-def _read(python_frames: Iterator[FrameType]) -> Iterator[Frame]:
+def _read(stack: Iterator[FrameType]) -> Iterator[Frame]:
     """Pick out Lua's frames. Each is held back until its caller is known."""
     callee: Frame | None = None
-    while (python := next(python_frames, None)) is not None:
+    while (python := next(stack, None)) is not None:
         frame: Frame
         code = python.f_code
         if (translation := python.f_globals.get(TRANSLATION)) is not None:
@@ -306,13 +340,13 @@ def _read(python_frames: Iterator[FrameType]) -> Iterator[Frame]:
             meaning, local = declared
             if meaning is CALLS_HANDLER:
                 unwound = _unwound(python.f_locals[local].__traceback__)
-                python_frames = chain(unwound, python_frames)
-            if callee is None:
+                stack = chain(unwound, stack)
+            if callee is None or meaning is SPREADS:
                 continue
             if meaning is RUNS_TAIL_CALLS:
                 callee.is_tail_call = True
             elif meaning is CALLS_OBJECT:
-                callee.extra_arguments = python.f_locals.get(local, 0)
+                callee.extra_arguments += python.f_locals.get(local, 0)
             else:
                 callee.called_by_machine = meaning
             continue
@@ -343,18 +377,35 @@ def of_error(error: BaseException) -> Iterator[Frame]:
 
 def of_thread(vm: Machine, thread: Thread) -> Iterator[Frame]:
     """A thread's frames, innermost first."""
-    return running() if thread is vm.thread else _read(_at_rest(thread))
+    return running() if thread is vm.thread else _read(_at_rest(vm, thread))
 
 
-def most_frames(thread: Thread) -> int:
-    """A quick upper bound, for a thread that is not running."""
-    return sum(1 for _ in _at_rest(thread))
-
-
-def _at_rest(thread: Thread) -> Iterator[FrameType]:
+def _at_rest(vm: Machine, thread: Thread) -> Iterator[FrameType]:
     if thread.failure is not None:
         return _unwound(thread.failure.__traceback__)
-    return _outwards(None if thread.runner is None else thread.runner.gr_frame)
+    if thread.runner is None or vm.runners is None:
+        return iter(())
+    return _outwards(vm.runners.top_frame(thread.runner))
+
+
+def python_frames(vm: Machine, thread: Thread) -> Iterator[FrameType]:
+    """All that a thread's stack consists of, the machine's own functions too."""
+    for python in _outwards(sys._getframe(1)) if thread is vm.thread else _at_rest(vm, thread):
+        if python is vm.entry_frame:
+            return
+        yield python
+        if (declared := _ROLES.get(id(python.f_code))) and declared[0] is CALLS_HANDLER:
+            yield from _unwound(python.f_locals[declared[1]].__traceback__)
+
+
+def python_load(vm: Machine, thread: Thread) -> tuple[int, int]:
+    """How many Python frames a thread has, and how many values in long lists of arguments."""
+    count = values = 0
+    for python in python_frames(vm, thread):
+        count += 1
+        if (declared := _ROLES.get(id(python.f_code))) and declared[0] is SPREADS:
+            values += len(python.f_locals[declared[1]])
+    return count, values
 
 
 def innermost() -> Frame:

@@ -6,6 +6,7 @@ from typing import Final
 SLOTS: Final = "slots"  # the list that holds captured registers
 VARARGS: Final = "varargs"
 OPEN_RESULTS: Final = "rest"  # all results of the last call or `...`, for the next instruction
+TO_CLOSE: Final = "to_close"  # only `frames` sets this one, before it changes such a variable
 
 # One of its globals: the `Translation` that describes it.
 TRANSLATION: Final = "lua_translation"

@@ -4,26 +4,31 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Self
+from types import FrameType
+from typing import TYPE_CHECKING, Self
+from weakref import WeakKeyDictionary
 
 from lualens.compiler.bytecode import Prototype
 from lualens.dialect import Dialect
 from lualens.numbers import format_number
 from lualens.scalars import FALSE, TRUE, Value
-from lualens.vm import borders, calls, entry, indexing, operators, upvalues
+from lualens.vm import borders, calls, entry, indexing, operators, stacks, upvalues
 from lualens.vm.events import Listener
 from lualens.vm.execution import runtime, stepping
 from lualens.vm.execution.routine import Routine
 from lualens.vm.functions import Closure
 from lualens.vm.host import Host, ModuleWatcher, say
 from lualens.vm.interrupts import uninterruptible
-from lualens.vm.memory import Memory
+from lualens.vm.memory import Memory, Overhead
 from lualens.vm.native import library_error
 from lualens.vm.notebook_frame import NotebookFrame
 from lualens.vm.objects import BLACK, Collectable, Site, Userdata
-from lualens.vm.runners import Runners
 from lualens.vm.table import Table
+from lualens.vm.thread import Thread
 from lualens.vm.values import TYPE_NAMES, address
+
+if TYPE_CHECKING:
+    from lualens.vm.greenlets import Runners
 
 
 class Machine:
@@ -37,15 +42,21 @@ class Machine:
         self.eager = False  # translate every function at its first call; for tests
         self.interrupt_pending = False
         self.warnings_on = False
-        self.tail_credit = calls.TAIL_CREDIT
+        self.entry_frame: FrameType | None = None  # where the host called into Lua
+        self.stack_credit = 0  # see `stacks`
+        self.deep_threads: dict[Thread, int] = {}  # and the recursion limit that each needs
+        self.tail_credit = self.tail_allowance = stacks.TAIL_CREDIT  # see `calls`
         self.tail_call: tuple[Closure, tuple[Value, ...]] | None = None
         self.type_metatables: dict[str, Table | None] = {}
+        self.handlers_running = 0
         self.handling_overflow = False
         self.finalizing: Collectable | None = None  # whose `__gc` is running
         # The iterators of `pairs` and `ipairs`, which a `for` need not really call.
         self.next_function: Value = None
         self.ipairs_step: Value = None
-        self.runners = Runners()
+        self.runners: Runners | None = None  # until the first resume
+        self.runner_depth = 0  # how deep the stack was then
+        self.chunk_overheads: WeakKeyDictionary[Prototype, Overhead] = WeakKeyDictionary()
         self.notebook = NotebookFrame(self)
         self.module_watcher: ModuleWatcher | None = None
         from_middle = dialect.runtime.border_from_middle
@@ -67,7 +78,7 @@ class Machine:
     def instantiate(self, prototype: Prototype) -> Closure:
         """A closure of a chunk's main function, with the globals as its first upvalue."""
         routine = Routine(self, prototype)
-        self.heap.charge(routine.total_bytes())
+        routine.count_chunk()
         closure = self.heap.new_closure(routine, [])
         self.thread.held.append(closure)
         for descriptor in prototype.upvalues:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 class Memory(Protocol):
     runtime: Runtime
+    threads: list[Thread]
+    has_huge_string: bool
 
     # Allocation. It may run the collector and its finalizers, or raise OutOfMemoryError.
 
@@ -50,6 +52,9 @@ class Memory(Protocol):
     def charge(self, size: int) -> None: ...
     def grow(self, table: Table, size: int) -> None: ...
     def resize_stack(self, thread: Thread, depth: int, is_debt: bool) -> None: ...
+    def weigh_stack(self, thread: Thread, weight: int) -> None: ...
+    def leave_room(self) -> None: ...
+    def add_overhead(self, size: int) -> None: ...
 
     # What the collector must hear of.
 
@@ -60,3 +65,19 @@ class Memory(Protocol):
     @property
     def notice_metatable(self) -> Callable[[Collectable, Table], None]: ...
     def close(self) -> None: ...
+
+
+class Overhead:
+    """Bytes that real Lua would not need. They count against the limit until Python frees this."""
+
+    __slots__ = ("_memory", "_size")
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory, self._size = memory, 0
+
+    def add(self, size: int) -> None:
+        self._size += size
+        self._memory.add_overhead(size)
+
+    def __del__(self) -> None:
+        self._memory.add_overhead(-self._size)

@@ -87,6 +87,9 @@ def less_or_equal(vm: Machine, a: Value, b: Value) -> bool:
 def _order(vm: Machine, event: str, a: Value, b: Value) -> bool:
     if (handler := _handler(vm, event, a, b)) is not None:
         return is_truthy(calls.call_metamethod(vm, handler, a, b))
+    may_swap = event == "__le" and vm.dialect.runtime.le_falls_back_on_lt
+    if may_swap and (handler := _handler(vm, "__lt", b, a)) is not None:
+        return not is_truthy(calls.call_metamethod(vm, handler, b, a))
     left, right = display_type_name(a), display_type_name(b)
     operands = f"two {left} values" if left == right else f"{left} with {right}"
     raise names.runtime_error(f"attempt to compare {operands}")

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from lualens.scalars import FALSE, TRUE, Value
-from lualens.vm import calls, closing, frames, names, upvalues
+from lualens.vm import calls, closing, frames, names, stacks, upvalues
 from lualens.vm.errors import (
     HandlingError,
     Interrupted,
@@ -42,6 +42,8 @@ def as_lua_error(vm: Machine, error: Exception) -> LuaError:
     converted: LuaError
     if isinstance(error, RecursionError) and vm.handling_overflow:
         converted = HandlingError()
+    elif type(error) is RecursionError and stacks.is_short_of_memory(vm):
+        converted = OutOfMemoryError()
     elif isinstance(error, RecursionError):
         converted = StackOverflowError(f"{position}stack overflow")
     elif isinstance(error, MemoryError):
@@ -98,6 +100,7 @@ def _handled(vm: Machine, error: LuaError, handler: Value, is_pcall: bool) -> Va
     thread = vm.thread
     nesting, was_overflow = thread.nesting, vm.handling_overflow
     vm.handling_overflow |= isinstance(error, StackOverflowError)
+    vm.handlers_running += 1
     try:
         for attempt in range(thread.nesting_room + 1 + _RETRIES_AFTER_OVERFLOW):
             if attempt == thread.nesting_room + 1:
@@ -114,11 +117,15 @@ def _handled(vm: Machine, error: LuaError, handler: Value, is_pcall: bool) -> Va
         return HandlingError().value
     finally:
         vm.handling_overflow = was_overflow
+        vm.handlers_running -= 1
         del error  # the traceback of the handler's own error leads back to this frame
 
 
 @frames.role(frames.CALLS_HANDLER, local="error")
 def _call_handler(vm: Machine, error: LuaError, handler: Value) -> Value:
+    if vm.handlers_running > 1:  # each keeps the frames of its error, beyond Python's limit
+        failed = sum(1 for _ in frames.of_error(error))
+        stacks.spend(vm, failed * stacks.FRAME_BYTES, (handler, error.value))
     return vm.call_for_value(handler, (error.value,))
 
 

@@ -167,23 +167,25 @@ def _operate(out: Emitter, target: int, event: str, a: Operand, b: Operand) -> N
     slow = f"{'arithmetic' if event in ARITHMETIC else 'bitwise'}(vm, '{event}', {a}, {b})"
     on_numbers = a.known.is_number and b.known.is_number
     if not out.is_hot and not on_numbers:
-        out.write(target, slow)
+        out.write_slowly(target, slow)
         return
     fast = _FAST_PATHS[event](a, b)
-    result = fast.result if on_numbers else ANY
+    # A float with no integer's value sends a bitwise operator to the metatable of numbers.
+    is_sure = on_numbers if event in ARITHMETIC else not _are_integers(a, b)
+    result = fast.result if is_sure else ANY
     if fast.guard:
-        out.write(target, f"{fast.expression} if {fast.guard} else {slow}", result)
+        out.write_either(target, fast.guard, fast.expression, slow, result)
         return
     likely_integer = event != "__mul" and (a.known.is_integer or b.known.is_integer)
     check = _overflow_check(fast, likely_integer)
-    holder = "v" if check else out.place(target)
+    place = out.place(target)
+    statements = [f"v = {fast.expression}", check, f"{place} = v"]
+    statements = statements if check else [f"{place} = {fast.expression}"]
     if on_numbers and not fast.may_raise:
-        out.line(f"{holder} = {fast.expression}\n{check}")
+        out.line("\n".join(statements))
     else:
-        out.line(f"try:\n {holder} = {fast.expression}\n {check}")
-        out.line(f"except Exception: {holder} = {slow}")
-    if check:
-        out.write(target, "v")
+        out.line("\n ".join(["try:", *statements]))
+        out.line(f"except Exception:\n {place} = {slow}\n {'' if is_sure else out.checkpoint()}")
     out.learn(target, result)
 
 
@@ -202,7 +204,7 @@ def binary(out: Emitter, i: Instruction) -> None:
     event = BINARY_EVENTS[fallback.c]
     if i.op is Op.ADDI and i.c == 0:  # `x - 0` adds 0, which makes a difference for -0.0
         slow = f"arithmetic(vm, '{event}', {a}, {b})"
-        out.write(i.a, f"{out.read(i.b)} + 0 if {out.read(i.b)}.__class__ is float else {slow}")
+        out.write_either(i.a, f"{out.read(i.b)}.__class__ is float", f"{out.read(i.b)} + 0", slow)
     else:
         _operate(out, i.a, event, a, b)
 
@@ -220,18 +222,25 @@ def concatenate(out: Emitter, i: Instruction) -> None:
     unsure = [part for part in parts if part.known != STRING and not part.known.is_integer]
     fast = "new_string(f'" + "".join(f"{{{part}}}" for part in parts) + "')"
     if not out.is_hot or len(parts) > 8:
-        out.write(i.a, slow)
-    elif unsure:
-        guards = (f"({part}.__class__ is str or {part}.__class__ is int)" for part in unsure)
-        out.write(i.a, f"{fast} if {' and '.join(guards)} else {slow}")
+        out.write_slowly(i.a, slow)
     else:
-        out.write(i.a, fast, STRING)
+        # The fast path joins first and checks the memory limit afterwards.
+        guards = [f"({part}.__class__ is str or {part}.__class__ is int)" for part in unsure]
+        guard = " and ".join([*guards, "not heap.has_huge_string"])
+        out.write_slowly(i.a, f"{fast} if {guard} else {slow}", ANY if unsure else STRING)
 
 
 def _jump_if(out: Emitter, condition: str, expected: int) -> None:
     """A test and the JMP that follows it."""
     target = out.pc + 2 + out.take_next().b
     out.branch(condition if expected else f"not ({condition})", target)
+
+
+def _ask(out: Emitter, slow: str, expected: int) -> str:
+    """Statements that put a comparison's slow path in `c`. They go one level deep."""
+    jumps = out.pc + 2 + out.code[out.pc + 1].b
+    if_true, if_false = (jumps, out.pc + 2) if expected else (out.pc + 2, jumps)
+    return f"\n c = {slow}\n {out.checkpoint(f'{if_true} if c else {if_false}')}"
 
 
 def _immediate(out: Emitter, i: Instruction) -> Operand:
@@ -249,24 +258,23 @@ def order(out: Emitter, i: Instruction) -> None:
     slow = f"{'less_than' if is_strict else 'less_or_equal'}(vm, {a}, {b})"
     if a.known.is_number and b.known.is_number:
         _jump_if(out, fast, i.k)
-    elif out.is_hot:
-        # CPython specializes only a comparison that a jump follows.
-        out.line(f"try: c = True if {fast} else False\nexcept TypeError: c = {slow}")
-        _jump_if(out, "c", i.k)
-    else:
-        _jump_if(out, slow, i.k)
+        return
+    # CPython specializes only a comparison that a jump follows.
+    out.line(f"try: c = True if {fast} else False\nexcept TypeError:{_ask(out, slow, i.k)}")
+    _jump_if(out, "c", i.k)
 
 
 @defines(Op.EQ)
 def equal(out: Emitter, i: Instruction) -> None:
     a, b = out.read(i.a), out.read(i.b)
-    condition = f"equals(vm, {a}, {b})"
     if any(one.known.is_number or one.known == STRING for one in (a, b)):
-        condition = f"{a} == {b}"
-    elif out.is_hot:
-        may_ask = f"{a}.__class__ in WITH_METATABLE and {a}.__class__ is {b}.__class__"
-        condition = f"{a} == {b} or {may_ask} and ({a}.meta or {b}.meta) and {condition}"
-    _jump_if(out, condition, i.k)
+        _jump_if(out, f"{a} == {b}", i.k)
+        return
+    may_ask = f"{a}.__class__ in WITH_METATABLE and {a}.__class__ is {b}.__class__"
+    ask = _ask(out, f"equals(vm, {a}, {b})", i.k)
+    out.line(f"if {a} == {b}: c = True\nelif {may_ask} and ({a}.meta or {b}.meta):{ask}")
+    out.line("else: c = False")
+    _jump_if(out, "c", i.k)
 
 
 @defines(Op.EQK, Op.EQI)

@@ -19,7 +19,7 @@ from lualens.vm.execution.static_types import ANY, TABLE, Known, either
 from lualens.vm.functions import Closure
 from lualens.vm.generated_names import OPEN_RESULTS, SLOTS, VARARGS, register_name
 
-HANDED_OVER: Final = -1  # the pc of a line that gives the call to `stepping`
+HAND_OVER: Final = "if watching: return take_over"  # gives the rest of the call to `stepping`
 _VISITS_BEFORE_WIDENING: Final = 2
 
 
@@ -65,6 +65,7 @@ class BlockWriter(Emitter):
         self.constants: dict[str, Value] = {}
         self.in_slots: dict[int, int] = {0: 0}  # by pc, as `State` has them
         self.to_close: dict[int, tuple[int, ...]] = {}
+        self.new_tables: set[tuple[int, int]] = set()  # the pc and register of each
         self.needs_value: set[int] = set()  # registers that may be read before any write
         self._leaders, in_loops = _leaders_and_loops(self.code)
         self._hot = range(len(self.code)) if all_hot else in_loops
@@ -100,6 +101,9 @@ class BlockWriter(Emitter):
             self.is_hot = pc in self._hot
             self.in_slots[pc], self.to_close[pc] = state.in_slots, state.to_close
             block.last_pc = pc
+            for register, known in state.known.items():
+                if known.kind == "new table":
+                    self.new_tables.add((pc, register))
             self.emit(pc)
             pc = self.next_pc
             if pc < 0:
@@ -164,11 +168,14 @@ class BlockWriter(Emitter):
         self._block.condition = condition
         self._block.successors.append(target)
 
-    def iterate(self, first: int, count: int, iterator: str, body: int, then: str = "") -> None:
+    def iterate(
+        self, first: int, count: int, iterator: str, body: int, then: str, at_end: str = ""
+    ) -> None:
         self._block.iteration = ", ".join(map(self.place, range(first, first + count))), iterator
         self._block.successors.append(body)
-        if then:
-            self._block.on_the_way[0].append(Line(self.pc, then))
+        for way, text in zip(self._block.on_the_way, (then, at_end), strict=True):
+            if text:
+                way.append(Line(self.pc, text))
 
     def finish(self, result: str) -> None:
         self.line(f"return {result}")
@@ -178,13 +185,11 @@ class BlockWriter(Emitter):
         if not self._state.in_slots >> register & 1:
             self.line(f"{SLOTS}[{register}] = {register_name(register) if has_value else None}")
             self._state.in_slots |= 1 << register
+            self.in_slots[self.pc] = self._state.in_slots
             self.learn(register, ANY)
 
-    def after_call(self) -> None:
-        self._hand_over(f"if watching: return take_over({self.pc})")
-
-    def _hand_over(self, text: str) -> None:
-        self._block.lines.append(Line(HANDED_OVER, text))
+    def checkpoint(self, next_pc: str = "") -> str:
+        return f"{HAND_OVER}({self.pc}, {next_pc or self.next_pc})"
 
     def mark_to_close(self, register: int) -> None:
         value = self.read(register)
@@ -198,8 +203,8 @@ class BlockWriter(Emitter):
             self.close_upvalues(register, reason, is_return)
         for variable in reversed(state.to_close):
             if variable >= register:
-                self.line(f"if {truthy(self.place(variable))}:\n close_last(vm)")
-                self._hand_over(f" if watching: return take_over({self.pc}, {variable})")
+                go_on = f"{HAND_OVER}({self.pc}, {self.pc}, {variable})"
+                self.line(f"if {truthy(self.place(variable))}:\n close_last(vm)\n {go_on}")
         if not is_return:
             state.to_close = tuple(one for one in state.to_close if one < register)
             state.in_slots ^= leaving

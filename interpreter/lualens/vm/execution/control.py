@@ -1,7 +1,7 @@
 """The instructions for jumps, loops, calls and returns."""
 
 from lualens.compiler.bytecode import Instruction, Op
-from lualens.vm import upvalues
+from lualens.vm import stacks, upvalues
 from lualens.vm.execution.emitter import Emitter, as_tuple, defines, joined
 from lualens.vm.execution.static_types import ANY, INTEGER, NUMBER, Known
 
@@ -93,7 +93,8 @@ def generic_for(out: Emitter, i: Instruction) -> None:
     if out.loops_iterate:
         for register in (control, *range(first, first + max(i.c, 2))):
             out.learn(register, ANY)
-        out.iterate(first, max(i.c, 2), f"loop{i.a}", body, copy)
+        then = f"{copy}\n{out.checkpoint(str(body))}"
+        out.iterate(first, max(i.c, 2), f"loop{i.a}", body, then, out.checkpoint())
         return
     iterator, state = out.read_all(i.a, 2)
     results = f"call_nested(vm, {iterator}, ({state}, {out.read(control)}))"
@@ -139,8 +140,10 @@ def call(out: Emitter, i: Instruction) -> None:
         out.line(f"if {place}.__class__ is tuple: {place} = first_result(vm, {place})")
     else:
         fits = f"(v := {result}).__class__ is tuple and len(v) == {count}"
-        out.write_all(i.a, count, f"v if {fits} else adjusted(vm, v, {count})")
-    out.after_call()
+        out.write_all(i.a, count, f"v if {fits} else (v := adjusted(vm, v, {count}))")
+    if i.b == 0 and count >= 0:
+        out.drop_open_results()
+    out.line(out.checkpoint())
 
 
 @defines(Op.TAILCALL)
@@ -163,5 +166,8 @@ def return_(out: Emitter, i: Instruction) -> None:
     else:
         result = values[0] if count == 1 else as_tuple(values)
     if i.op is Op.RETURN and i.k:
+        if count < 0:  # they stay on the stack while a `__close` runs
+            size = f"len({out.rest}) * {stacks.VALUE_BYTES}"
+            out.line(f"if {out.rest}.__class__ is tuple: spend(vm, {size})")
         out.close(0, upvalues.RETURN, is_return=True)
     out.finish(result)

@@ -86,14 +86,38 @@ class Emitter(ABC):
         for register in registers:
             self.learn(register, ANY)
 
+    def drop_open_results(self) -> None:
+        """They are used up. There may be a million, and the frame may last."""
+        self.line(f"{self.rest} = ()")
+
     def share(self, register: int, has_value: bool = True) -> None:  # noqa: B027
         """From here on the register must be in `slots`, where an upvalue can point at it."""
 
-    def after_call(self) -> None:  # noqa: B027
-        """The function that has just returned may have set a hook."""
+    def checkpoint(self, next_pc: str = "") -> str:
+        """A statement for the end of an instruction that may have run Lua code.
 
-    def iterate(self, first: int, count: int, iterator: str, body: int, then: str = "") -> None:
-        """Put the iterator's next values into registers, run `then` and go to `body`."""
+        That code may have set a hook, or changed a register through the debug library. `next_pc`
+        is an expression, for an instruction that may jump.
+        """
+        return ""
+
+    def write_slowly(self, register: int, expression: str, known: Known = ANY) -> None:
+        """Write what a metamethod or a finalizer may have had a part in."""
+        self.write(register, expression, known)
+        self.line(self.checkpoint())
+
+    def write_either(
+        self, register: int, guard: str, fast: str, slow: str, known: Known = ANY
+    ) -> None:
+        """Only the slow path may run Lua code, so only it pays for a checkpoint."""
+        place = self.place(register)
+        self.line(f"if {guard}: {place} = {fast}\nelse:\n {place} = {slow}\n {self.checkpoint()}")
+        self.learn(register, known)
+
+    def iterate(
+        self, first: int, count: int, iterator: str, body: int, then: str, at_end: str = ""
+    ) -> None:
+        """Put the next values into registers, run `then` and go to `body`; or run `at_end`."""
         raise NotImplementedError
 
     @abstractmethod

@@ -9,7 +9,9 @@ from lualens.scalars import Value
 from lualens.vm import calls
 from lualens.vm.execution import stepping
 from lualens.vm.functions import Closure, Code
+from lualens.vm.memory import Overhead
 from lualens.vm.objects import Site
+from lualens.vm.stacks import FRAME_BYTES, large_frame_bytes
 
 if TYPE_CHECKING:
     from lualens.vm.machine import Machine
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
 # Translating an instruction takes about as long as stepping it a hundred times.
 HOT_CALLS: Final = 100
 _LARGEST_TRANSLATED: Final = 20_000
+_PROTOTYPE_OVERHEAD: Final = 800
+_INSTRUCTION_OVERHEAD: Final = 48
+_NAME_OVERHEAD: Final = 64
 
 
 class Routine:
@@ -27,13 +32,34 @@ class Routine:
         self.site = Site(prototype, prototype.line_defined)
         self.closure_bytes = 32 + 8 * len(prototype.upvalues)
         self.own_bytes = _prototype_bytes(prototype)
+        # A stepped call takes several Python frames.
+        self.stepped_bytes = 4 * FRAME_BYTES + large_frame_bytes(prototype.register_count)
         self.code: Code = _warm_up
         self.steps: dict[int, stepping.Step] = {}
         self.calls = 0
+        self.overhead = Overhead(vm.heap)  # its steps and its translation
         self.namespace: dict[str, Any] = {}  # the globals of its translation
 
-    def total_bytes(self) -> int:
-        return self.own_bytes + sum([child.total_bytes() for child in self.children])
+    def count_chunk(self) -> None:
+        """Count the chunk that this is the main function of, and what Python needs for it.
+
+        Any of its prototypes keeps the source, and whatever a function has made keeps its
+        prototype, so the overhead lasts until the last of them is gone.
+        """
+        prototypes, lengths = [self.prototype], [0]
+        size = len(self.prototype.chunk_text or "") + len(self.prototype.chunk_name or "")
+        for prototype in prototypes:
+            prototypes += prototype.children
+            size += _PROTOTYPE_OVERHEAD + _INSTRUCTION_OVERHEAD * len(prototype.code)
+            lengths += (len(one) for one in prototype.constants if type(one) is str)
+            size += _NAME_OVERHEAD * (len(prototype.locals) + len(prototype.upvalues))
+        heap = self.vm.heap
+        size += sum(lengths)
+        heap.reserve(size)
+        heap.charge(sum(map(_prototype_bytes, prototypes)))
+        overhead = Overhead(heap)
+        overhead.add(size)
+        self.vm.chunk_overheads.update(dict.fromkeys(prototypes, overhead))
 
     def count_call(self, closure: Closure) -> None:
         """Called at each call until the function is translated."""
@@ -45,7 +71,7 @@ class Routine:
 
             # A chunk's main function seldom runs twice, so only its loops get fast paths.
             runs_once = self.prototype.line_defined == 0 and self.calls == 1 and not self.vm.eager
-            self.code = translate(closure, all_hot=not runs_once)
+            self.code = translate(closure, all_hot=not runs_once) or _warm_up
 
     def deoptimize(self) -> None:
         """Someone has changed a register from outside: from now on, calls hand over to stepping."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Final
 
 from lualens import numbers
 from lualens.scalars import FALSE, TRUE, Value
-from lualens.vm import calls, closing, indexing, loops, names, operators, upvalues
+from lualens.vm import calls, closing, indexing, loops, names, operators, stacks, upvalues
 from lualens.vm.execution import arithmetic, control, stepping, tables, variables
 from lualens.vm.objects import BLACK, Userdata
 from lualens.vm.table import NO_ARRAY, NO_HASH, Table
@@ -25,7 +25,7 @@ def unpack_varargs(table: Table) -> tuple[Value, ...]:
     count = table.get("n")
     if type(count) is not int or not 0 <= count <= _MOST_VARARGS:
         raise names.runtime_error("vararg table has no proper 'n'")
-    if count > calls.STACK_SLOTS:
+    if count > stacks.STACK_SLOTS:
         raise names.runtime_error("stack overflow")
     return tuple(map(table.get, range(1, count + 1)))
 
@@ -50,9 +50,6 @@ def set_list(vm: Machine, table: Table, offset: int, values: tuple[Value, ...]) 
 
 
 def namespace(vm: Machine) -> dict[str, Any]:
-    def call_object(function: Value, *arguments: Value) -> Value:
-        return calls.call_object(vm, function, arguments)
-
     by_own_name: tuple[Any, ...] = (
         *(any, float, int, iter, len, range, str, tuple),
         *(AttributeError, Exception, TypeError, Table),
@@ -62,14 +59,15 @@ def namespace(vm: Machine) -> dict[str, Any]:
         *(indexing.index, indexing.inherited, indexing.assign),
         *(loops.prepare_numeric, loops.numeric_values, loops.generic_values),
         *(calls.start_call, calls.call_nested, calls.tail_call, calls.finish_tail_calls),
-        *(calls.first_result, calls.adjusted, call_object),
+        *(calls.first_result, calls.adjusted),
         *(upvalues.capture, upvalues.close_from, closing.mark_to_close, closing.close_last),
         *(vm.heap.make_table, vm.heap.new_closure, vm.heap.new_string),
-        *(vm.heap.new_pack, unpack_varargs, vararg_at, set_list, stepping.take_over),
+        *(vm.heap.new_pack, unpack_varargs, vararg_at, set_list, stepping.take_over, stacks.spend),
     )
     return {
         **{one.__name__: one for one in by_own_name},
         "vm": vm,
+        "heap": vm.heap,
         "watching": False,
         "TRUE": TRUE,
         "FALSE": FALSE,
@@ -82,5 +80,7 @@ def namespace(vm: Machine) -> dict[str, Any]:
         "forward": vm.heap.forward_barrier,
         "set_upvalue": upvalues.set_value,
         "border": vm.border,
+        "call_object": calls.object_code(vm),
+        "check_stack": stacks.check,
         "power": math.pow,
     }

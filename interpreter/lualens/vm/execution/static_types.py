@@ -1,4 +1,4 @@
-"""What a translation knows about a register, which lets it leave out checks."""
+"""The type that a translation has inferred for a register, which lets it leave out checks."""
 
 from typing import Final, NamedTuple
 

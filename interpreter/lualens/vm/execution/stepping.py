@@ -13,8 +13,8 @@ from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from lualens.compiler.bytecode import Op
-from lualens.scalars import Value, is_truthy
-from lualens.vm import calls, frames, hooks
+from lualens.scalars import Value
+from lualens.vm import calls, frames, hooks, stacks
 from lualens.vm.execution.emitter import Emitter, truthy
 from lualens.vm.functions import Closure, as_values
 from lualens.vm.generated_names import SLOTS, TRANSLATION
@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from lualens.vm.machine import Machine
 
 _FINISHED: Final = -1
+# What a step counts against the memory limit.
+_STEP_BYTES: Final = 200
+_BYTES_PER_CHARACTER: Final = 2
 
 
 class Activation:
@@ -99,7 +102,7 @@ class _StepEmitter(Emitter):
         self.line(" v.pop(); close_last(vm)")
 
 
-@functools.lru_cache(maxsize=8192)
+@functools.lru_cache(maxsize=2048)
 def _compile_step(body: str) -> CodeType:
     source = f"def step(up, {SLOTS}, activation, K):\n pass\n " + body.replace("\n", "\n ")
     return next(c for c in compile(source, "<lua>", "exec").co_consts if isinstance(c, CodeType))
@@ -108,7 +111,9 @@ def _compile_step(body: str) -> CodeType:
 def _make_step(routine: Routine, pc: int) -> Step:
     out = _StepEmitter(routine)
     out.emit(pc)
-    run = FunctionType(_compile_step("\n".join(out.lines)), routine.vm.runtime)
+    body = "\n".join(out.lines)
+    routine.overhead.add(_STEP_BYTES + _BYTES_PER_CHARACTER * len(body))
+    run = FunctionType(_compile_step(body), routine.vm.runtime)
     return Step(run, tuple(out.constants), out.next_pc)
 
 
@@ -117,6 +122,9 @@ def call(vm: Machine, function: Value, arguments: tuple[Value, ...], is_tail: bo
     if type(function) is not Closure:
         return _watch_native(vm, Activation(function, list(arguments), -1))
     prototype = function.prototype
+    vm.stack_credit -= function.routine.stepped_bytes
+    if vm.stack_credit < 0:
+        stacks.check(vm, (function, *arguments))
     if prototype.cell is None:
         slots = list(arguments[: prototype.parameter_count])
         slots += [None] * (prototype.register_count - len(slots))
@@ -128,23 +136,26 @@ def call(vm: Machine, function: Value, arguments: tuple[Value, ...], is_tail: bo
     return _run(vm, activation, 0, "tail call" if is_tail else "call")
 
 
-def take_over(pc: int, closed: int | None = None) -> Value:
-    """Go on with the translated function that calls this.
+def take_over(pc: int, next_pc: int, closed: int | None = None) -> Value:
+    """Go on from `next_pc` with the translated function that calls this.
 
-    Its instruction at `pc` has made a call, or has closed the variable in register `closed` and
-    may have more to do.
+    Its instruction at `pc` has ended, or has closed the variable in register `closed` and may have
+    more to do.
     """
     python = sys._getframe(1)
-    translation = python.f_globals[TRANSLATION]
-    frame = frames.TranslatedFrame(python, translation, pc)
+    frame = frames.TranslatedFrame(python, python.f_globals[TRANSLATION], pc)
+    routine = frame.function.routine
+    routine.vm.stack_credit -= routine.stepped_bytes
+    pending = frame.registers_to_close()
     slots = frame.slots() or []
     slots[:] = frame.registers()
     activation = Activation(frame.function, slots, pc)
     activation.varargs = frame.varargs()
     activation.rest = frame.open_results()
-    pending = [one for one in translation.to_close[pc] if closed is None or one < closed]
-    activation.to_close = [one for one in pending if is_truthy(slots[one])]
-    return _run(frame.function.routine.vm, activation, pc + (closed is None), None)
+    activation.to_close = [one for one in pending if closed is None or one < closed]
+    if routine.vm.stack_credit < 0:
+        stacks.check(routine.vm, (frame.function, *slots, *frame.varargs(), *frame.open_results()))
+    return _run(routine.vm, activation, next_pc, None)
 
 
 @interruptible

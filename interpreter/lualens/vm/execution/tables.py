@@ -75,12 +75,12 @@ def get(out: Emitter, i: Instruction) -> None:
     table, key = _table(out, i.op is Op.GETTABUP, i.b), _key(out, i, i.c)
     slow = f"index(vm, {table}, {key})"
     if not out.is_hot:
-        out.write(i.a, slow)
+        out.write_slowly(i.a, slow)
         return
     if key.known.kind == "string" and _is_likely_present(out, i):
         # Subscripting is quicker than `get` when the key is there, and far slower when it is not.
         out.line(f"try: v = {table}.hash[{key}]\nexcept Exception: v = None")
-        out.write(i.a, f"v if v is not None else {slow}")
+        out.write_either(i.a, "v is not None", "v", slow)
         return
     lookup = f"{table}.hash.get({key})"
     if key.known.kind == "string":
@@ -91,7 +91,7 @@ def get(out: Emitter, i: Instruction) -> None:
     if key.known.kind != "string" and not key.known.is_integer:
         is_final += f" and {key}.__class__ is not float"
     found = _all(_is_table(table), f"((v := {lookup}) is not None or {is_final})")
-    out.write(i.a, f"v if {found} else {slow}")
+    out.write_either(i.a, found, "v", slow)
 
 
 @defines(Op.SELF)
@@ -99,7 +99,7 @@ def get_method(out: Emitter, i: Instruction) -> None:
     out.write(i.a + 1, *out.read(i.b))
     table, name = out.read(i.a + 1), _key(out, i, i.c)
     if not out.is_hot:
-        out.write(i.a, f"index(vm, {table}, {name})")
+        out.write_slowly(i.a, f"index(vm, {table}, {name})")
         return
     own = f"(v := {table}.hash.get({name})) is not None"
     of_class = _all(
@@ -108,7 +108,7 @@ def get_method(out: Emitter, i: Instruction) -> None:
         f"(v := v.hash.get({name})) is not None",
     )
     found = _all(_is_table(table), f"({own} or {of_class})")
-    out.write(i.a, f"v if {found} else inherited(vm, {table}, {name})")
+    out.write_either(i.a, found, "v", f"inherited(vm, {table}, {name})")
 
 
 @defines(Op.SETTABUP, Op.SETTABLE, Op.SETI, Op.SETFIELD)
@@ -118,7 +118,7 @@ def set_(out: Emitter, i: Instruction) -> None:
     value = out.literal(out.prototype.constants[i.c]) if i.k else out.read_often(i.c, "v")
     slow = f"assign(vm, {table}, {key}, {value})"
     if not out.is_hot:
-        out.line(slow)
+        out.line(f"{slow}\n{out.checkpoint()}")
         return
     # A black table must not get a white key or value behind the collector's back.
     barrier = ""
@@ -140,7 +140,7 @@ def set_(out: Emitter, i: Instruction) -> None:
     lines += [
         f"{'el' * bool(lines)}if {_all(_is_table(table), f'{table}.hash.get({key}) is not None')}:",
         f" {in_hash}\n {barrier}",
-        f"else: {slow}",
+        f"else:\n {slow}\n {out.checkpoint()}",
     ]
     out.line("\n".join(lines))
 
@@ -159,7 +159,7 @@ def new_table(out: Emitter, i: Instruction) -> None:
     if out.is_hot and (names := _field_names(out, i.a, min(room, _MOST_SHARED_NAMES))):
         hash_part = f"{out.constant(_record_template(names))}.copy()"
     table = f"make_table({out.constant(plan)}, {array}, {hash_part})"
-    out.write(i.a, table, Known("new table", room, array_size))
+    out.write_slowly(i.a, table, Known("new table", room, array_size))
 
 
 def _field_names(out: Emitter, table: int, most: int) -> tuple[str, ...]:
@@ -202,6 +202,8 @@ def set_list(out: Emitter, i: Instruction) -> None:
         out.learn(i.a, before)
     else:
         out.line(slow)
+    if i.b == 0:
+        out.drop_open_results()
 
 
 @defines(Op.LEN)
@@ -213,6 +215,6 @@ def length(out: Emitter, i: Instruction) -> None:
     elif out.is_hot:
         is_plain = _all(_is_table(value), f"{value}.meta is None")
         of_other = f"len({value}) if {value}.__class__ is str else {slow}"
-        out.write(i.a, f"border({value}) if {is_plain} else {of_other}")
+        out.write_either(i.a, is_plain, f"border({value})", of_other)
     else:
-        out.write(i.a, slow)
+        out.write_slowly(i.a, slow)

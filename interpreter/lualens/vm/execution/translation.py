@@ -7,12 +7,22 @@ from __future__ import annotations
 
 import sys
 from types import CodeType, FrameType, FunctionType
+from typing import Final
 
 from lualens.scalars import Value
-from lualens.vm.execution.blocks import BlockWriter, Line
+from lualens.vm import stacks
+from lualens.vm.execution.blocks import HAND_OVER, BlockWriter, Line
 from lualens.vm.execution.structure import UnstructuredError, dispatch, structured
 from lualens.vm.functions import Closure, Code
 from lualens.vm.generated_names import SLOTS, TRANSLATION, VARARGS, register_name
+
+_HANDED_OVER: Final = -1  # in place of a pc: a stepped frame now stands for this one
+# What a translation counts against the memory limit.
+_TRANSLATION_BYTES: Final = 2000
+_LINE_BYTES: Final = 120
+# What Python takes for a moment to compile it.
+_COMPILING_BYTES_PER_CHARACTER: Final = 160
+_MOST_COMPILING_BYTES: Final = 600 << 20
 
 
 class Translation:
@@ -25,6 +35,7 @@ class Translation:
         self.register_names = list(map(register_name, range(base, self.prototype.register_count)))
         self.in_slots = writer.in_slots
         self.to_close = writer.to_close
+        self.new_tables = writer.new_tables
         self._pc_by_line = pc_by_line
         self._pc_by_offset: dict[int, int] = {}  # Python takes linear time to find a line
 
@@ -43,17 +54,22 @@ class Translation:
             ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), ctypes.c_int(0))
 
 
-def translate(sample: Closure, all_hot: bool) -> Code:
-    """The code for all closures of this one's prototype."""
+def translate(sample: Closure, all_hot: bool) -> Code | None:
+    """The code for all closures of this one's prototype, unless Python could not afford it."""
     routine = sample.routine
     writer = BlockWriter(sample, all_hot)
     writer.write_blocks()
+    length = sum(len(line.text) for block in writer.blocks.values() for line in block.lines)
+    affordable = min(3 * routine.vm.heap.limit, _MOST_COMPILING_BYTES)
+    if length * _COMPILING_BYTES_PER_CHARACTER > affordable:
+        return None
     try:
         code, pc_by_line = _compile(writer, structured(writer.blocks))
     except (UnstructuredError, SyntaxError, MemoryError):  # the last two are Python's other limits
         code, pc_by_line = _compile(writer, dispatch(writer.blocks))
     routine.namespace.update(writer.constants, __builtins__=routine.vm.runtime)
     routine.namespace[TRANSLATION] = Translation(writer, pc_by_line)
+    routine.overhead.add(_TRANSLATION_BYTES + _LINE_BYTES * len(pc_by_line))
     defaults = (None,) * routine.prototype.parameter_count
     return FunctionType(code, routine.namespace, None, defaults)
 
@@ -69,7 +85,7 @@ def _compile(writer: BlockWriter, body: list[Line]) -> tuple[CodeType, list[int]
         for part in text.split("\n"):
             if part.strip():
                 texts.append(" " * (depth + 1) + part)
-                pc_by_line.append(pc)
+                pc_by_line.append(_HANDED_OVER if HAND_OVER in part else pc)
     module = compile("\n".join(texts), "<lua>", "exec")
     return next(one for one in module.co_consts if isinstance(one, CodeType)), pc_by_line
 
@@ -82,6 +98,8 @@ def _prologue(writer: BlockWriter, body: list[Line]) -> list[Line]:
         texts.append(f"{SLOTS} = vm.notebook.enter()")
     elif SLOTS in source:
         texts.append(f"{SLOTS} = [None] * {prototype.register_count}")
+    if size := stacks.large_frame_bytes(prototype.register_count):
+        texts.append(f"vm.stack_credit -= {size}\nif vm.stack_credit < 0: check_stack(vm)")
     unset = sorted(one for one in writer.needs_value if one >= prototype.parameter_count)
     return [
         Line(0, text)

@@ -71,7 +71,7 @@ def make_closure(out: Emitter, i: Instruction) -> None:
             found.append(f"capture(vm, {SLOTS}, {position}, {site})")
         else:
             found.append(f"up[{position}]")
-    out.write(i.a, f"new_closure({out.constant(child)}, [{', '.join(found)}])")
+    out.write_slowly(i.a, f"new_closure({out.constant(child)}, [{', '.join(found)}])")
 
 
 @defines(Op.CLOSE)
@@ -111,7 +111,7 @@ def prepare_varargs(out: Emitter, i: Instruction) -> None:
     register = out.prototype.parameter_count
     if out.prototype.has_vararg_table:
         out.write(register, f"new_pack({out.varargs})")
-        out.line(f"{out.varargs} = ()")
+        out.line(f"{out.varargs} = ()\n{out.checkpoint()}")
     elif out.prototype.cell is None and register < out.prototype.register_count:
         out.write(register, "None")
 
