@@ -64,6 +64,17 @@ def test_a_long_literal_is_shared_in_its_chunk_and_not_kept_beyond_it():
         print(("%p"):format(a) == ("%p"):format(b), ("%p"):format(a) == ("%p"):format(c))""")
 
 
+def test_open_files_count_against_the_limit_until_they_are_closed():
+    vm = machine()
+    vm.heap.limit = 1 << 20
+    code = "files = {} for i = 1, 200 do files[i] = io.tmpfile() end"
+    assert run_on(vm, code).error == "not enough memory"
+    vm.heap.limit = 2 << 20
+    run_on(vm, "for _, file in ipairs(files) do file:close() end")
+    vm.heap.limit = 1 << 20
+    assert run_on(vm, code.replace("tmpfile()", "tmpfile() files[i]:close()")).error is None
+
+
 def test_lines_and_counts_longer_than_a_block():
     assert_same("""
         local file = io.tmpfile()

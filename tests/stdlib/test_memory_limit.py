@@ -96,6 +96,11 @@ REFUSED = {
     "gsub with a capture": "mega:gsub('x(.*)', ('%1'):rep(1000))",
     "nested gsub": """local function f() return (mega:sub(1, 3000):gsub('()x', function(at)
         return at < 3000 and mega:sub(1, 5000) or f() end)) end f()""",
+    "nested patterns": """local function f(n)
+        return ('x'):gsub('x' .. ('[^a]?'):rep(3000) .. ('y?'):rep(n), function() f(n + 1) end) end
+        f(0)""",
+    "nested formats": """local function f(n) return ('%s'):rep(7e4 + n):format(
+        setmetatable({}, {__tostring = function() return f(n + 1) end})) end f(0)""",
     "nested captures": "mega:rep(25):match('.' .. ('('):rep(32) .. '.*' .. (')'):rep(32))",
     "pack": "('s'):rep(1000):pack(table.unpack(many))",
     "date": "os.date(('%c' .. mega):rep(20))",

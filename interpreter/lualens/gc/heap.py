@@ -114,6 +114,11 @@ class Heap:
         return self._threshold + self.debt
 
     @property
+    def room(self) -> int:
+        """What is left of the limit, without a collection."""
+        return self._limit - self.total_bytes - self.overhead
+
+    @property
     def limit(self) -> int:
         """Past this many bytes, allocation fails with "not enough memory"."""
         return self._limit

@@ -15,15 +15,15 @@ from typing import TYPE_CHECKING, Any, Final
 
 from lualens.numbers import MAX_INTEGER, Number, parse_number
 from lualens.scalars import TRUE, Value, from_bytes
-from lualens.stdlib.scratch import BLOCK, Buffer, reserve_scratch
+from lualens.stdlib.scratch import BLOCK, Buffer
 from lualens.stdlib.system import to_system
 from lualens.vm.interrupts import uninterruptible
 
 if TYPE_CHECKING:
     from lualens.vm.machine import Machine
+    from lualens.vm.memory import Overhead
 
 BUFFER_BYTES: Final = 8192
-_FILE_BYTES: Final = BUFFER_BYTES + 1024
 _LONGEST_NUMERAL: Final = 200
 # As much as can be the beginning of a numeral.
 _NUMERAL_START: Final = re.compile(
@@ -36,18 +36,26 @@ _NUMERAL_START: Final = re.compile(
 )
 
 _open_files: weakref.WeakSet[File] = weakref.WeakSet()
-_standard_files: weakref.WeakSet[File] = weakref.WeakSet()
 
 
 class File:
-    __slots__ = ("__weakref__", "_is_reading", "_is_writing", "buffering", "is_open", "stream")
+    __slots__ = (
+        "__weakref__",
+        "_is_reading",
+        "_is_writing",
+        "buffering",
+        "is_open",
+        "overhead",
+        "stream",
+    )
 
     def __init__(self, stream: Any) -> None:
         self.stream = stream
         self.is_open = True
         self.buffering = "full"  # as `setvbuf` names it
         self._is_reading = self._is_writing = True  # what the stream can be asked as it is
-        (_standard_files if isinstance(self, StandardFile) else _open_files).add(self)
+        self.overhead: Overhead | None = None  # counts the buffer against the memory limit
+        _open_files.add(self)
 
     def _turn(self, *, to_writing: bool) -> None:
         """Get the stream ready for the other direction."""
@@ -60,6 +68,7 @@ class File:
     def _take_stream(self) -> Any:
         """A closed file keeps nothing, however long Lua keeps it."""
         stream, self.stream, self.is_open = self.stream, None, False
+        self.overhead = None
         _open_files.discard(self)
         return stream
 
@@ -220,7 +229,6 @@ class _Directory(io.RawIOBase):
 
 def open_file(name: str, mode: str) -> File:
     """Open a file in one of C's modes. Line ends are never translated."""
-    reserve_scratch(len(_open_files) * _FILE_BYTES)
     mode = mode.rstrip("b")
     try:
         raw = io.FileIO(to_system(name), mode)
@@ -241,13 +249,12 @@ def open_file(name: str, mode: str) -> File:
 def open_temporary_file() -> File:
     import tempfile
 
-    reserve_scratch(len(_open_files) * _FILE_BYTES)
     return DiskFile(tempfile.TemporaryFile(buffering=0))
 
 
 def flush_all() -> None:
     """What C does at exit. Files on disk come first, since a full pipe may keep us waiting."""
-    for file in sorted([*_standard_files, *_open_files], key=lambda one: type(one) is not DiskFile):
+    for file in sorted(_open_files, key=lambda one: type(one) is not DiskFile):
         with contextlib.suppress(OSError, ValueError):
             if file._is_writing and file.stream.writable():
                 file.flush()

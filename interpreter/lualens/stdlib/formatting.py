@@ -78,7 +78,7 @@ def _read_directive(text: str) -> Directive:
 
 
 class Plan:
-    __slots__ = ("direct_types", "directives", "joins_strings", "suspects", "texts")
+    __slots__ = ("direct_types", "directives", "suspects", "texts")
 
     def __init__(self, template: str) -> None:
         self.texts: list[str] = []  # what stands before each directive, and after the last
@@ -92,8 +92,6 @@ class Plan:
                 self.texts.append("".join(plain))
                 plain.clear()
         self.texts.append("".join(plain))
-        # Then the result can be many times the size of any argument.
-        self.joins_strings = sum(one.conversion == "s" for one in self.directives) > 1
         # The types of arguments that Python formats as C does, unless a suspect is in its result.
         self.direct_types: frozenset[tuple[type, ...]] = frozenset()
         self.suspects: tuple[str, ...] = ()
@@ -138,8 +136,8 @@ def format_values(fn: Native, template: Value = ABSENT, *values: Value) -> Value
             if meta is not None and "__tostring" in meta.hash:
                 break
         else:
-            if plan.joins_strings and (size := sum(map(length_hint, values))) > BLOCK:
-                vm.heap.reserve(size)
+            if vm.heap.has_huge_string:
+                vm.heap.reserve(sum(map(length_hint, values)))
             result = template % values
             for suspect in plan.suspects:
                 if suspect in result:
@@ -147,6 +145,7 @@ def format_values(fn: Native, template: Value = ABSENT, *values: Value) -> Value
             else:
                 return vm.heap.new_string(result)
 
+    _in_use = _plans.count_use(vm.heap, template)
     output = Buffer(vm)
     output.add(plan.texts[0])
     for index, directive in enumerate(plan.directives):

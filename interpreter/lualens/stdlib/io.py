@@ -9,17 +9,18 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Final
 
 from lualens.numbers import MAX_INTEGER, format_number
 from lualens.scalars import TRUE, Value
-from lualens.stdlib.files import File, StandardFile, open_file, open_temporary_file
+from lualens.stdlib.files import BUFFER_BYTES, File, StandardFile, open_file, open_temporary_file
 from lualens.stdlib.scratch import BLOCK, blocks
 from lualens.stdlib.system import failure, reason
 from lualens.stdlib.text import before_zero
 from lualens.vm.errors import OutOfMemoryError
 from lualens.vm.functions import Code
+from lualens.vm.memory import Overhead
 from lualens.vm.native import (
     ABSENT,
     Library,
@@ -49,11 +50,22 @@ _TYPE_NAME: Final = "FILE*"
 _INPUT: Final = "_IO_input"
 _OUTPUT: Final = "_IO_output"
 _MOST_LINE_FORMATS: Final = 250
+_FILE_BYTES: Final = BUFFER_BYTES + 1024
 _SEEK_ORIGINS: Final = {"set": os.SEEK_SET, "cur": os.SEEK_CUR, "end": os.SEEK_END}
 
 
 def _new_handle(vm: Machine, file: File) -> Userdata:
     return vm.heap.new_userdata(file, vm.registry.get(_TYPE_NAME))
+
+
+def _opened(vm: Machine, open_it: Callable[..., File], *arguments: Value) -> Userdata:
+    """C keeps a file's buffer outside Lua's count, but it must still fit within the limit."""
+    vm.heap.reserve(_FILE_BYTES)
+    file = open_it(*arguments)
+    handle = _new_handle(vm, file)
+    file.overhead = Overhead(vm.heap)
+    file.overhead.add(_FILE_BYTES)
+    return handle
 
 
 def _is_handle(value: Value) -> bool:
@@ -89,14 +101,14 @@ def open_by_name(fn: Native, name: Value = ABSENT, mode: Value = None, *_: Value
     if not re.fullmatch(r"[rwa]\+?b*", mode):
         raise argument_error(2, "invalid mode")
     try:
-        return _new_handle(fn.vm, open_file(name, mode))
+        return _opened(fn.vm, open_file, name, mode)
     except OSError as error:
         return failure(error, name)
 
 
 def _open_or_raise(vm: Machine, name: str, mode: str) -> Userdata:
     try:
-        return _new_handle(vm, open_file(name, mode))
+        return _opened(vm, open_file, name, mode)
     except OSError as error:
         raise library_error(f"cannot open file '{before_zero(name)}' ({reason(error)})") from None
 
@@ -109,7 +121,7 @@ def open_pipe(fn: Native, command: Value = ABSENT, mode: Value = None, *_: Value
     if mode not in ("r", "w"):
         raise argument_error(2, "invalid mode")
     try:
-        return _new_handle(fn.vm, Pipe(fn.vm.host, command, mode))
+        return _opened(fn.vm, Pipe, fn.vm.host, command, mode)
     except OSError as error:
         return failure(error, command)
 
@@ -117,7 +129,7 @@ def open_pipe(fn: Native, command: Value = ABSENT, mode: Value = None, *_: Value
 @library.function("tmpfile")
 def open_temporary(fn: Native, *_: Value) -> Value:
     try:
-        return _new_handle(fn.vm, open_temporary_file())
+        return _opened(fn.vm, open_temporary_file)
     except OSError as error:
         return failure(error)
 

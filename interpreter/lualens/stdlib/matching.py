@@ -47,8 +47,7 @@ def _arguments(subject: Value, source: Value, position: Value) -> tuple[str, str
 
 
 def _captures(heap: Memory, pattern: Pattern, match: Match) -> tuple[Value, ...]:
-    start, end = match.span()
-    if end - start > BLOCK:  # Nested captures each copy the same text.
+    if heap.has_huge_string:  # Nested captures each copy the same text.
         numbers = range(1, len(pattern.captures) + 1)
         heap.reserve(sum(max(0, match.end(number) - match.start(number)) for number in numbers))
     captures = match.groups() if pattern.only_text else pattern.all_captures(match)
@@ -110,9 +109,12 @@ def first_match(
 def each_match(
     fn: Native, subject: Value = ABSENT, source: Value = ABSENT, start: Value = 1, *_: Value
 ) -> Value:
-    subject, source, start = _arguments(subject, source, start)
+    if type(subject) is str and type(source) is str and type(start) is int and start > 0:
+        start -= 1
+    else:
+        subject, source, start = _arguments(subject, source, start)
     heap = fn.vm.heap
-    if source.startswith("^"):  # An anchor would stop the iteration: here it is a character.
+    if source[:1] == "^":  # An anchor would stop the iteration: here it is a character.
         source = heap.new_string("%" + source)
     return heap.new_native_closure("gmatch iterator", _next_match, [subject, source, ~start])
 
@@ -134,9 +136,9 @@ def _next_match(fn: Native, *_: Value) -> Value:
     if match is None:
         return ()
     upvalues[2] = match.end()
-    if pattern.captures:
-        return _results(fn.vm.heap, pattern, match)
-    return fn.vm.heap.new_string(match[0])
+    if not pattern.captures:
+        return fn.vm.heap.new_string(match[0])
+    return _results(fn.vm.heap, pattern, match)
 
 
 @library.function("gsub")
@@ -173,13 +175,14 @@ def substitute(
     else:
         raise type_error(replacement, 3, "string/function/table")
 
-    output = Buffer(vm)
+    _in_use = PATTERNS.count_use(vm.heap, source)
+    output: Buffer | None = None  # only for a result of many pieces
     pieces: list[str] = []
     copied = count = 0
-    is_changed = False
     for match in islice(pattern.matches(subject), limit if limit > 0 else 0):
         count += 1
         if len(pieces) > BATCH:
+            output = output or Buffer(vm)
             output.add_joined(pieces)
             pieces.clear()
         value = replace(match)
@@ -192,11 +195,9 @@ def substitute(
         start, end = match.span()
         pieces += subject[copied:start], value
         copied = end
-        is_changed = True
-    if not is_changed:
-        return subject, count
-    pieces.append(subject[copied:])
-    output.add_joined(pieces)
+    if output is None:
+        return joined(vm.heap, [*pieces, subject[copied:]]) if pieces else subject, count
+    output.add_joined([*pieces, subject[copied:]])
     return output.result(), count
 
 

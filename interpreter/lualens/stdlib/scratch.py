@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Final, TypeVar
 
 from lualens.vm import frames
 from lualens.vm.errors import OutOfMemoryError
+from lualens.vm.memory import Memory, Overhead
 
 if TYPE_CHECKING:
     from lualens.vm.machine import Machine
-    from lualens.vm.memory import Memory
 
 Result = TypeVar("Result")
 
@@ -27,6 +27,7 @@ BATCH: Final = 1024
 _PYTHON_BYTES_PER_LUA_BYTE: Final = 4
 _CACHE_BYTES: Final = 4 << 20
 _CACHE_ENTRIES: Final = 1024
+_LIGHT_TEXT: Final = 64
 
 
 def reserve_scratch(python_bytes: int, heap: Memory | None = None) -> None:
@@ -39,7 +40,7 @@ def reserve_scratch(python_bytes: int, heap: Memory | None = None) -> None:
 
 def has_scratch_room(heap: Memory, python_bytes: int) -> bool:
     """For choosing between a fast way and a frugal one. This never starts a collection."""
-    return heap.total_bytes + python_bytes // _PYTHON_BYTES_PER_LUA_BYTE <= heap.limit
+    return python_bytes // _PYTHON_BYTES_PER_LUA_BYTE <= heap.room
 
 
 def blocks(text: str) -> Iterator[str]:
@@ -114,6 +115,14 @@ class TextCache(dict[str, Result]):
         self._read = read
         self._weigh = weigh
         self._weight = 0
+
+    def count_use(self, heap: Memory, text: str) -> Overhead | None:
+        """For a native to keep while it calls Lua, which may do the same again and again."""
+        if len(text) <= _LIGHT_TEXT:
+            return None
+        overhead = Overhead(heap)
+        overhead.add(self._weigh(text) // _PYTHON_BYTES_PER_LUA_BYTE)
+        return overhead
 
     def __missing__(self, text: str) -> Result:
         weight = self._weigh(text)

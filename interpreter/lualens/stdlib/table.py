@@ -38,6 +38,8 @@ library = Library()
 
 _MAX_SIZE: Final = 2**31 - 1
 _MAX_HASH_SIZE: Final = 2**30
+# So few strings of ordinary size are joined first, and checked against the limit afterwards.
+_FEW_PIECES: Final = 8
 
 
 def _check_container(vm: Machine, value: Value, position: int, *events: str) -> None:
@@ -205,6 +207,8 @@ def concatenate(
     if _in_array(container, first, last):
         values = container.array[first : last + 1]
         try:
+            if len(values) <= _FEW_PIECES and not vm.heap.has_huge_string:
+                return vm.heap.new_string(separator.join(values))
             return joined(vm.heap, values, separator)
         except TypeError:
             if len(values) <= BATCH and set(map(type, values)) <= {str, int}:

@@ -65,6 +65,8 @@ class Matcher:
 class Match:
     """One attempt at one place. Group 0 is the whole match."""
 
+    __slots__ = ("ends", "items", "starts", "subject")
+
     def __init__(self, matcher: Matcher, subject: str, start: int) -> None:
         self.items = matcher.items
         self.subject = subject
