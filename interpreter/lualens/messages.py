@@ -9,9 +9,13 @@ from gettext import NullTranslations
 catalogue = NullTranslations()
 
 
+def translated(text: str, /) -> str:
+    return catalogue.gettext(text)
+
+
 def message(text: str, /, **parts: object) -> str:
     """`message("{name} is closed.", name=name)`."""
-    return catalogue.gettext(text).format(**parts)
+    return translated(text).format(**parts)
 
 
 def plural(one: str, many: str, count: int, /, **parts: object) -> str:
@@ -22,6 +26,11 @@ def plural(one: str, many: str, count: int, /, **parts: object) -> str:
 def template(text: str, /) -> str:
     """Mark a literal in a table as a message. Pass it to `message` when it is shown."""
     return text
+
+
+def plural_template(one: str, many: str, /) -> tuple[str, str]:
+    """Likewise for `plural`."""
+    return one, many
 
 
 def listed(names: list[str], most: int = 4, total: int | None = None) -> str:

@@ -17,7 +17,6 @@ from lualens_kernel.errors import UsageError
 from lualens_kernel.export.formats import FORMATS, render_saved
 from lualens_kernel.recording import Recorder
 from lualens_kernel.render.cards import Arrow, Card, Diagram
-from lualens_kernel.views.picture import Picture
 
 REMOVED = object()
 WRONG_VALUES = [
@@ -129,11 +128,24 @@ def test_deep_nesting(document, depth, capsys):
     assert status == 0 or "its JSON is damaged" in capsys.readouterr().err
 
 
+def stored(view, version, content):
+    data = base64.b64encode(zlib.compress(json.dumps(content).encode())).decode()
+    return {"metadata": {"lualens": {"view": view, "version": version, "data": data}}}
+
+
 def test_a_damaged_key_does_not_reach_graphviz():
     card = Card("a", "plain", "a", "")
     diagram = Diagram("open", "", "", (card,), (Arrow("a", "\n", target_row=0),))
     with pytest.raises(UsageError, match="damaged"):
-        render_saved({"metadata": Picture("open", diagram).metadata()}, "svg")
+        render_saved(stored("open", 1, [diagram, {}]), "svg")
+
+
+@pytest.mark.parametrize(
+    "damage", [None, [], ["", 1, 1, [[0, 0, "x", "code", "'><u>"]], [], [], []]]
+)
+def test_a_damaged_trace_of_format_1_is_refused(damage):
+    with pytest.raises(UsageError, match="damaged"):
+        render_saved(stored("trace", 1, [None, {"trace": damage}]), "html")
 
 
 def test_text_that_is_not_unicode_is_replaced(document):

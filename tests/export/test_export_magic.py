@@ -155,7 +155,7 @@ def test_a_saved_output_has_its_snapshot(cells):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"data": "AAAA"}, "damaged"), ({"version": 99}, "another version")]
+    ("change", "message"), [({"data": "AAAA"}, "damaged"), ({"version": 99}, "newer lualens")]
 )
 def test_unreadable_saved_data_is_refused(cells, change, message):
     saved = cells.run("%gc").pictures[0]

@@ -4,8 +4,8 @@ import pytest
 
 from lualens.gc import stepping
 from lualens.gc.checker import check_heap
-from lualens.gc.journal import Journal
 from lualens.gc.marking import Marker
+from lualens.observe.journal import Journal
 from lualens.vm.objects import BLACK, GRAY, WHITE
 from oracle import VERSIONS, assert_same, machine, run_lualens, run_on
 
@@ -158,11 +158,11 @@ def test_a_cycle_step_by_step():
         steps.append(stepping.take_step(vm))
     assert (a.color, b.color, steps[-1].found) == (BLACK, GRAY, (b,))
 
-    journal = Journal()
+    journal = Journal(vm)
     vm.add_listener(journal)
     run_on(vm, "a.c = {}")
     assert (a.color, a.get("c").color) == (GRAY, WHITE)
-    assert [entry.kind for entry in journal.entries] == ["back barrier"]
+    assert [entry.deed for entry in journal.entries] == ["back barrier"]
 
     while steps[-1].kind != "finish":
         steps.append(stepping.take_step(vm))

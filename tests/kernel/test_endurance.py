@@ -10,7 +10,7 @@ import time
 import pytest
 
 from lualens.gc.checker import check_heap
-from lualens_kernel.session.pictures import Studio
+from lualens_kernel.session.pictures import Pictures
 
 INTERRUPTS = int(os.environ.get("INTERRUPTS", 100))
 CELLS = int(os.environ.get("CELLS", 1000))
@@ -93,7 +93,7 @@ def test_an_interrupt_around_the_code_still_fails_the_cell(cells, monkeypatch, m
     def interrupted(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Studio, moment, interrupted)
+    monkeypatch.setattr(Pictures, moment, interrupted)
     out = cells.run("print('ran')")
     assert (out.error.name, out.stdout) == ("Interrupted", printed)
 

@@ -2,15 +2,20 @@
 
 import json
 
+import msgspec
 import pytest
 
 from lualens.dialect import LUA_54, LUA_55
 from lualens.observe.baseline import Baseline
-from lualens.observe.document import as_document
-from lualens.observe.taking import take_snapshot
+from lualens.observe.json_form import as_document
+from lualens.observe.observer import Observer
+from lualens.observe.wording import Wording
 from lualens.vm.events import Listener
-from lualens.vm.objects import Collectable
 from lualens_kernel.recording import Recorder
+
+
+def take_snapshot(vm, whole=False):
+    return Observer(vm).observe(whole=whole).snapshot
 
 
 @pytest.fixture
@@ -125,36 +130,35 @@ def test_objects_carry_the_users_names(state, code, name):
 
 def test_changes_are_marked_against_a_baseline(cells):
     cells.run("local a, nan, t = 1, 0/0, {x = 1}; function f() return a, nan, t end")
-    before = Baseline(cells.session.vm)
+    before = Baseline.of_heap(cells.session.vm)
     cells.run("a = 1.0; nan = 0/0; t.x, t.y = nil, {}")
-    things = take_snapshot(cells.session.vm, before).objects.values()
-    changes = [(one.name, link.label, link.was) for one in things for link in one.links if link.was]
+    seen = Observer(cells.session.vm, before).observe()
+    words = Wording(seen.snapshot.names)
+    changes = [
+        (words.name(holder), words.label(one.link), one.old.text)
+        for holder, found in seen.changes.links.items()
+        for one in found
+    ]
     assert sorted(changes) == [("a", "", "1"), ("t", "x", "1"), ("t", "y", "nil")]
-    assert [one.name for one in things if one.is_new] == ["t.y"]
+    new = [one for one in seen.snapshot.objects if one > seen.changes.newer_than]
+    assert list(map(words.name, new)) == ["t.y"]
 
 
 def test_a_large_heap_is_counted_exactly_but_described_in_part(cells):
     cells.run("%diagrams off\nt = {}\nfor i = 1, 5000 do t[i] = {} end")
     snapshot = take_snapshot(cells.session.vm)
-    tallies = {family.site: (one.objects, one.bytes) for family, one in snapshot.census.items()}
+    tallies = {str(one.family.site): (one.objects, one.bytes) for one in snapshot.census}
     assert tallies["In[1]:3"] == (5000, 5000 * 48)
     assert len(snapshot.objects) < 200 and not snapshot.is_complete
 
 
-def test_a_snapshot_holds_no_live_object(cells):
+def test_a_snapshot_is_plain_data(cells):
     cells.run(
         "local t = setmetatable({{}}, {__mode = 'v'}); f = coroutine.wrap(function() return t end)"
     )
-    pending, seen = [take_snapshot(cells.session.vm)], set()
-    while pending:
-        item = pending.pop()
-        seen.add(type(item))
-        assert not isinstance(item, Collectable | list | dict | set)
-        if hasattr(item, "items"):
-            pending += item.items()
-        elif isinstance(item, tuple):
-            pending += item
-    assert {str, int, bool} <= seen
+    snapshot = take_snapshot(cells.session.vm)
+    assert len(snapshot.objects) == 7
+    assert msgspec.json.decode(msgspec.json.encode(snapshot), type=type(snapshot)) == snapshot
 
 
 @pytest.mark.parametrize("dialect", [LUA_55, LUA_54], ids=["5.5", "5.4"])
@@ -168,10 +172,10 @@ def test_a_snapshot_can_be_taken_before_every_instruction(dialect):
         def before_instruction(self, activation, starts_line):
             for stack in take_snapshot(vm).stacks:
                 slots = [slot for call in stack.calls for slot in call.slots]
-                assert [slot.upvalue for slot in slots if slot.upvalue] == list(stack.open)
+                assert [slot.upvalue for slot in slots if slot.upvalue] == list(stack.open[::-1])
                 numbers = [slot.number for slot in slots]
-                assert numbers == sorted(set(numbers), reverse=True)
-                seen.extend((slot.name, slot.role) for slot in slots)
+                assert numbers == sorted(set(numbers))
+                seen.extend((slot.name, slot.must_close) for slot in slots)
 
     cells.run("%diagrams off\nlocal earlier = 1")
     vm.add_listener(Watcher())
@@ -186,4 +190,4 @@ def test_a_snapshot_can_be_taken_before_every_instruction(dialect):
         end)
         for i = 1, 2 do local f = co(i); pcall(function() error(f) end) end""")
     assert output.error is None
-    assert {("g", "to be closed"), ("(for state)", "to be closed"), ("earlier", "")} <= set(seen)
+    assert {("g", True), ("(for state)", True), ("earlier", False)} <= set(seen)

@@ -12,12 +12,10 @@ from PIL import Image
 from traced_programs import PROGRAMS
 from tracing import film_in, storyboard_images, traced
 
-from lualens_kernel.errors import UsageError
 from lualens_kernel.export.formats import Options, render_saved
 from lualens_kernel.recording import Recorder
-from lualens_kernel.render.player import animation as films
 from lualens_kernel.render.player.shapes import Box, Text
-from lualens_kernel.views.picture import Picture
+from lualens_kernel.views.trace import view
 
 SMALL = "do\n  local n = 7\n  f = function() return n end\nend\nprint(f())"
 
@@ -154,7 +152,7 @@ def test_a_long_run_is_folded_and_says_so(cells):
 
 
 def test_a_heavy_film_is_cut_to_size(cells, monkeypatch):
-    monkeypatch.setattr(films, "MAX_BYTES", 20_000)
+    monkeypatch.setattr(view, "MAX_BYTES", 20_000)
     film = film_in(traced(cells, "t = {}\nfor i = 1, 100 do\nt[1] = i\nend"))
     assert len(json.dumps(film)) <= 20_000 and "of 204 steps" in film.summary
 
@@ -226,9 +224,26 @@ def test_a_saved_trace_exports_without_its_kernel(cells):
 
 
 @pytest.mark.parametrize(
-    "damage", [None, [], ["", 1, 1, [[0, 0, "x", "code", "'><u>"]], [], [], []]]
+    ("source", "sentence"),
+    [
+        (
+            "local t = {} for i = 1, 1 do end",
+            "New local `t` = `table #3`. A pass of the loop begins,",
+        ),
+        (
+            "local t = {5, 3, 8, 1, 9, 2, 7, 4}\nt[7], t[8] = t[8], t[7]",
+            "`t[7]` is now `4`. `t[8]`",
+        ),
+        ("local t = {5, 3, 8, 1, 9, 2, 7, 4}\ntable.insert(t, 42)", "`t[9]` is now `42`."),
+        ("local t = {('x'):rep(500):byte(1, -1)}\nt[400] = 1", "`t[400]` is now `1`."),
+        ("local t = {('ab'):rep(250):byte(1, -1)}\ntable.remove(t, 1)", "(496 more changes.)"),
+    ],
 )
-def test_damaged_saved_data_is_refused(damage):
-    saved = {"metadata": Picture("trace", extras={"trace": damage}).metadata()}
-    with pytest.raises(UsageError, match="damaged"):
-        render_saved(saved, "html")
+def test_every_change_is_told_or_counted(cells, source, sentence):
+    assert sentence in words(traced(cells, source))
+
+
+def test_a_declaration_that_runs_again_makes_no_new_local(cells):
+    cells.run("local n = 1", cell_id="a")
+    [output] = cells.run("%%trace\nlocal n = 2", cell_id="a").pictures
+    assert "`n` is now `2`." in words(output)

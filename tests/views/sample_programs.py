@@ -18,7 +18,7 @@ def diagram_of(transcript, view=None):
     """The last diagram of that view, read back from the output's metadata."""
     assert transcript.error is None, transcript.error
     pictures = map(Picture.from_output, transcript.pictures)
-    return [picture.diagram for picture in pictures if view in (None, picture.view)][-1]
+    return [picture.drawing for picture in pictures if view in (None, picture.view)][-1]
 
 
 def words_of(transcript):

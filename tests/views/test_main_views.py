@@ -59,7 +59,7 @@ def test_like_closures_fold_but_the_changed_and_the_shared_stay(cells):
 def test_env_is_drawn_when_asked_for_or_replaced(cells):
     cells.run("function f() print() end")
     assert "_G" not in words_of(cells.run("%upvalues"))
-    assert "1: _ENV -> _ENV (closed" in words_of(cells.run("%upvalues env:"))
+    assert "1: _ENV (#2) -> _ENV (closed" in words_of(cells.run("%upvalues env:"))
     assert "limit = 3" in words_of(run_program(cells, "sandbox")[0])
 
 
@@ -87,10 +87,12 @@ def test_the_list_runs_from_the_highest_slot_down(cells):
         assert row.text.startswith(f"{cards[arrow.source].title} = ")
 
 
-def test_a_stack_shows_pending_variables_and_hides_a_numeric_loops_state(cells):
+def test_a_stack_shows_pending_variables_and_a_generic_loops_state_only(cells):
     words = words_of(run_program(cells, "pipeline")[0])
     assert "1: log = table #12 (to be closed)" in words
-    assert "2: (for state) (numeric loop)" in words
+    assert "4: (iterator) = function #8" in words
+    words = words_of(cells.run("%reset\nfor i = 7, 7 do require('lualens').draw('open') end"))
+    assert words.endswith("notebook (In[2]:2)\n  2: i = 7")
 
 
 def test_a_redeclared_variable_leaves_the_list(cells):
@@ -210,7 +212,7 @@ def path_of(diagram):
 
 
 def test_why_finds_a_leak_through_an_upvalue(cells):
-    diagram = Picture.from_output(run_program(cells, "handlers")[1].pictures[0]).diagram
+    diagram = Picture.from_output(run_program(cells, "handlers")[1].pictures[0]).drawing
     assert path_of(diagram) == ["bus", "handlers", "click", "[1]", "window", "its value"]
     assert diagram.notes[-1].text == "Every other reference to it is weak."
 

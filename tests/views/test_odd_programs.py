@@ -6,7 +6,7 @@ import io
 import pytest
 from PIL import Image
 
-from lualens.observe import taking
+from lualens.observe import observer
 from lualens_kernel.render.dot import to_dot
 from lualens_kernel.render.engine import laid_out
 from lualens_kernel.views.picture import Picture
@@ -58,7 +58,7 @@ def test_an_environment_that_is_drawn_is_counted(cells):
 def test_unconnected_closures_read_from_the_top_down(cells):
     code = "".join(f"do local v; function f{n}() return v end end\n" for n in range(3))
     [output] = cells.run(f"%%upvalues\n{code}").pictures
-    diagram = Picture.from_output(output).diagram
+    diagram = Picture.from_output(output).drawing
     with laid_out(to_dot(diagram)) as layout:
         lines = [line.split() for line in layout.render("plain").decode().splitlines()]
     heights = {line[1]: float(line[3]) for line in lines if line[0] == "node"}
@@ -74,8 +74,8 @@ def test_the_png_is_white_to_its_edges(cells):
 
 
 def test_pictures_of_one_instant_share_a_snapshot(cells, monkeypatch):
-    taken, take = [], taking.take_snapshot
-    monkeypatch.setattr(taking, "take_snapshot", lambda *a, **k: taken.append(1) or take(*a, **k))
+    taken, take = [], observer.Census
+    monkeypatch.setattr(observer, "Census", lambda *a, **k: taken.append(1) or take(*a, **k))
     assert len(words(cells, f"%%upvalues\n%%open\n%%gc\n{COUNTER}")) == 3
     assert len(taken) == 1
 

@@ -8,6 +8,7 @@ import pytest
 from sample_programs import PROGRAMS, diagram_of, svg_of, svg_text, words_of
 
 from lualens.dialect import LUA_54, LUA_55
+from lualens.observe.observer import Observer
 from lualens_kernel.export.formats import render_saved
 from lualens_kernel.recording import Recorder
 from lualens_kernel.render import engine, forms
@@ -60,7 +61,7 @@ def test_auto_draws_when_an_object_with_a_finalizer_is_let_go(cells):
 def test_a_plain_cell_takes_no_snapshot(cells, monkeypatch):
     cells.run(SETTING + "weak = setmetatable({}, {__mode = 'v'})")
     cells.run("for i = 1, 1000 do plain[i] = {} end")
-    monkeypatch.setattr(pictures.Studio, "snapshot", None)
+    monkeypatch.setattr(Observer, "observe", None)
     output = cells.run("print(1)")
     assert (output.stdout, output.stderr) == ("1\n", "")
 

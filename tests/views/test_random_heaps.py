@@ -7,10 +7,11 @@ from sample_programs import diagram_of, svg_of
 
 from lualens.gc.checker import reachable
 from lualens.gc.references import references
+from lualens.observe.observer import Observer
+from lualens.observe.reachability import Reachability, is_users
 from lualens.observe.retention import explain
-from lualens.observe.survey import Survey, is_users
-from lualens.observe.taking import take_snapshot
 from lualens_kernel.recording import Recorder
+from lualens_kernel.views.canvas import Canvas
 from lualens_kernel.views.folding import Folding
 from lualens_kernel.views.parts import key_of
 
@@ -81,14 +82,14 @@ def check_collector_picture(vm, diagram):
 
 def check_paths(vm, chance):
     alive = reachable(vm)
-    assert set(Survey(vm).holders) == alive
+    assert set(Reachability(vm).holders) == alive
     users = [one for one in vm.heap.objects() if is_users(vm, one)]
-    folding = Folding(take_snapshot(vm), only_news=False, most_cards=16)
+    folding = Folding(Canvas(Observer(vm).observe()), only_news=False, most_cards=16)
     assert len(folding.shown) + sum(sum(fold.colors) for fold in folding.folds) == len(users)
     for one in chance.sample(users, min(len(users), 2)):
-        retention = explain(vm, one)
+        retention = explain(Observer(vm), one)
         assert (retention.verdict != "unreachable") == (one in alive)
-        assert all(hop.strength in ("strong", "ephemeron") for hop in retention.path)
+        assert all(hop.keeps_alive for hop in retention.path)
     return users
 
 

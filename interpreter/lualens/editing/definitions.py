@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Final, TypeAlias
 
 from lualens.editing import replacing
-from lualens.gc.references import references
+from lualens.gc.references import Via, references
 from lualens.scalars import Value
 from lualens.vm import upvalues
 from lualens.vm.functions import Closure
@@ -42,12 +42,14 @@ class Definitions:
         self.ids = {one.id for one in found}
         holders: defaultdict[Collectable, list[Table]] = defaultdict(list)
         for holder in found:
-            for target, via, label, _ in references(vm, holder):
+            for via, _, label, target in references(vm, holder):
                 if not is_defined(target):
                     continue
-                if label is None or (type(label) is str and via != "key"):
+                if type(holder) is Closure:
+                    label = holder.prototype.upvalues[label - 1].name
+                if label is None or (type(label) is str and via is not Via.KEY):
                     self.members[holder.id][via, label] = target.id
-                if via == "field":
+                if via is Via.FIELD:
                     holders[target].append(holder)
                 if target.id not in self.ids:
                     self.ids.add(target.id)

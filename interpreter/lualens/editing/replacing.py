@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from lualens.gc import checker
+from lualens.observe.reachability import Reachability
 from lualens.scalars import Value
 from lualens.vm import frames, upvalues
 from lualens.vm.execution.routine import Routine
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def reachable(vm: State) -> list[Collectable]:
     """Oldest first. Any other object may be half swept, and must not be touched."""
-    return sorted(checker.reachable(vm), key=lambda one: one.id)
+    return sorted(Reachability(vm).holders, key=lambda one: one.id)
 
 
 def reachable_closures(vm: State) -> list[Closure]:

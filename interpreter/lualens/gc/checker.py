@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from lualens.gc.collector import ATOMIC, PROPAGATE, SWEEP
 from lualens.gc.marking import roots
-from lualens.gc.references import references
+from lualens.gc.references import Strength, references
 from lualens.vm import frames
 from lualens.vm.objects import BLACK, GRAY, WHITE, Collectable
 from lualens.vm.table import Table
@@ -37,10 +37,10 @@ def reachable(vm: State) -> set[Collectable]:
             continue
         found.add(current)
         pending += waiting.pop(current, ())
-        for target, _, key, strength in references(vm, current):
-            if strength == "ephemeron" and key not in found:
+        for _, strength, key, target in references(vm, current):
+            if strength is Strength.EPHEMERON and key not in found:
                 waiting.setdefault(key, []).append(target)
-            elif strength != "weak":
+            elif strength is not Strength.WEAK:
                 pending.append(target)
     return found
 

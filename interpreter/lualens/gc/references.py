@@ -1,91 +1,141 @@
-"""Who refers to whom, spelled out. The heap checker and the pictures read the heap through this.
+"""What an object holds. The checker and every picture read the heap through this one definition.
 
-The marker walks the same references, but without naming them, for speed.
+The marker has a loop of its own, for speed, and is tested against it.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any, Final, NamedTuple, TypeAlias
 
+from lualens.compiler.loops import LOOP_STATE
 from lualens.gc.marking import weakness
 from lualens.scalars import Value
 from lualens.vm import frames
+from lualens.vm.errors import LuaError
 from lualens.vm.functions import Closure, NativeClosure
-from lualens.vm.objects import Collectable, Userdata
-from lualens.vm.table import Table
+from lualens.vm.objects import Collectable
+from lualens.vm.table import NO_ARRAY, Table
 from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
+from lualens.vm.values import OBJECT_TYPES
 
 if TYPE_CHECKING:
     from lualens.vm.machine import Machine
 
 
+class Via(StrEnum):
+    """How a value is held, and what its label is."""
+
+    FIELD = "field"  # the key
+    KEY = "key"  # the value stored under it
+    METATABLE = "metatable"
+    UPVALUE = "upvalue"  # its number in the closure, from 1
+    VALUE = "value"  # of an upvalue, or one of a native closure's
+    LOCAL = "local"  # the variable's name
+    STACK = "stack"  # a temporary, an argument, a loop's state or a running function
+    OPEN_LIST = "open list"
+
+
+class Strength(StrEnum):
+    STRONG = "strong"
+    WEAK = "weak"
+    EPHEMERON = "ephemeron"  # strong only once its label, the key, is reachable
+
+
 class Reference(NamedTuple):
-    """One reference to a collectable object.
+    via: Via
+    strength: Strength
+    label: Value
+    target: Value
 
-    via        label
-    field      the key
-    key        the value stored under it
-    metatable
-    upvalue    its name (from a closure), or None (from a thread's open list)
-    value      (from an upvalue, or from a native closure)
-    local      the variable's name
-    stack      (a temporary, an argument or a running function)
-    """
 
-    target: Collectable
-    via: str
-    label: Value = None
-    # "strong", "weak", or "ephemeron": strong only once `label`, the key, is reachable.
-    strength: str = "strong"
+# Values that are held in one way, and their labels. A heap may have millions of objects, so these
+# are views of an object's own lists, with its scalars and its nils.
+Holding: TypeAlias = tuple[Via, Strength, Any, Any]
+
+_FIELD, _METATABLE, _UPVALUE, _VALUE = Via.FIELD, Via.METATABLE, Via.UPVALUE, Via.VALUE
+_STRONG: Final = Strength.STRONG
+_NO_LABEL: Final = (None,)
+
+
+def holdings(vm: Machine, holder: Value, error: LuaError | None = None) -> list[Holding]:
+    """The frames that `error` has just left count as the running thread's."""
+    kind = type(holder)
+    if kind is Closure:
+        return [(_UPVALUE, _STRONG, range(1, len(holder.upvalues) + 1), holder.upvalues)]
+    if kind is Upvalue:
+        return [(_VALUE, _STRONG, _NO_LABEL, (holder.store[holder.position],))]
+    if kind is NativeClosure:
+        return [_unlabelled(_VALUE, holder.upvalues)]
+    if kind is Thread:
+        return _of_thread(vm, holder, error if holder is vm.thread else None)
+    found: list[Holding] = []
+    meta = holder.meta
+    if kind is Table:
+        array, entries = holder.array, holder.hash
+        weak_keys = weak_values = False
+        if meta is not None and "__mode" in meta.hash:
+            weak_keys, weak_values = weakness(holder)
+        strength = Strength.WEAK if weak_values else _STRONG
+        if array is not NO_ARRAY:
+            found.append((_FIELD, strength, range(len(array)), array))
+        if entries and OBJECT_TYPES.isdisjoint(map(type, entries)):
+            found.append((_FIELD, strength, entries, entries.values()))
+        elif entries:
+            found += _with_object_keys(entries, weak_keys, strength)
+    if meta is not None:
+        found.append((_METATABLE, _STRONG, _NO_LABEL, (meta,)))
+    return found
 
 
 def references(vm: Machine, holder: Collectable) -> Iterator[Reference]:
-    if isinstance(holder, Table | Userdata) and holder.meta is not None:
-        yield Reference(holder.meta, "metatable")
-    if isinstance(holder, Table):
-        yield from _table_references(holder)
-    elif isinstance(holder, Closure):
-        for upvalue, descriptor in zip(holder.upvalues, holder.prototype.upvalues, strict=False):
-            yield Reference(upvalue, "upvalue", descriptor.name)
-    elif isinstance(holder, Upvalue | NativeClosure):
-        values = [holder.value] if isinstance(holder, Upvalue) else holder.upvalues
-        yield from (Reference(one, "value") for one in values if isinstance(one, Collectable))
-    elif isinstance(holder, Thread):
-        yield from _thread_references(vm, holder)
+    """One by one, and only those to objects."""
+    for via, strength, labels, values in holdings(vm, holder):
+        for label, value in zip(labels, values, strict=True):
+            if isinstance(value, Collectable):
+                yield Reference(via, strength, label, value)
 
 
-def _table_references(table: Table) -> Iterator[Reference]:
-    weak_keys, weak_values = weakness(table)
-    for key, value in table.items():
-        key_is_object = isinstance(key, Collectable)
-        if key_is_object:
-            yield Reference(key, "key", value, "weak" if weak_keys else "strong")
-        if isinstance(value, Collectable):
-            if weak_values:
-                yield Reference(value, "field", key, "weak")
-            else:
-                is_ephemeron = weak_keys and key_is_object
-                yield Reference(value, "field", key, "ephemeron" if is_ephemeron else "strong")
+def _unlabelled(via: Via, values: list[Value]) -> Holding:
+    return via, _STRONG, _NO_LABEL * len(values), values
 
 
-def _thread_references(vm: Machine, thread: Thread) -> Iterator[Reference]:
-    named: list[tuple[str, Value]] = []
-    unnamed = list(frames.values_outside_frames(vm, thread))
-    if thread is vm.main_thread:
-        named += vm.notebook.named_values()
-    for frame in frames.of_thread(vm, thread):
+def _with_object_keys(
+    entries: dict[Value, Value], weak_keys: bool, strength: Strength
+) -> list[Holding]:
+    plain = {key: value for key, value in entries.items() if type(key) not in OBJECT_TYPES}
+    # A removed key stays in its table, but keeps nothing alive.
+    keyed = {key: value for key, value in entries.items() if key not in plain and value is not None}
+    is_ephemeron = weak_keys and strength is _STRONG
+    return [
+        (_FIELD, strength, plain, plain.values()),
+        (Via.KEY, Strength.WEAK if weak_keys else _STRONG, keyed.values(), keyed),
+        (_FIELD, Strength.EPHEMERON if is_ephemeron else strength, keyed, keyed.values()),
+    ]
+
+
+def _of_thread(vm: Machine, thread: Thread, error: LuaError | None) -> list[Holding]:
+    """Variables come outermost first, since those names last longest."""
+    named = vm.notebook.named_values() if thread is vm.main_thread else []
+    unnamed = frames.values_outside_frames(vm, thread)
+    for frame, _ in frames.with_bases(vm, thread, error):
         registers = frame.registers()
-        named += [(local.name, registers[local.register]) for local in frame.active_locals()]
+        # A cell's frame has the top-level locals among its own.
+        is_cell = frame.prototype is not None and frame.prototype.cell is not None
+        listed = {one.register for one in vm.notebook.variables()} if is_cell else ()
+        named += [
+            (local.name, registers[local.register])
+            for local in frame.active_locals()
+            if local.name != LOOP_STATE and local.register not in listed
+        ]
         unnamed += frame.live_values()
-    seen = set()
-    for name, value in named:
-        if isinstance(value, Collectable):
-            seen.add(value)
-            yield Reference(value, "local", name)
-    for value in unnamed:
-        if isinstance(value, Collectable) and value not in seen:
-            seen.add(value)
-            yield Reference(value, "stack")
-    yield from (Reference(upvalue, "upvalue") for upvalue in thread.open_upvalues)
+    values = [value for _, value in named]
+    has_name = set(values)
+    others = (one for one in unnamed if isinstance(one, Collectable) and one not in has_name)
+    return [
+        (Via.LOCAL, _STRONG, [name for name, _ in named], values),
+        _unlabelled(Via.STACK, list(dict.fromkeys(others))),
+        _unlabelled(Via.OPEN_LIST, thread.open_upvalues),
+    ]

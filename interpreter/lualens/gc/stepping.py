@@ -2,34 +2,40 @@
 
 from __future__ import annotations
 
+from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from lualens.gc.collector import ATOMIC, FINALIZE, PAUSE, PROPAGATE, SWEEP
 from lualens.vm import entry
-from lualens.vm.objects import WHITE, Collectable
+from lualens.vm.objects import GRAY, WHITE, Collectable
 
 if TYPE_CHECKING:
     from lualens.gc.heap import State
 
 
+class StepKind(StrEnum):
+    """What a step did, with its subject, and what it found."""
+
+    START = "start"  # found: the roots, now gray
+    VISIT = "visit"  # the object, now black; found: what it turned gray
+    DEFER = "defer"  # likewise, but the object stays gray until the atomic phase
+    LIBRARY = "library"  # found: the user's objects that the library's turned gray
+    ATOMIC = "atomic"
+    KEEP = "keep"  # the object, white again
+    FREE = "free"  # the object
+    SWEPT = "swept"  # only the library was left
+    FINALIZE = "finalize"  # the object
+    FINISH = "finish"
+    MINOR = "minor"  # a whole collection
+    MAJOR = "major"
+    PHASE = "phase"  # the rest of one
+    CYCLE = "cycle"  # a whole one, from the start
+
+
 class Step(NamedTuple):
-    """What one step did. The heap's journal has what it freed, cleared and queued.
+    """Listeners are told what it freed, cleared and queued."""
 
-    kind      subject                       found
-    start                                   the roots, now gray
-    visit     the object visited            what it turned gray
-    library                                 the user's objects that the library's turned gray
-    atomic
-    keep      the object, white again
-    free      the object
-    swept     (only the library was left)
-    finalize  the object
-    finish
-    minor     (a whole minor collection)
-    major     (a whole major collection)
-    """
-
-    kind: str
+    kind: StepKind
     subject: Collectable | None = None
     found: tuple[Collectable, ...] = ()
 
@@ -43,21 +49,21 @@ def take_step(vm: State) -> Step:
     return step
 
 
-def finish_phase(vm: State) -> list[Step]:
-    """Run to the start of the next phase; returns the first steps taken."""
+def finish_phase(vm: State) -> Step:
+    """Run to the start of the next phase."""
     collector = vm.heap.collector
     phase = collector.phase
-    steps = [take_step(vm)]
-    while collector.phase is phase and phase is not PAUSE:
-        if len(steps) < 200:
-            steps.append(take_step(vm))
-        else:
-            entry.run_for_host(vm, lambda: collector.advance(10_000))
-    return steps
+    first = take_step(vm)
+    if phase is PAUSE or phase is ATOMIC:  # these are one step long
+        return first
+    while collector.phase is phase:
+        entry.run_for_host(vm, lambda: collector.advance(10_000))
+    return Step(StepKind.PHASE)
 
 
-def collect(vm: State) -> None:
+def collect(vm: State) -> Step:
     entry.run_for_host(vm, vm.heap.collector.collect)
+    return Step(StepKind.CYCLE)
 
 
 def _is_library(vm: State, one: Collectable) -> bool:
@@ -67,7 +73,7 @@ def _is_library(vm: State, one: Collectable) -> bool:
 def _take_step(vm: State) -> Step:
     collector = vm.heap.collector
     if collector.is_generational:
-        return Step("major" if collector.step() else "minor")
+        return Step(StepKind.MAJOR if collector.step() else StepKind.MINOR)
     phase = collector.phase
     if phase is PROPAGATE and collector.marker.gray:
         return _visit(vm)
@@ -77,10 +83,10 @@ def _take_step(vm: State) -> Step:
     subject = queue[0] if phase is FINALIZE and queue else None
     collector.advance(1)
     if phase is PAUSE:
-        return Step("start", found=tuple(collector.marker.gray))
+        return Step(StepKind.START, found=tuple(collector.marker.gray))
     if phase is ATOMIC:
-        return Step("atomic")
-    return Step("finish") if subject is None else Step("finalize", subject)
+        return Step(StepKind.ATOMIC)
+    return Step(StepKind.FINISH) if subject is None else Step(StepKind.FINALIZE, subject)
 
 
 def _visit(vm: State) -> Step:
@@ -92,19 +98,23 @@ def _visit(vm: State) -> Step:
             gray.append(gray.pop(place))
             waiting = len(gray) - 1
             collector.advance(1)
-            return Step("visit", subject, tuple(gray[waiting:]))
+            return Step(
+                StepKind.DEFER if subject.color == GRAY else StepKind.VISIT,
+                subject,
+                tuple(gray[waiting:]),
+            )
     while library := [place for place, one in enumerate(gray) if _is_library(vm, one)]:
         gray.append(gray.pop(library[-1]))
         collector.advance(1)
-    return Step("library", found=tuple(gray))
+    return Step(StepKind.LIBRARY, found=tuple(gray))
 
 
 def _sweep(vm: State) -> Step:
     collector = vm.heap.collector
     while collector.phase is SWEEP:
         subject = collector.unswept[collector.swept_count]
-        kind = "free" if subject.color == WHITE else "keep"
+        kind = StepKind.FREE if subject.color == WHITE else StepKind.KEEP
         collector.advance(1)
         if subject.id > 0:
             return Step(kind, subject)
-    return Step("swept")
+    return Step(StepKind.SWEPT)

@@ -1,16 +1,13 @@
-"""Looking at a machine without changing it.
+"""Looking at a machine without changing it: no Lua code runs, and no Lua object is made or kept.
 
-    before = Baseline(vm)
-    ...                                   # Lua runs
-    snapshot = take_snapshot(vm, before)  # plain data, with what has changed marked
+before = Baseline.of_heap(vm)
+...                                     # Lua runs
+snapshot, changes = Observer(vm, before).observe()
 
-Nothing here runs Lua code, makes a Lua object or adds to the collector's debt.
-
-    survey      what is reachable, and by which shortest path
-    naming      the user's names for objects, from those paths
-    baseline    what is remembered in order to see changes
-    census      every object counted, and the few worth describing chosen
-    describing, stacks, collecting    objects, threads and the collector as plain data
-    snapshot    that data's types; `taking` puts them together, and `document` makes JSON
-    retention   why one object is alive
+model         the facts' types               reachability  what is alive, and by which path
+selection     which objects to describe      reading, stacks, collector  describing them
+names         what the user calls them       wording       facts as short text
+baseline      the machine as it was          diff          what differs between two snapshots
+journal       what the collector did         retention     why one object is alive
+paths         `a.b[1]`, read raw             trace/        a run as a series of snapshots
 """

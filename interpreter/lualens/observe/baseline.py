@@ -1,19 +1,23 @@
-"""What is remembered of a machine so that a later snapshot can mark what has changed.
+"""The machine as it was, kept cheaply until someone wants to compare with it.
 
-One is taken before every cell, so its cost is bounded whatever the heap's size. On a large heap it
-watches only the newest objects and what variables lead to at once. The collector knows nothing of
-it, so it keeps no Lua object alive.
+One is taken before every cell, and most are never looked at. So it holds shallow copies, and only
+of a bounded number of objects, and turns them into a snapshot on request. The collector knows
+nothing of it, so it keeps no Lua object alive.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from itertools import chain, islice, takewhile
-from typing import TYPE_CHECKING, Final
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, compress, count, islice, starmap, takewhile, zip_longest
+from operator import attrgetter, getitem, is_not, or_
+from typing import Final, TypeVar
 
-from lualens.gc.journal import Journal, journal_of
-from lualens.gc.marking import weakness
-from lualens.observe.survey import is_users
+from msgspec.structs import replace
+
+from lualens.gc.heap import State
+from lualens.observe.model import Holder, Name, Snapshot, Stack, Thing
+from lualens.observe.reading import COLORS, Reader
+from lualens.observe.values import variable_name
 from lualens.scalars import Value
 from lualens.vm.functions import Closure
 from lualens.vm.objects import Collectable
@@ -22,17 +26,12 @@ from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
 from lualens.vm.values import OBJECT_TYPES
 
-if TYPE_CHECKING:
-    from lualens.gc.heap import State
+Described = TypeVar("Described", Holder, Thing)
 
-_WHOLLY_WATCHED: Final = 12_000  # objects in a heap whose every upvalue is watched
+WHOLLY_WATCHED: Final = 12_000  # objects in a heap whose every upvalue is watched
 _CLOSELY_WATCHED: Final = 400  # and whose every table, closure and colour is too
-_MOST: Final = 200  # of anything else
+MOST: Final = 200  # of anything else
 _LARGEST_TABLE: Final = 128
-_COLLECTOR_NEWS: Final = ("collectgarbage", "weak table", "weak key cleared", "weak value cleared")
-_BARRIERS: Final = ("back barrier", "forward barrier")
-_FINALIZING: Final = ("queued", "finalized")
-_FATEFUL: Final = ("__gc", "__mode")
 
 
 def object_count(vm: State) -> int:
@@ -41,138 +40,161 @@ def object_count(vm: State) -> int:
     return listed + len(heap.collector.unswept) - heap.collector.swept_count
 
 
-def differs(old: Value, new: Value) -> bool:
+def newest_id(vm: State) -> int:
+    return max(next(vm.heap.newest_first()).id, 0)
+
+
+def named_objects(vm: State) -> dict[Value, str]:
+    """The objects that the newest globals and top-level locals hold."""
+    globals_ = islice(reversed(vm.globals.hash.items()), 2 * MOST)
+    newest = list(islice(reversed(vm.notebook.residents), 2 * MOST))[::-1]
+    top_level = ((one.variable.name, vm.notebook.value_of(one.variable)) for one in newest)
+    return {
+        value: name
+        for name, value in chain(globals_, top_level)
+        if type(value) in OBJECT_TYPES and value.id > 0 and type(name) is str
+    }
+
+
+def _list_of(thread: Thread) -> Stack:
+    """Only the head of its open list."""
+    head = tuple(one.id for one in reversed(thread.open_upvalues[-MOST:]))
+    return Stack(thread.id, thread.status, head, len(thread.open_upvalues))
+
+
+class Baseline:
+    def __init__(
+        self,
+        vm: State,
+        objects: Sequence[Value],
+        stacks: Sequence[Stack],
+        names: Mapping[int, Name],
+        newest_birth: int = 0,
+    ) -> None:
+        """`names` are what objects have been called, for those that will lose their name."""
+        self._vm = vm
+        self.newest_id = newest_id(vm)
+        self.stacks = stacks
+        self.names = names
+        self.copies = {one: _copy(one) for one in objects if type(one) in (Table, Closure)}
+        # There may be thousands of upvalues, so only those found to be touched get a copy.
+        self.upvalues = [one for one in objects if type(one) is Upvalue]
+        self._values, self._reasons = _values_of(self.upvalues), _reasons_of(self.upvalues)
+        self.variables: dict[Value, str] = {}
+        self._colors: dict[int, int] = {}
+        self._newest_birth = newest_birth
+
+    @classmethod
+    def of_heap(cls, vm: State, names: dict[int, Name] | None = None) -> Baseline:
+        """Of a large heap, the newest objects and what variables lead to at once.
+
+        The variables' names are added to `names`.
+        """
+        heap, size, named = vm.heap, object_count(vm), named_objects(vm)
+        near: list[Value] = [*named, *islice(heap.newest_first(), MOST)]
+        if size <= _CLOSELY_WATCHED:
+            near = list(heap.objects())
+        closures = [one for one in near if type(one) is Closure]
+        threads = {vm.main_thread: None, **dict.fromkeys(heap.threads[-MOST:])}
+        reached = (one.open_upvalues[-MOST:] for one in threads)
+        around = chain(near, *(one.upvalues for one in closures), *reached)
+        candidates = heap.objects() if size <= WHOLLY_WATCHED else around
+        upvalues = [one for one in candidates if type(one) is Upvalue]
+        captured = islice((one for one in _values_of(upvalues) if type(one) is Table), MOST)
+        tables = (
+            one
+            for one in chain(captured, near[:_CLOSELY_WATCHED])
+            if type(one) is Table and one.id > 0
+            if one.array_size + len(one.hash) <= _LARGEST_TABLE
+        )
+        names = {} if names is None else names
+        names.update({one.id: Name((variable_name(name),)) for one, name in named.items()})
+        baseline = cls(vm, [*closures, *upvalues, *tables], list(map(_list_of, threads)), names)
+        baseline.variables = named
+        baseline._colors = {one.id: one.color for one in (vm.main_thread, vm.globals, *near)}
+        baseline._colors.pop(vm.registry.id, None)  # as a root it stands for the whole library
+        return baseline
+
+    def new_objects(self) -> Iterator[Collectable]:
+        return takewhile(lambda one: one.id > self.newest_id, self._vm.heap.newest_first())
+
+    def changed_lists(self, threads: Iterable[Thread]) -> Iterator[Thread]:
+        """Those that are worth a look: the open list is new, or not what it was."""
+        known = {stack.id: (stack.open, stack.open_count) for stack in self.stacks}
+        for thread in threads:
+            if thread.id in known or thread.id > self.newest_id:
+                now = _list_of(thread)
+                if known.get(thread.id, ((), 0)) != (now.open, now.open_count):
+                    yield thread
+
+    def touched(self) -> list[Value]:
+        """The objects that are no longer like their copies."""
+        is_written = map(is_not, self._values, _values_of(self.upvalues))
+        is_closed = map(is_not, self._reasons, _reasons_of(self.upvalues))
+        for place in compress(count(), map(or_, is_written, is_closed)):
+            copy = self.copies[self.upvalues[place]] = Upvalue()
+            copy.store, copy.position, copy.closed_by = self._values, place, self._reasons[place]
+        return [one for one, copy in self.copies.items() if _is_touched(one, copy)]
+
+    def touched_keys(self, table: Table) -> list[Value]:
+        old = self.copies[table]
+        indices = compress(count(), starmap(is_not, zip_longest(old.array, table.array)))
+        keys = dict.fromkeys(chain(indices, table.hash, old.hash))
+        return [key for key in keys if _differs(old.get(key), table.get(key))]
+
+    def snapshot(self, reader: Reader, now: Snapshot, touched: Iterable[Value]) -> Snapshot:
+        """What `now` describes, as it was. `reader` is the one that made `now`."""
+        by_id = {one.id: one for one in touched}
+
+        def earlier(described: Described) -> Described:
+            if (one := by_id.get(described.id)) is not None:
+                links, total = reader.links(one, self.copies[one])
+                described = replace(described, links=links, link_count=total)
+                if type(one) is Upvalue:
+                    described = replace(described, closed_by=self.copies[one].closed_by)
+            color = COLORS[self._colors[described.id]] if described.id in self._colors else None
+            return replace(described, color=color) if color else described
+
+        objects = {key: earlier(one) for key, one in now.objects.items() if key <= self.newest_id}
+        roots = {key: earlier(one) for key, one in now.roots.items()}
+        return Snapshot(
+            objects, {}, roots, tuple(self.stacks), self.newest_id, newest_birth=self._newest_birth
+        )
+
+
+def _values_of(upvalues: list[Upvalue]) -> list[Value]:
+    stores, positions = (map(attrgetter(name), upvalues) for name in ("store", "position"))
+    return list(map(getitem, stores, positions))
+
+
+def _reasons_of(upvalues: list[Upvalue]) -> list[str | None]:
+    return list(map(attrgetter("closed_by"), upvalues))
+
+
+def _copy(one: Value) -> Value:
+    """Enough of an object to read what it holds."""
+    copy = type(one)()
+    if type(one) is Closure:
+        copy.upvalues = one.upvalues[:]
+    else:
+        copy.array, copy.array_size = one.array[:], one.array_size
+        copy.hash, copy.meta = one.hash.copy(), one.meta
+    return copy
+
+
+def _differs(old: Value, new: Value) -> bool:
     """Unlike Lua's `~=`, this tells 1 from 1.0 and 0.0 from -0.0, and NaN is itself."""
     if type(old) is not type(new):
         return True
     return repr(old) != repr(new) if type(old) is float else bool(old != new)
 
 
-def _named_objects(vm: State) -> dict[Value, str]:
-    """The user's objects that globals and top-level locals hold."""
-    variables = chain(
-        islice(vm.globals.hash.items(), 2 * _MOST), vm.notebook.named_values()[-2 * _MOST :]
-    )
-    return {
-        value: name
-        for name, value in variables
-        if type(value) in OBJECT_TYPES and value.id > 0 and type(name) is str
-    }
-
-
-def _top_of_list(thread: Thread) -> tuple[int, list[Upvalue]]:
-    return len(thread.open_upvalues), thread.open_upvalues[-_MOST:]
-
-
-class Baseline:
-    def __init__(self, vm: State, earlier_names: Mapping[int, str] | None = None) -> None:
-        """`earlier_names` are what objects were called, for those that have lost their name."""
-        self._vm = vm
-        heap = vm.heap
-        self.last_id = max(next(heap.newest_first()).id, 0)
-        named = _named_objects(vm)
-        self.names = {one.id: name for one, name in named.items()}
-        self.earlier_names = earlier_names or {}
-
-        size = object_count(vm)
-        near: list[Value] = [*named, *islice(heap.newest_first(), _MOST)]
-        if size <= _CLOSELY_WATCHED:
-            near = list(heap.objects())
-        self.closures = {one: one.upvalues[:] for one in near if type(one) is Closure}
-        self.open_lists = {
-            thread: _top_of_list(thread) for thread in (vm.main_thread, *heap.threads[-_MOST:])
-        }
-        candidates = (
-            heap.objects()
-            if size <= _WHOLLY_WATCHED
-            else chain(near, *self.closures.values(), *(top for _, top in self.open_lists.values()))
-        )
-        self.upvalues: dict[Upvalue, tuple[str | None, Value]] = {
-            one: (one.closed_by, one.store[one.position])
-            for one in candidates
-            if type(one) is Upvalue
-        }
-        captured = (value for _, value in self.upvalues.values() if type(value) is Table)
-        self.captured_tables = {one for one in islice(captured, _MOST) if one.id > 0}
-        self.tables = {
-            one: (one.array[:], one.hash.copy())
-            for one in chain(self.captured_tables, near[:_CLOSELY_WATCHED])
-            if type(one) is Table and one.id > 0
-            if one.array_size + len(one.hash) <= _LARGEST_TABLE
-        }
-        self.has_mortals = any(
-            one.meta is not None and not one.meta.hash.keys().isdisjoint(_FATEFUL)
-            for one in self.tables
-        )
-        self.colors = {one: one.color for one in (vm.main_thread, vm.globals, vm.registry, *near)}
-
-    def old_field(self, table: Table, key: Value) -> Value:
-        """Of a table in `self.tables`."""
-        array, entries = self.tables[table]
-        return array[key] if type(key) is int and 0 <= key < len(array) else entries.get(key)
-
-    def new_objects(self) -> Iterator[Collectable]:
-        return takewhile(lambda one: one.id > self.last_id, self._vm.heap.newest_first())
-
-    def changed_objects(self) -> Iterator[Collectable]:
-        """The upvalues that were written or closed, and the captured tables that were written."""
-        for upvalue, (closed_by, value) in self.upvalues.items():
-            now = upvalue.store[upvalue.position]
-            if upvalue.closed_by is not closed_by or (now is not value and differs(value, now)):
-                yield upvalue
-        for closure, upvalues in self.closures.items():
-            if closure.upvalues != upvalues:  # by debug.upvaluejoin
-                yield closure
-        for table, contents in self.tables.items():
-            if table in self.captured_tables and (table.array, table.hash) != contents:
-                yield table
-
-    def open_list_changed(self, thread: Thread) -> bool:
-        if thread.id > self.last_id:
-            return bool(thread.open_upvalues)
-        return thread in self.open_lists and self.open_lists[thread] != _top_of_list(thread)
-
-    # Quick tests, so that a cell which did nothing of interest costs no snapshot.
-
-    def may_concern_upvalues(self) -> bool:
-        if next(self.changed_objects(), None) is not None:
-            return True
-        return any(
-            is_users(self._vm, upvalue)
-            for one in islice(self.new_objects(), _WHOLLY_WATCHED)
-            if type(one) is Closure
-            for upvalue in one.upvalues
-        )
-
-    def may_concern_open_lists(self) -> bool:
-        threads = {*self.open_lists, *self._vm.heap.threads[-_MOST:]}
-        return any(map(self.open_list_changed, threads))
-
-    def may_have_let_go(self) -> bool:
-        """Whether anything has a finalizer or is weak, and some reference to an object changed."""
-        if not self.has_mortals:
-            return False
-        if self.names.keys() - {one.id for one in _named_objects(self._vm)}:
-            return True
-        return any((one.array, one.hash) != contents for one, contents in self.tables.items())
-
-    def concerns_collector(self, is_stepping: bool) -> bool:
-        """Finalizers, weak entries or a call of `collectgarbage`; not an ordinary cycle."""
-        journal = journal_of(self._vm) or Journal()
-        # A barrier is news only in a cycle that the user is stepping through.
-        if any(journal.counts[kind] for kind in _COLLECTOR_NEWS + _BARRIERS * is_stepping):
-            return True
-        # Files have finalizers too, but using one is not about the collector.
-        finalized = (one.subject.kind for one in journal.entries if one.kind in _FINALIZING)
-        marked = reversed(self._vm.heap.finalizers.marked)
-        just_marked = islice(marked, min(journal.counts["marked for finalization"], _MOST))
-        if Table in chain(finalized, map(type, just_marked)):
-            return True
-        for one in islice(self.new_objects(), _MOST):
-            if type(one) is Table and one.meta is not None and one.meta.hash.get("__gc"):
-                return True
-        return any(
-            any(weakness(table)) or any(table.get(key) is not entries.get(key) for key in _FATEFUL)
-            for table, (array, entries) in self.tables.items()
-            if table.array != array or table.hash != entries
-        )
+def _is_touched(one: Value, copy: Value) -> bool:
+    if type(one) is Upvalue:
+        return one.closed_by is not copy.closed_by or _differs(copy.value, one.value)
+    if type(one) is Closure:
+        return bool(one.upvalues != copy.upvalues)  # by debug.upvaluejoin
+    if one.meta is not copy.meta or one.array != copy.array or one.hash != copy.hash:
+        return True
+    olds, news = (chain(table.array, map(table.hash.get, one.hash)) for table in (copy, one))
+    return any(a is not b and _differs(a, b) for a, b in zip(olds, news, strict=True))

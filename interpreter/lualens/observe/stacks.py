@@ -1,116 +1,233 @@
-"""A thread's stack as plain data: its frames, their named slots, and its open upvalues."""
+"""A thread's stack: its frames, the slots that mean something, and its open upvalues.
 
-from __future__ import annotations
+A register above the live ones still holds whatever was put there last. Showing it would make
+garbage look reachable, so only variables, and temporaries that an instruction is yet to use, count.
+"""
 
 from collections import defaultdict
-from typing import Final
+from collections.abc import Collection, Iterator, Mapping
+from typing import Final, NamedTuple
 
 from lualens.compiler.bytecode import LocalVariable, Op, Prototype
+from lualens.compiler.instructions import TESTS
 from lualens.compiler.loops import LOOP_STATE
-from lualens.observe.describing import Describer
-from lualens.observe.events_slots import vacated_registers
-from lualens.observe.naming import position_text, variable_name
-from lualens.observe.snapshot import Call, Slot, Stack
+from lualens.observe.model import Call, Role, Slot, Stack
+from lualens.observe.names import upvalue_name
+from lualens.observe.reachability import is_users
+from lualens.observe.reading import Reader
+from lualens.observe.values import place_of, variable_name
 from lualens.scalars import Value
 from lualens.vm import frames
+from lualens.vm.errors import LuaError
+from lualens.vm.frames import Frame, SteppedFrame
 from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
 
-_FRAMES_AT_EACH_END: Final = 12
+_MOST_VARARGS: Final = 3
+_STARTS_LOOP: Final = (Op.FORPREP, Op.TFORPREP)
+# After these, the variables whose scope ends at the next instruction are gone, or never were.
+_LEAVES_SCOPE: Final = TESTS | {Op.JMP, Op.CLOSE, Op.FORLOOP, Op.TFORCALL, *_STARTS_LOOP}
+_FILLS_TABLE: Final = {Op.SETTABLE, Op.SETI, Op.SETFIELD, Op.SETLIST}
+_A_IS_NO_OPERAND: Final = {Op.SETTABUP, Op.KEEP, Op.JMP, Op.CLOSE, Op.VARARGPREP, Op.RETURN0}
 
 
-def describe_stack(describer: Describer, thread: Thread) -> Stack:
-    vm, baseline = describer.vm, describer.baseline
-    open_in: dict[int, list[Upvalue]] = defaultdict(list)
+class History(NamedTuple):
+    """What a recorder knows about a frame that the frame does not."""
+
+    previous_pc: int = -1
+    births: Mapping[int, int] = {}  # by register
+
+
+class Run(NamedTuple):
+    """What a recorder knows. `histories[None]` is for the notebook's frame between chunks."""
+
+    histories: Mapping[object, History]  # by activation
+    mentioned: Collection[str]  # the names that the cell has to do with
+    newest_birth: int
+    error: LuaError | None  # just raised: the frames that it left are still shown
+
+
+class Register(NamedTuple):
+    name: str
+    value: Value
+    role: Role = Role.LOCAL
+    must_close: bool = False
+    is_idle: bool = False  # a variable of an earlier cell that the run has nothing to do with
+
+
+class LiveCall(NamedTuple):
+    frame: Frame | None  # None for the notebook's between chunks
+    base: int
+    registers: dict[int, Register]
+    upvalues: dict[int, Upvalue]  # the open ones, by register
+    births: Mapping[int, int]
+    skipped: int
+
+    @property
+    def function(self) -> Value:
+        return None if self.frame is None or _is_cell(self.frame) else self.frame.function
+
+    @property
+    def varargs(self) -> tuple[Value, ...]:
+        return self.frame.varargs() if self.frame and self.function else ()
+
+    def values(self) -> Iterator[Value]:
+        """Those that a picture of it would mention, the most recent first."""
+        yield self.function
+        yield from (one.value for one in reversed(self.registers.values()) if not one.is_idle)
+        yield from self.varargs[:_MOST_VARARGS]
+
+
+def read_calls(reader: Reader, thread: Thread, run: Run | None = None) -> list[LiveCall]:
+    """Outermost first. Of a deep stack: both ends, and the frames that chosen upvalues are in."""
+    vm, detail = reader.vm, reader.detail
+    placed: list[tuple[Frame | None, int]] = []
+    placed += frames.with_bases(vm, thread, run.error if run and thread is vm.thread else None)
+    innermost = placed[-1][0] if placed and thread is vm.thread else None
+    if run is None and innermost is not None and innermost.prototype is None:
+        placed.pop()  # the library function that asks for this snapshot
+    if thread is vm.main_thread and not any(frame and _is_cell(frame) for frame, _ in placed):
+        placed.insert(0, (None, 0))
+    open_in: dict[int, dict[int, Upvalue]] = defaultdict(dict)
     for upvalue in thread.open_upvalues:
-        open_in[id(upvalue.store)].append(upvalue)
-    placed = frames.with_bases(vm, thread)
-    if thread is vm.thread and placed and getattr(placed[-1][0].function, "name", "") == "draw":
-        placed.pop()  # the call that asks for this picture
-    calls: list[Call] = []
-    skipped = 0
-    for depth, (frame, base) in enumerate(reversed(placed)):
-        upvalues = open_in.get(id(frame.slots()), [])
-        is_near_end = min(depth, len(placed) - 1 - depth) < _FRAMES_AT_EACH_END
-        if is_near_end or not describer.chosen.isdisjoint(upvalues):
-            calls.append(_call(describer, thread, frame, base, upvalues)._replace(skipped=skipped))
-            skipped = 0
-        else:
+        open_in[id(upvalue.store)][upvalue.position] = upvalue
+    middle = range(detail.outer_calls, len(placed) - detail.inner_calls)
+    calls, skipped = [], 0
+    for depth, (frame, base) in enumerate(placed):
+        store = id(vm.notebook.slots if frame is None else frame.slots())
+        reader.bases[store] = base
+        upvalues = open_in.get(store, {})
+        is_chosen = not reader.chosen.keys().isdisjoint(upvalues.values())
+        if depth in middle and len(middle) > 1 and not is_chosen:
             skipped += 1
-    if thread is vm.main_thread and not any(_is_cell(frame) for frame, _ in placed):
-        slots = _with_upvalues(describer, _top_level(describer), 0, open_in[id(vm.notebook.slots)])
-        calls.append(Call("notebook", "top level", slots))
+            continue
+        key = frame.activation if isinstance(frame, SteppedFrame) else frame
+        history = (run and run.histories.get(key)) or History()
+        registers = {}
+        if frame is None or _is_cell(frame):
+            for name, number, _, _ in vm.notebook.variables():
+                if number is not None:
+                    is_idle = bool(
+                        run and name not in run.mentioned and number not in history.births
+                    )
+                    registers[number] = Register(name, vm.notebook.slots[number], is_idle=is_idle)
+        if frame is not None and frame.prototype is not None:
+            registers |= _registers(reader, thread, frame, frame.prototype, history.previous_pc)
+        for number, upvalue in upvalues.items():
+            # A variable is captured just before its scope starts, and closed just after it ends.
+            if number not in registers or registers[number].role is Role.TEMPORARY:
+                registers[number] = Register(upvalue_name(upvalue), upvalue.value)
+        in_order = dict(sorted(registers.items()))
+        calls.append(LiveCall(frame, base, in_order, upvalues, history.births, skipped))
+        skipped = 0
+    return calls
+
+
+def describe_stack(reader: Reader, thread: Thread, calls: list[LiveCall]) -> Stack:
+    reader.named(thread)
+    listed = thread.open_upvalues[::-1][: reader.detail.open_list]
+    if reader.detail.open_list:
+        for upvalue in listed:
+            reader.named(upvalue)
     return Stack(
         thread.id,
-        describer.namer.name(thread) or describer.former_name(thread.id),
         thread.status,
-        thread in describer.survey.holders,
-        tuple(calls),
-        tuple(upvalue.id for upvalue in reversed(thread.open_upvalues)),
-        baseline is not None and baseline.open_list_changed(thread),
+        tuple(upvalue.id for upvalue in listed),
+        len(thread.open_upvalues),
+        tuple(_describe(reader, call) for call in calls),
+        not reader.reach.is_garbage(thread),
     )
 
 
-def _is_cell(frame: frames.Frame) -> bool:
+def _describe(reader: Reader, call: LiveCall) -> Call:
+    frame, registers, upvalues = call.frame, call.registers, call.upvalues
+    pointed_at = {number for number, upvalue in upvalues.items() if upvalue in reader.chosen}
+    others = [n for n, one in registers.items() if not one.is_idle and n not in pointed_at]
+    room = max(reader.detail.slots - len(pointed_at), 0)
+    slots = []
+    for number in sorted([*pointed_at, *others[max(len(others) - room, 0) :]]):
+        name, value, role, must_close, _ = registers[number]
+        slots.append(
+            Slot(
+                call.base + number,
+                variable_name(name),
+                None if role is Role.NUMERIC_LOOP else reader.shown(value),
+                role,
+                upvalues[number].id if number in upvalues else None,
+                must_close,
+                0 if role is Role.TEMPORARY else call.births.get(number, 0),
+            )
+        )
+    prototype = frame and frame.prototype
+    return Call(
+        call.function and reader.named(call.function),
+        place_of(prototype.chunk_name, frame.line) if frame and prototype else None,
+        tuple(slots),
+        len(registers) - len(slots),
+        tuple(map(reader.shown, call.varargs[:_MOST_VARARGS])),
+        len(call.varargs),
+        call.skipped,
+    )
+
+
+def _is_cell(frame: Frame) -> bool:
     return frame.prototype is not None and frame.prototype.cell is not None
 
 
-def _top_level(describer: Describer) -> dict[int, Slot]:
-    notebook = describer.vm.notebook
-    return {
-        register: Slot(register, variable_name(name), describer.shown(notebook.slots[register]))
-        for name, register, _, _ in notebook.variables()
-        if register is not None
-    }
+def _registers(
+    reader: Reader, thread: Thread, frame: Frame, prototype: Prototype, previous_pc: int
+) -> dict[int, Register]:
+    """`previous_pc` is the instruction that ran last, or -1 if that is not known."""
+    values, pc, code = frame.registers(), frame.pc, prototype.code
+    first = prototype.cell.base if prototype.cell else 0
+    is_paused = isinstance(frame, SteppedFrame) and frame.activation.is_paused
+    # The last statement of a block takes its variables out of scope, but one wants to see its work.
+    lingers = is_paused and previous_pc >= 0 and code[previous_pc].op not in _LEAVES_SCOPE
+    found = {}
+    if isinstance(frame, SteppedFrame):  # a translation need not keep its temporaries in registers
+        for number in range(first, _top_of_temporaries(prototype, pc, is_paused)):
+            if is_users(reader.vm, values[number]):
+                found[number] = Register("(temporary)", values[number], Role.TEMPORARY)
+    for local in prototype.locals:
+        number, start = local.register, local.start_pc
+        # A cell also lists the earlier cells' locals that it uses, as if from before its start.
+        is_own = (start or prototype.cell is None) and "(vararg" not in local.name
+        if is_own and start <= pc < local.end_pc + lingers:
+            role = _role(prototype, local, pc)
+            is_marked = any(one.op is Op.TBC and one.a == number for one in code[start:pc][:2])
+            may_close = is_marked or role is Role.CLOSING_VALUE
+            must_close = may_close and any(one is values[number] for one in thread.to_close)
+            if role is not Role.TEMPORARY or is_users(reader.vm, values[number]):
+                found[number] = Register(local.name, values[number], role, must_close)
+            if pc == local.end_pc and role is Role.LOCAL and is_users(reader.vm, values[number]):
+                reader.namer.leaving[values[number]] = local.name
+    return found
 
 
-def _call(
-    describer: Describer, thread: Thread, frame: frames.Frame, base: int, upvalues: list[Upvalue]
-) -> Call:
-    prototype = frame.prototype
-    if prototype is None:
-        return Call(frame.function.name, "library", ())
-    slots = _top_level(describer) if _is_cell(frame) else {}
-    registers, vacated = frame.registers(), vacated_registers(describer.vm, prototype)
-    for local in frame.active_locals():
-        if local.register in vacated:
-            continue
-        value = registers[local.register]
-        role = _role(thread, prototype, local, value)
-        shown = None if role == "numeric loop" else describer.shown(value)
-        slot = Slot(base + local.register, variable_name(local.name), shown, role=role)
-        slots[local.register] = slot
-    if _is_cell(frame):
-        name = "notebook"
-    elif prototype.name:
-        name = variable_name(prototype.name)
-    else:
-        anonymous = "function" if prototype.line_defined else "main chunk"
-        name = describer.namer.name(frame.function) or anonymous
-    site = position_text(prototype.chunk_name, frame.line)
-    return Call(name, site, _with_upvalues(describer, slots, base, upvalues))
-
-
-def _role(thread: Thread, prototype: Prototype, local: LocalVariable, value: Value) -> str:
+def _role(prototype: Prototype, local: LocalVariable, pc: int) -> Role:
     """The instruction at which a variable comes into scope says what it is for."""
-    first = prototype.code[local.start_pc]
-    is_pending = any(value is one for one in thread.to_close)
-    if local.name == LOOP_STATE:
-        if first.op is Op.FORPREP:
-            return "numeric loop"
-        if (offset := local.register - first.a) < 2:
-            return ("iterator", "state")[offset]
-        return "to be closed" if is_pending else ""
-    return "to be closed" if is_pending and first.op is Op.TBC and first.a == local.register else ""
+    if local.name != LOOP_STATE:
+        follows_start = local.start_pc and prototype.code[local.start_pc - 1].op in _STARTS_LOOP
+        return Role.LOOP_VARIABLE if follows_start else Role.LOCAL
+    preparation = prototype.code[local.start_pc]
+    if preparation.op is Op.FORPREP:
+        return Role.NUMERIC_LOOP
+    if pc == local.start_pc:  # its four values are not in their places yet
+        return Role.TEMPORARY
+    control = [Role.CONTROL] * prototype.dialect.language.loop_variable_is_copy
+    return [Role.ITERATOR, Role.STATE, *control, Role.CLOSING_VALUE][local.register - preparation.a]
 
 
-def _with_upvalues(
-    describer: Describer, slots: dict[int, Slot], base: int, upvalues: list[Upvalue]
-) -> tuple[Slot, ...]:
-    for upvalue in upvalues:
-        # A variable is captured just before its scope starts, and closed just after it ends.
-        unscoped = Slot(base + upvalue.position, describer.namer.name(upvalue), None)
-        slots[upvalue.position] = slots.get(upvalue.position, unscoped)._replace(
-            value=describer.shown(upvalue.value), upvalue=upvalue.id
-        )
-    return tuple(slots[register] for register in sorted(slots, reverse=True))
+def _top_of_temporaries(prototype: Prototype, pc: int, is_paused: bool) -> int:
+    """Registers are taken in order, so all those below an instruction's own are in use."""
+    instruction = prototype.code[pc]
+    op, top = instruction.op, instruction.a
+    if op in _A_IS_NO_OPERAND:
+        return 0
+    if op in _FILLS_TABLE:
+        return top + 1 + (instruction.b if op is Op.SETLIST else 0)
+    if is_paused and op in (Op.CALL, Op.TAILCALL):
+        return top + max(instruction.b, 1)
+    if is_paused and op is Op.RETURN:
+        return top + max(instruction.b - 1, 0)
+    return top + (op is Op.SETUPVAL or (is_paused and op is Op.RETURN1))

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 WHITE: Final = 0  # not reached in this cycle
 GRAY: Final = 1  # reached, but what it refers to has not been looked at
 BLACK: Final = 2  # reached, and so is everything that it refers to
-COLOR_NAMES: Final = ("white", "gray", "black")
 
 
 class Site(NamedTuple):

@@ -6,12 +6,13 @@ import os
 import re
 from pathlib import Path
 
+from lualens.observe import paths
 from lualens.scalars import to_text
 from lualens.syntax import KEYWORDS
 from lualens.vm.values import type_name
-from lualens_kernel.session import cell_parser, names
+from lualens_kernel.session import cell_parser
 from lualens_kernel.session.session import Session
-from lualens_kernel.session.tokens import Token, code_tokens, tokens
+from lualens_kernel.session.tokens import Token, code_tokens, path_ending, tokens
 
 MAX_MATCHES = 1000
 _MAGICS_OF_FILES = ("run", "writefile", "export")
@@ -69,8 +70,8 @@ def _complete_lua(session: Session, before: str) -> tuple[str, Matches]:
         if last.kind in ("name", "keyword"):
             word = earlier.pop().text
     if earlier and earlier[-1].text in (".", ":"):
-        path = names.path_ending(earlier[:-1])
-        found = names.fields(session.vm, names.resolve(session, path), word) if path else {}
+        owner = session.paths.value_at(path_ending(earlier[:-1]))
+        found = paths.fields(session.vm, owner, word)
         matches = {name: type_name(value) for name, value in found.items()}
         if earlier[-1].text == ":":
             matches = {name: kind for name, kind in matches.items() if kind == "function"}
@@ -79,7 +80,7 @@ def _complete_lua(session: Session, before: str) -> tuple[str, Matches]:
     matches |= dict.fromkeys(KEYWORDS, "keyword")
     if session.dialect.language.has_global_declarations:
         matches["global"] = "keyword"
-    known = names.visible(session, word)
+    known = session.paths.visible(word)
     return word, matches | {name: type_name(value) for name, value in known.items()}
 
 
@@ -112,9 +113,9 @@ def _paths(typed: str) -> Matches:
 
 def _modules(session: Session, typed: str) -> Matches:
     vm = session.vm
-    package = vm.loaded.get("package")
-    found = [*names.fields(vm, vm.loaded), *names.fields(vm, names.field(vm, package, "preload"))]
-    search_path = names.field(vm, package, "path")
+    package = paths.fields(vm, vm.loaded.get("package"))
+    found = [*paths.fields(vm, vm.loaded), *paths.fields(vm, package.get("preload"))]
+    search_path = package.get("path")
     for template in to_text(search_path).split(";") if type(search_path) is str else ():
         head, mark, tail = template.partition("?")
         for path in _starting_with(head + typed.replace(".", os.sep)) if mark else ():

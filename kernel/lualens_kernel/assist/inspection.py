@@ -4,7 +4,8 @@ import re
 from itertools import takewhile
 from textwrap import dedent, indent
 
-from lualens.observe.naming import entry_count
+from lualens.observe import paths
+from lualens.observe.values import entry_count
 from lualens.scalars import Value, to_text
 from lualens.syntax.errors import short_source
 from lualens.vm.functions import Closure
@@ -12,10 +13,10 @@ from lualens.vm.table import Table
 from lualens.vm.values import address, type_name
 from lualens_kernel.assist import manual
 from lualens_kernel.errors import UsageError
-from lualens_kernel.session import cell_parser, names
+from lualens_kernel.session import cell_parser
 from lualens_kernel.session.pretty_print import PrettyPrinter
 from lualens_kernel.session.session import Session
-from lualens_kernel.session.tokens import Nesting, code_tokens
+from lualens_kernel.session.tokens import Nesting, code_tokens, path_ending
 
 SOURCE_LINES = 30
 MAX_SOURCE = 50_000
@@ -35,7 +36,7 @@ def inspect_at(session: Session, code: str, cursor: int, *, in_full: bool) -> st
         nesting.follow(token)
     calls = [tokens.index(token) for token in nesting.open[::-1][:5] if token.text == "("]
     for end in (len(tokens), *calls):
-        path = names.path_ending(tokens[:end])
+        path = path_ending(tokens[:end])
         if path and (text := _help_for(session, path, in_full)):
             return text
     return None
@@ -43,7 +44,7 @@ def inspect_at(session: Session, code: str, cursor: int, *, in_full: bool) -> st
 
 def explain(session: Session, subject: str, *, in_full: bool) -> str:
     """Help for something named outright: a magic, or a path such as `string.rep`."""
-    path = None if subject.startswith("%") else names.path_ending(code_tokens(subject))
+    path = None if subject.startswith("%") else path_ending(code_tokens(subject))
     text = (path and _help_for(session, path, in_full)) or manual.page(subject)
     if text := text or _magic_help(session, subject):
         return text
@@ -61,13 +62,12 @@ def _magic_help(session: Session, spelling: str) -> str | None:
     return "\n\n".join(f"{m.usage}\n{indent(m.description, '    ')}" for m in matching) or None
 
 
-def _help_for(session: Session, path: list[Value], in_full: bool) -> str | None:
-    value = names.resolve(session, path)
-    spelled = ".".join(to_text(str(key)) for key in path)
+def _help_for(session: Session, spelled: str, in_full: bool) -> str | None:
+    value = session.paths.value_at(spelled)
     if value is None:
-        if len(path) == 1 and spelled in session.notebook.variables():
+        if spelled in session.notebook.variables():
             return f"{spelled}: nil"
-        return manual.page(spelled) if path[0] in ("lualens", "_ENV") else None
+        return manual.page(spelled) if spelled.partition(".")[0] in ("lualens", "_ENV") else None
     if type(value) is Closure:
         return _closure_help(session, value, in_full)
     if name := _library_name(session, value, spelled):
@@ -94,7 +94,7 @@ def _library_value(session: Session, name: str) -> Value:
     if value is None and session.is_standard_global(owner, vm.globals.get(owner)):
         value = vm.globals.get(owner)
     for key in filter(None, member.split(".")):
-        value = names.field(vm, value, key)
+        value = paths.fields(vm, value, key).get(key)
     return value
 
 

@@ -22,7 +22,8 @@ from lualens_kernel.errors import UsageError
 from lualens_kernel.export import formats
 from lualens_kernel.files import make_folder, write_files
 from lualens_kernel.recording import Recorder
-from lualens_kernel.views.picture import Picture
+from lualens_kernel.render.forms import render_frames
+from lualens_kernel.views.picture import Picture, using_saved_data
 
 _BAR_WIDTH: Final = 20
 _INTERRUPTED: Final = 130
@@ -87,7 +88,7 @@ def _export(request: argparse.Namespace) -> int:
         for position, stem in enumerate(index_page.file_stems(source, exhibits)):
             exhibit = exhibits[position]
             try:
-                with formats.using_saved_data():
+                with using_saved_data():
                     for ending, data in _renderings(exhibit, request, options):
                         written.setdefault(position, []).append(request.out / f"{stem}{ending}")
                         yield written[position][-1], data
@@ -116,7 +117,7 @@ def _renderings(
         if name not in formats.formats_of(picture):
             _report(f"{exhibit.place}: skipped, as the {picture.view} view has no .{name} form")
         elif request.frames and picture.view == "trace" and name in formats.DRAWN_FORMATS:
-            for number, data in formats.render_frames(picture, name, options):
+            for number, data in render_frames(picture.drawing, name, options):
                 yield f"-{number}.{name}", data
         else:
             yield f".{name}", formats.render(picture, name, options)

@@ -1,30 +1,33 @@
 """A picture in each file format. Nothing here needs the machine that it was drawn from."""
 
-import contextlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, Final
 
+from lualens.observe.json_form import as_document
 from lualens_kernel.errors import UsageError
 from lualens_kernel.render import forms
+from lualens_kernel.render.cards import Page
 from lualens_kernel.render.forms import DRAWN_FORMATS as DRAWN_FORMATS
 from lualens_kernel.render.forms import PLAIN as PLAIN
 from lualens_kernel.render.forms import Options as Options
-from lualens_kernel.views.picture import Picture
+from lualens_kernel.render.player.animation import Animation
+from lualens_kernel.views.canvas import MachineFacts
+from lualens_kernel.views.picture import Picture, using_saved_data
 
 FORMATS: Final = (*DRAWN_FORMATS, "json", "html", "txt", "gif")
 
 
 def formats_of(picture: Picture) -> tuple[str, ...]:
-    drawn = forms.formats_of(picture.drawing)
-    return tuple(one for one in FORMATS if one in drawn or (one == "json" and picture.diagram))
+    drawn, has_json = forms.formats_of(picture.drawing), not isinstance(picture.drawing, Animation)
+    return tuple(one for one in FORMATS if one in drawn or (one == "json" and has_json))
 
 
 def render(picture: Picture, format_name: str, options: Options = PLAIN) -> bytes:
     """Raises UsageError, which says why, if this picture has no such form."""
     _check(picture, format_name)
     if format_name == "json":
-        return json_bytes(picture.extras.get("snapshot") or _as_objects(picture.diagram))
+        return json_bytes(_document(picture))
     return forms.render(picture.drawing, format_name, options)
 
 
@@ -32,21 +35,6 @@ def render_saved(output: Mapping[str, Any], format_name: str, options: Options =
     """From an output of a saved notebook whose metadata has the key "lualens"."""
     with using_saved_data():
         return render(Picture.from_output(output), format_name, options)
-
-
-@contextlib.contextmanager
-def using_saved_data() -> Iterator[None]:
-    """Damage to a saved picture may show only when it is drawn."""
-    try:
-        yield
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError):
-        raise UsageError("this picture's saved data is damaged: run its cell again") from None
-
-
-def render_frames(
-    picture: Picture, format_name: str, options: Options = PLAIN
-) -> Iterator[tuple[str, bytes]]:
-    return forms.render_frames(picture.drawing, format_name, options)
 
 
 def json_bytes(document: object) -> bytes:
@@ -57,6 +45,15 @@ def _check(picture: Picture, format_name: str) -> None:
     if format_name not in (formats := formats_of(picture)):
         choices = ", ".join(f".{name}" for name in formats)
         raise UsageError(f"the {picture.view} view has no .{format_name} form; it has {choices}")
+
+
+def _document(picture: Picture) -> object:
+    if isinstance(picture.facts, MachineFacts):
+        return as_document(picture.facts.seen.snapshot)
+    if isinstance(picture.facts, dict):  # as format 1 stored it
+        return picture.facts
+    drawing = picture.drawing
+    return _as_objects(drawing.diagram if isinstance(drawing, Page) else drawing)
 
 
 def _as_objects(value: Any) -> Any:

@@ -5,17 +5,18 @@ from os.path import expanduser
 from pathlib import Path
 from typing import Final
 
-from lualens.observe.document import as_document
-from lualens.observe.taking import take_snapshot
+from lualens.observe.json_form import as_document
+from lualens.observe.observer import Observer
 from lualens_kernel.errors import UsageError
 from lualens_kernel.export import formats
 from lualens_kernel.files import check_destination, write_files
+from lualens_kernel.magics.registry import line_magic
+from lualens_kernel.render.forms import render_frames
 from lualens_kernel.render.theme import size_text
-from lualens_kernel.session.pictures import MAIN_VIEWS, Studio
 from lualens_kernel.session.session import Session
 from lualens_kernel.views.picture import Picture
+from lualens_kernel.views.registry import VIEWS, Request, main_views
 
-VIEWS: Final = (*MAIN_VIEWS, "why", "trace", "bytecode", "scopes")
 _FORMATS_OF_OPTION: Final = {
     "dark": (*formats.DRAWN_FORMATS, "html", "gif"),
     "transparent": formats.DRAWN_FORMATS,
@@ -34,18 +35,26 @@ class _Request:
     frames: bool = False
 
 
-def export_from_session(session: Session, words: list[str]) -> None:
-    request = _read(words)
+@line_magic("export", usage="%export FILE [VIEW] [dark] [transparent] [scale=N] [frames]")
+def export(session: Session, arguments: str) -> None:
+    """Write the last picture to a file, or a view as it is now.
+
+    The file's extension chooses the format: .svg, .png, .pdf, .dot, .html or .txt; .gif for a
+    trace; .json for the whole snapshot. VIEW is upvalues, open or gc, drawn afresh, or why, trace,
+    bytecode or scopes for the last of those. `scale` is for PNG, 2 unless given. `frames` writes a
+    trace as numbered files.
+    """
+    request = _read(session.split_words(arguments))
     path, format_name, options = request.path, request.format_name, request.options
     check_destination(path)
-    if format_name == "json" and request.view in (None, *MAIN_VIEWS):
-        data = formats.json_bytes(as_document(take_snapshot(session.vm, whole=True)))
+    if format_name == "json" and request.view in (None, *main_views()):
+        data = formats.json_bytes(as_document(Observer(session.vm).observe(whole=True).snapshot))
         what = "the snapshot"
     else:
         picture = _picture(session, request.view)
         what = f"the {picture.view} view"
         if request.frames:
-            frames = formats.render_frames(picture, format_name, options)
+            frames = render_frames(picture.drawing, format_name, options)
             paths = write_files((path.with_stem(f"{path.stem}-{n}"), data) for n, data in frames)
             session.say(f"Wrote {len(paths):,} frames, {paths[0]} to {paths[-1]}.")
             return
@@ -57,10 +66,10 @@ def export_from_session(session: Session, words: list[str]) -> None:
 
 
 def _picture(session: Session, view: str | None) -> Picture:
-    studio = session.state(Studio)
-    if view in MAIN_VIEWS:
-        return studio.picture(session, view)
-    picture = studio.last if view is None else studio.last_of.get(view)
+    if view is not None and view in main_views():
+        return session.pictures.look(view, Request())
+    last = session.pictures.last
+    picture = last.get(view or next(reversed(last), ""))
     if picture is None and view is None:
         raise UsageError("nothing has been drawn yet: name a view, as in %export heap.svg gc")
     if picture is None:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from lualens.observe.values import is_identifier
 from lualens.scalars import from_text, to_text
 from lualens.vm import entry
 from lualens.vm.values import TYPE_NAMES, type_name
@@ -15,7 +16,6 @@ from lualens_kernel.files import write_files
 from lualens_kernel.magics.registry import cell_magic, line_magic
 from lualens_kernel.session.pretty_print import PrettyPrinter, quote
 from lualens_kernel.session.session import Body, Session
-from lualens_kernel.session.tokens import is_name
 
 MAX_LISTED_VARIABLES = 500
 _UNITS = {"": 1, "K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40}
@@ -53,7 +53,7 @@ def who(session: Session, arguments: str) -> None:
     variables = [entry for entry in variables if not types or type_name(entry[2]) in types]
     rows: list[tuple[str, ...]] = [
         (
-            name if is_name(name) else quote(name, 30),
+            name if is_identifier(name) else quote(name, 30),
             scope,
             type_name(value),
             PrettyPrinter(session.vm, allowance=20).brief(value),

@@ -4,17 +4,10 @@ from lualens.scalars import from_text
 from lualens.vm.functions import FUNCTION_TYPES, Closure
 from lualens.vm.values import type_name
 from lualens_kernel.errors import UsageError
-from lualens_kernel.magics.pictures import show
 from lualens_kernel.magics.registry import cell_magic, line_magic
-from lualens_kernel.render.cards import Page
 from lualens_kernel.session.failures import syntax_errors_in
 from lualens_kernel.session.session import Body, Session
-
-
-def _show(session: Session, page: Page) -> None:
-    from lualens_kernel.views.picture import Picture
-
-    show(session, Picture(page.diagram.view, *page))
+from lualens_kernel.views.picture import Picture
 
 
 def _should_run(spelling: str, arguments: str, body: Body) -> bool:
@@ -34,7 +27,7 @@ def cell_bytecode(session: Session, arguments: str, body: Body) -> None:
     from lualens_kernel.views import bytecode
 
     should_run = _should_run("%%bytecode", arguments, body)
-    _show(session, bytecode.draw(bytecode.facts_of(body.compile())))
+    session.pictures.show(Picture.of("bytecode", bytecode.facts_of(body.compile())))
     if should_run:
         body.run()
 
@@ -48,7 +41,7 @@ def function_bytecode(session: Session, arguments: str) -> None:
         raise UsageError("name a function, as in %bytecode f. For a whole cell, use %%bytecode.")
     for value in session.evaluate(arguments) or (None,):
         if type(value) is Closure:
-            _show(session, bytecode.draw(bytecode.facts_of(value.prototype)))
+            session.pictures.show(Picture.of("bytecode", bytecode.facts_of(value.prototype)))
         elif type(value) in FUNCTION_TYPES:
             raise UsageError(f"{arguments} gives a library function, which has no bytecode")
         else:
@@ -69,6 +62,6 @@ def scopes(session: Session, arguments: str, body: Body) -> None:
     inherited = session.notebook.top_level.scope()
     with syntax_errors_in(source):
         resolution = resolve_names(from_text(source), body.chunk_name, session.dialect, inherited)
-    _show(session, scopes.draw(scopes.facts_of(resolution)))
+    session.pictures.show(Picture.of("scopes", scopes.facts_of(resolution)))
     if should_run:
         body.run()

@@ -1,118 +1,106 @@
-"""The magics that draw the machine, and `require("lualens").draw`."""
+"""The magics that draw the machine: a `%` and a `%%` form for each such view in the registry."""
 
-from __future__ import annotations
-
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Final, TypeAlias
 
+from lualens.gc import stepping
+from lualens.observe.paths import NeedsLuaError, NoSuchObjectError
 from lualens.scalars import Value
 from lualens_kernel.errors import UsageError
-from lualens_kernel.magics.registry import LineFunction, cell_magic, line_magic
-from lualens_kernel.session.pictures import MAIN_VIEWS, Settings, Studio
+from lualens_kernel.magics.registry import MAGICS, line_magic
+from lualens_kernel.session import collector_steps
+from lualens_kernel.session.magic_table import Magic
+from lualens_kernel.session.session import Body, Session
+from lualens_kernel.views.registry import VIEWS, Request, Takes, main_views
 
-if TYPE_CHECKING:
-    from lualens_kernel.session.session import Body, Session
-    from lualens_kernel.views.picture import Picture
+# Checks the arguments, and gives what draws. So a mistake is refused before a cell runs.
+Prepare: TypeAlias = Callable[[Session, str], Callable[[], None]]
+
+MOST_STEPS: Final = 100_000
 
 
-def show(session: Session, picture: Picture) -> None:
-    """Display a picture and keep it for `%export`. `auto` adds none to a cell that shows one."""
-    session.state(Studio).show(session, picture)
+class _Stacked(list[Callable[[], None]]):
+    """What the `%%` magics of the running cell will draw."""
+
+
+def _define(name: str, usage: str, prepare: Prepare) -> None:
+    def draw_now(session: Session, arguments: str) -> None:
+        prepare(session, arguments)()
+
+    def run_then_draw(session: Session, arguments: str, body: Body) -> None:
+        # Stacked magics nest, so the outermost draws for them all, in the order written.
+        waiting = session.state(_Stacked)
+        is_outermost = not waiting
+        waiting.append(prepare(session, arguments))
+        try:
+            body.run()
+            with session.pictures.watch.at_one_instant():
+                while is_outermost and waiting:
+                    session.attempt(waiting.pop(0))
+        finally:
+            if is_outermost:
+                waiting.clear()
+
+    draw_now.__doc__ = VIEWS[name].module.look.__doc__
+    run_then_draw.__doc__ = f"Run the cell, then do as %{name} does, also after an error."
+    MAGICS.add(Magic(f"%{name}", f"%{name} {usage}".rstrip(), draw_now))
+    MAGICS.add(Magic(f"%%{name}", f"%%{name} {usage}".rstrip(), run_then_draw))
+
+
+def _prepare_view(name: str, session: Session, arguments: str) -> Callable[[], None]:
+    view, flags = VIEWS[name], set()
+    while (word := arguments.partition(" ")[0]).endswith(":") and word[:-1] in view.flags:
+        flags.add(word[:-1])
+        arguments = arguments.removeprefix(word).lstrip()
+    if arguments and view.takes is Takes.NOTHING:
+        raise UsageError(f"%{name} takes no arguments")
+
+    def draw() -> None:
+        request = Request(_values(session, arguments), frozenset(flags))
+        session.pictures.show(session.pictures.look(name, request))
+
+    return draw
 
 
 def _values(session: Session, expressions: str) -> tuple[Value, ...]:
-    from lualens_kernel.magics.lookup import values_of
-
-    if not expressions:
-        return ()
-    session.state(Studio).machine_may_change()
-    return values_of(session, expressions)
-
-
-@line_magic("upvalues", usage="%upvalues [env:] [EXPR, ...]")
-def upvalues(session: Session, arguments: str) -> None:
-    """Draw the closures, their upvalues and their prototypes.
-
-    With values, or ids such as #12, only what they reach is drawn. Each closure's _ENV is left out
-    while it holds the globals; `%upvalues env:` draws it too.
-    """
-    with_env = arguments == "env:" or arguments.startswith("env: ")
-    values = _values(session, arguments.removeprefix("env:").strip() if with_env else arguments)
-    session.state(Studio).draw(session, "upvalues", values, with_env=with_env)
+    """Only what is more than a path is run."""
+    try:
+        return session.paths.read(expressions) if expressions else ()
+    except NoSuchObjectError as error:
+        raise UsageError(f"there is no object #{error}: it has been freed, or never was") from None
+    except NeedsLuaError:
+        session.pictures.watch.machine_may_change()
+    return session.evaluate(expressions)
 
 
-@line_magic("open", usage="%open")
-def open_lists(session: Session, arguments: str) -> None:
-    """Draw each thread's list of open upvalues beside its stack."""
-    if arguments:
-        raise UsageError("%open takes no arguments")
-    session.state(Studio).draw(session, "open")
+def _prepare_collector(session: Session, arguments: str) -> Callable[[], None]:
+    count = "1"
+    match arguments.split():
+        case []:
+            return _prepare_view("gc", session, "")
+        case ["phase"]:
+            move = stepping.finish_phase
+        case ["collect"]:
+            move = stepping.collect
+        case ["step"] | ["step", _] as words:
+            move, count = collector_steps.visible_step, [*words, count][1]
+        case _:
+            raise UsageError("%gc takes nothing, or one of: step, step N, phase, collect")
+    if not (count.isdecimal() and len(count) < 10 and 1 <= int(count) <= MOST_STEPS):
+        raise UsageError(f"the number of steps must be from 1 to {MOST_STEPS:,}, not {count[:20]}")
+    return lambda: collector_steps.advance(session.pictures, move, int(count))
 
 
-@line_magic("gc", usage="%gc [step [N] | phase | collect]")
-def collector(session: Session, arguments: str) -> None:
-    """Draw the collector's state and the heap, or advance the collector and draw.
-
-    `step` visits or sweeps one of your objects, `phase` runs to the next phase, and `collect` runs
-    a full cycle. In generational mode a step is a whole minor or major collection.
-    """
-    if arguments:
-        from lualens_kernel.magics.steps import advance
-
-        advance(session, arguments.split())
-    else:
-        session.state(Studio).draw(session, "gc")
+def define_view(name: str) -> None:
+    if (view := VIEWS[name]).takes is not None:
+        usage = " ".join([*(f"[{flag}:]" for flag in view.flags), view.takes])
+        _define(name, usage, partial(_prepare_view, name))
 
 
-@line_magic("why", usage="%why EXPR | #ID")
-def why(session: Session, arguments: str) -> None:
-    """Draw the shortest strong path from a root to an object, or say that there is none.
-
-    An id, as the pictures show it, names an object that no variable reaches.
-    """
-    session.state(Studio).draw(session, "why", _values(session, arguments))
-
-
-def _run_then(draw: LineFunction, session: Session, arguments: str, body: Body) -> None:
-    """Stacked magics nest, so the outermost draws for them all, in the order written."""
-    studio = session.state(Studio)
-    waiting = studio.waiting
-    is_outermost = not waiting
-    waiting.append(partial(draw, session, arguments))
-    body.run()
-    with studio.at_one_instant():
-        while is_outermost and waiting:
-            session.attempt(waiting.pop(0))
-
-
-@cell_magic("upvalues", usage="%%upvalues [env:] [EXPR, ...]")
-def cell_upvalues(session: Session, arguments: str, body: Body) -> None:
-    """Run the cell, then draw as %upvalues does, also after an error."""
-    _run_then(upvalues, session, arguments, body)
-
-
-@cell_magic("open", usage="%%open")
-def cell_open_lists(session: Session, arguments: str, body: Body) -> None:
-    """Run the cell, then draw as %open does, also after an error."""
-    if arguments:
-        raise UsageError("%%open takes no arguments")
-    _run_then(open_lists, session, arguments, body)
-
-
-@cell_magic("gc", usage="%%gc [step [N] | phase | collect]")
-def cell_collector(session: Session, arguments: str, body: Body) -> None:
-    """Run the cell, then do as %gc does, also after an error."""
-    if arguments:
-        from lualens_kernel.magics.steps import step_count
-
-        step_count(arguments.split())  # a mistake is refused before the cell runs
-    _run_then(collector, session, arguments, body)
-
-
-@cell_magic("why", usage="%%why EXPR | #ID")
-def cell_why(session: Session, arguments: str, body: Body) -> None:
-    """Run the cell, then draw as %why does, also after an error."""
-    _run_then(why, session, arguments, body)
+for _name in VIEWS:
+    define_view(_name)
+_define("gc", "[step [N] | phase | collect]", _prepare_collector)
 
 
 @line_magic("diagrams", usage="%diagrams [auto | off | VIEW...]")
@@ -123,27 +111,13 @@ def diagrams(session: Session, arguments: str) -> None:
     an open list, or finalizers, weak entries and collector calls. The views are upvalues, open and
     gc. With no argument it says what is chosen.
     """
-    settings, words = session.state(Settings), arguments.replace(",", " ").split()
+    settings, words = session.pictures.settings, arguments.replace(",", " ").split()
     if not words:
         chosen = settings.after_each_cell
         session.say(f"%diagrams {'auto' if chosen is None else ' '.join(chosen) or 'off'}")
     elif words in (["auto"], ["off"]):
         settings.after_each_cell = None if words == ["auto"] else ()
-    elif set(words) <= set(MAIN_VIEWS):
+    elif set(words) <= set(main_views()):
         settings.after_each_cell = tuple(dict.fromkeys(words))
     else:
-        raise UsageError(f"%diagrams takes auto, off, or any of: {', '.join(MAIN_VIEWS)}")
-
-
-@line_magic("export", usage="%export FILE [VIEW] [dark] [transparent] [scale=N] [frames]")
-def export(session: Session, arguments: str) -> None:
-    """Write the last picture to a file, or a view as it is now.
-
-    The file's extension chooses the format: .svg, .png, .pdf, .dot, .html or .txt; .gif for a
-    trace; .json for the whole snapshot. VIEW is upvalues, open or gc, drawn afresh, or why, trace,
-    bytecode or scopes for the last of those. `scale` is for PNG, 2 unless given. `frames` writes a
-    trace as numbered files.
-    """
-    from lualens_kernel.magics.export import export_from_session
-
-    export_from_session(session, session.split_words(arguments))
+        raise UsageError(f"%diagrams takes auto, off, or any of: {', '.join(main_views())}")

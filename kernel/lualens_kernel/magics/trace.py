@@ -1,26 +1,26 @@
 """`%%trace`: run a cell under the recorder, and show its steps."""
 
 import re
-from typing import TYPE_CHECKING, Final, NamedTuple
+from typing import Final, NamedTuple
 
+from lualens.observe.trace.events import EventKind as Kind
+from lualens.observe.trace.folding import DEFAULT_BUDGET
 from lualens_kernel.errors import UsageError
 from lualens_kernel.magics.registry import cell_magic
 from lualens_kernel.session import cell_parser
-
-if TYPE_CHECKING:
-    from lualens.observe.events import Kind, Step
-    from lualens_kernel.session.session import Body, Session
+from lualens_kernel.session.session import Body, Session
+from lualens_kernel.views.picture import Picture
 
 _RANGES: Final = {"steps": (10, 1000), "pictures": (1, 24)}
 
 
 class _Options(NamedTuple):
-    kinds: "set[Kind]"
+    kinds: set[Kind]
     numbers: dict[str, int]
 
 
 @cell_magic("trace", usage="%%trace [EVENT ...] [pictures=N] [steps=N]")
-def trace(session: "Session", arguments: str, body: "Body") -> None:
+def trace(session: Session, arguments: str, body: Body) -> None:
     """Run the cell, then step through it: the stack, closures and upvalues, line by line.
 
     Where scripts do not run, the output is a storyboard of the key steps, with up to 6 pictures
@@ -31,13 +31,9 @@ def trace(session: "Session", arguments: str, body: "Body") -> None:
     A run of more than 300 steps, or `steps=N`, has its repeats folded. %export saves the trace
     as .html, as .gif or as pictures.
     """
-    from lualens.observe.events import Source
-    from lualens.observe.events_folding import DEFAULT_BUDGET
-    from lualens.scalars import from_text
-    from lualens_kernel.magics.pictures import show
-    from lualens_kernel.render.player.animation import make_film
-    from lualens_kernel.views.picture import Picture
+    from lualens_kernel.session.tracing import record
     from lualens_kernel.views.trace.key_steps import DEFAULT_PANELS
+    from lualens_kernel.views.trace.view import Facts, fitted
 
     kinds, numbers = _read_options(arguments)
     if session.vm.followers:
@@ -46,39 +42,14 @@ def trace(session: "Session", arguments: str, body: "Body") -> None:
         raise UsageError("%%trace needs Lua code on the lines below it")
     if any(getattr(piece, "name", "") == "reset" for piece in cell_parser.split(body.text, 1)):
         raise UsageError("a trace follows one machine: put %reset above %%trace")
-    source = from_text(body.source)
-    steps = record(session, body, numbers.get("steps", DEFAULT_BUDGET))
-    if len(steps) == 2 and session.failure is not None:
+    recording = record(body, numbers.get("steps", DEFAULT_BUDGET))
+    if len(recording.steps) == 2 and session.failure is not None:
         return  # nothing ran, as after a syntax error
-    cell = Source(body.chunk_name.removeprefix("="), source)
-    animation = make_film(steps, cell, numbers.get("pictures", DEFAULT_PANELS), kinds)
-    show(session, Picture("trace", extras={"trace": animation}))
-
-
-def record(session: "Session", body: "Body", budget: int) -> "list[Step]":
-    from lualens.observe.events_recorder import Recorder
-    from lualens.observe.events_viewer import Viewer
-    from lualens.observe.naming import shorten
-    from lualens.scalars import from_text
-    from lualens.syntax import scan
-
-    source = from_text(body.source)
-    mentioned = {source[one.start : one.end] for one in scan(source) if one.kind == "name"}
-    recorder = Recorder(Viewer(session.vm, body.chunk_name, mentioned), budget)
-    session.output.taps.append(recorder.wrote)
-    try:
-        recorder.begin()
-        has_finished = body.run()
-    finally:
-        recorder.stop()
-        session.output.taps.remove(recorder.wrote)
-    failure = session.failure.value if session.failure else "os.exit"
-    return recorder.finish("" if has_finished else shorten(failure, 200) or "error")
+    facts = Facts(recording, numbers.get("pictures", DEFAULT_PANELS), tuple(sorted(kinds)))
+    session.pictures.show(Picture("trace", *fitted(facts)))
 
 
 def _read_options(arguments: str) -> _Options:
-    from lualens.observe.events import Kind
-
     internal = (Kind.START, Kind.TO_CLOSE, Kind.MARKED, Kind.QUEUED, Kind.RESULT)
     events = {kind.value: kind for kind in Kind if kind not in internal}
     options = _Options(set(), {})

@@ -4,8 +4,7 @@ Texts are raw; whoever writes them out escapes them. A `tone` names an entry of 
 `mark` says what has just changed. A card's key stays the same from one picture to the next.
 """
 
-import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 
 class Span(NamedTuple):
@@ -33,12 +32,13 @@ class Card(NamedTuple):
     mark: str = ""
     region: str = ""
     is_folded: bool = False  # it stands for many things
+    is_stressed: bool = False  # what a trace's step is about
 
 
 class Arrow(NamedTuple):
     source: str
     target: str
-    # strong, weak, ephemeron, open (into a stack), prototype, next (down a list), barrier,
+    # strong, weak, ephemeron, open (into a stack), prototype, next (up a list), barrier,
     # path and keyed path (a strong one and an ephemeron, stressed), or beside (unseen: it only
     # puts the target to the right)
     style: str = "strong"
@@ -59,7 +59,6 @@ class Bar(NamedTuple):
 
     low: int
     high: int
-    label: str
 
 
 class Diagram(NamedTuple):
@@ -82,16 +81,3 @@ class Page(NamedTuple):
     diagram: Diagram  # for SVG, PNG, PDF and DOT
     text: str
     html: str
-
-
-def from_lists(data: list[Any]) -> Diagram:
-    """A diagram that has been through JSON. Raises ValueError if it is damaged."""
-    import msgspec
-
-    diagram = msgspec.convert(data, Diagram)
-    # Keys become names in DOT, and Graphviz can crash on a graph that it has only half read.
-    keys = [one.key for one in diagram.cards] + [one.key for one in diagram.regions]
-    keys += [end for arrow in diagram.arrows for end in (arrow.source, arrow.target)]
-    if not all(re.fullmatch(r"[\w.-]+", key) for key in keys):
-        raise ValueError("a key is not a name")
-    return diagram

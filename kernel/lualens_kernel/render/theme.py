@@ -84,13 +84,6 @@ def escape(text: str) -> str:
     return visible(text).translate(_ENTITIES)
 
 
-def counted(count: int, noun: str) -> str:
-    """`1 closure`, `2,000 closures`."""
-    if count == 1 or noun.endswith("userdata"):
-        return f"{count:,} {noun}"
-    return f"{count:,} {noun[:-1]}ies" if noun.endswith("entry") else f"{count:,} {noun}s"
-
-
 def size_text(size: int) -> str:
     if size < 1024:
         return f"{size} B"

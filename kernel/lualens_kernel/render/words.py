@@ -8,7 +8,8 @@ from lualens_kernel.render.cards import Arrow, Card, Diagram, Row
 from lualens_kernel.render.theme import size_text, visible
 
 _ARROWS = {
-    "path": "=> {target}",
+    "strong": template("-> {target}"),
+    "path": template("=> {target}"),
     "keyed path": template("=> (while its key lives) {target}"),
     "weak": template("-> (weak) {target}"),
     "ephemeron": template("-> (while its key lives) {target}"),
@@ -77,4 +78,4 @@ def _arrow(arrow: Arrow, target: Card) -> str:
     name = (
         message("slot {slot} of {card}", slot=slot, card=_name(target)) if slot else _name(target)
     )
-    return message(_ARROWS.get(arrow.style, "-> {target}"), target=name)
+    return message(_ARROWS.get(arrow.style, _ARROWS["strong"]), target=name)

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
+from lualens.observe import paths
 from lualens.scalars import to_text
 from lualens.syntax.errors import LuaSyntaxError
-from lualens_kernel.session import names
 from lualens_kernel.session.tokens import Token, code_tokens
 
 if TYPE_CHECKING:
@@ -141,12 +141,12 @@ def for_error(message: str, session: Session, line: str) -> str:
             return f"in this Lua, use {_MOVED[name]}"
         if name == "lualens":
             return 'first write: local lualens = require "lualens"'
-        known: Iterable[str] = names.visible(session)
+        known: Iterable[str] = session.paths.visible()
     else:
         owners = re.findall(rf"([A-Za-z_][\w.]*)[.:]{name}\b", line[:10_000])
         if len(set(owners)) != 1:
             return ""
-        known = names.fields(session.vm, names.resolve(session, owners[0].split(".")))
+        known = paths.fields(session.vm, session.paths.value_at(owners[0]))
     others = [other for other in known if other != name]
     same_letters = [other for other in others if other.lower() == name.lower()]
     nearest = same_letters or get_close_matches(name, others, 1, cutoff=0.74)

@@ -8,13 +8,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from lualens.numbers import format_number
-from lualens.observe.naming import entry_count, escape_character
-from lualens.scalars import Value, to_bytes, to_text
-from lualens.vm.machine import Machine
+from lualens.gc.heap import State
+from lualens.observe.values import entry_count, is_identifier, literal, show
+from lualens.scalars import Value, to_text
 from lualens.vm.table import Table
 from lualens.vm.values import address, display_type_name
-from lualens_kernel.session.tokens import is_name
 
 WIDTH = 80
 INDENT = "  "
@@ -32,10 +30,8 @@ class _Braces:
 
 
 def quote(string: str, limit: int = MAX_NESTED_STRING) -> str:
-    """A Lua literal. Readable UTF-8 stays as it is, and other bytes are escaped."""
-    text = to_bytes(string[:limit]).decode(errors="surrogateescape")
     rest = f"... ({len(string):,} bytes)" if len(string) > limit else ""
-    return f'"{"".join(map(escape_character, text))}"{rest}'
+    return literal(string[:limit]) + rest
 
 
 def _abbreviate(string: str, limit: int) -> str:
@@ -53,7 +49,7 @@ class PrettyPrinter:
 
     def __init__(
         self,
-        vm: Machine,
+        vm: State,
         custom: Callable[[Value], str | None] = lambda _: None,
         held: list[Value] | None = None,
         allowance: int = MAX_TOTAL_ENTRIES,
@@ -85,13 +81,9 @@ class PrettyPrinter:
     def _plain(self, value: Value) -> str | _Braces:
         if type(value) is str:
             return quote(value)
-        if type(value) is int or type(value) is float:
-            return format_number(value, self._vm.dialect)
         if type(value) is Table:
             return self._table(value)
-        if not hasattr(value, "id"):
-            return "nil" if value is None else repr(value)
-        return _identity(value)
+        return _identity(value) if hasattr(value, "id") else show(self._vm, value).text
 
     def _table(self, table: Table) -> str | _Braces:
         if any(table is outer for outer in self._enclosing):
@@ -116,7 +108,7 @@ class PrettyPrinter:
     def _label(self, key: Value) -> str:
         if key is None:
             return ""
-        if type(key) is str and len(key) <= MAX_NESTED_STRING and is_name(key):
+        if type(key) is str and len(key) <= MAX_NESTED_STRING and is_identifier(key):
             return f"{key} = "
         return f"[{_flatten(self._tree(key))}] = "
 

@@ -6,6 +6,7 @@ import base64
 import json
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from lualens.observe.values import literal
 from lualens.scalars import Value, from_text, is_truthy, to_bytes, to_text
 from lualens.stdlib.scratch import blocks, reserve_scratch
 from lualens.vm.errors import LuaError
@@ -22,8 +23,8 @@ from lualens.vm.native import (
 from lualens.vm.table import Table
 from lualens.vm.values import type_name
 from lualens_kernel.errors import UsageError
-from lualens_kernel.session.pictures import draw_for_lua
 from lualens_kernel.session.pretty_print import PrettyPrinter
+from lualens_kernel.views.registry import VIEWS, Request
 
 if TYPE_CHECKING:
     from lualens_kernel.session.session import Session
@@ -218,10 +219,13 @@ class Presenter:
             return ()
 
         @module.function("draw")
-        def draw(_: Native, *arguments: Value) -> Value:
+        def draw(_: Native, view: Value = "upvalues", *values: Value) -> Value:
+            views = [name for name in VIEWS if VIEWS[name].takes is not None]
+            if view not in views:
+                raise argument_error(1, f"one of {', '.join(map(literal, views))} expected")
             try:
                 if session.output.admit_display():
-                    draw_for_lua(session, arguments)
+                    session.pictures.show(session.pictures.look(view, Request(values)))
             except UsageError as error:
                 raise library_error(from_text(str(error))) from None
             return ()

@@ -20,6 +20,7 @@ from lualens.compiler.bytecode import Prototype
 from lualens.dialect import Dialect
 from lualens.editing.top_level import Run
 from lualens.notebook import Notebook
+from lualens.observe.paths import Paths
 from lualens.scalars import Value, from_text
 from lualens.state import new_machine
 from lualens.stdlib import files, processes
@@ -32,7 +33,7 @@ from lualens_kernel.session import cell_parser, notes
 from lualens_kernel.session.failures import Failure, describe, syntax_errors_in
 from lualens_kernel.session.magic_table import MagicTable
 from lualens_kernel.session.output import Content, Output, Stream
-from lualens_kernel.session.pictures import Studio
+from lualens_kernel.session.pictures import Pictures, PictureSettings
 from lualens_kernel.session.reloading import Reloading
 from lualens_kernel.session.results import Presenter
 from lualens_kernel.session.stdin import Stdin
@@ -129,6 +130,7 @@ class Session:
         self._stdin = Stdin(self._ask)
         self._outcome = Outcome()
         self.has_stopped = False
+        self._picture_settings = PictureSettings()
         self._states: dict[type, Any] = {}
         self._handlers = contextlib.ExitStack()
         self._cell_id: str | None = None
@@ -139,6 +141,7 @@ class Session:
         self.vm = new_machine(self.dialect, Host(self._stdin, *streams, pipes_children=True))
         self.notebook = Notebook(self.vm)
         self.reloading = Reloading(self)
+        self.pictures = Pictures(self.vm, self.output, self._picture_settings)
         self._presenter = Presenter(self)
         self._standard_globals = dict(self.vm.globals.items())
 
@@ -158,12 +161,12 @@ class Session:
         self.count, self._cell_id = count, cell_id
         with self._cell(silent=silent):
             if not silent:
-                self._aside(self.state(Studio).begin_cell)
+                self._aside(self.pictures.begin_cell)
             if not self.has_stopped:
                 self.as_cell(cell_id, f"=In[{count}]", partial(self._run_cell, code))
             if not silent:
-                self._aside(lambda _: self.reloading.end_cell(), "No notes")
-                self._aside(self.state(Studio).end_cell)
+                self._aside(self.reloading.end_cell, "No notes")
+                self._aside(partial(self.pictures.end_cell, count, self.interrupted))
             if self.failure is None:
                 for name, expression in (expressions or {}).items():
                     self._outcome.expressions[name] = self._user_expression(expression)
@@ -192,7 +195,7 @@ class Session:
         self.notebook.begin_run(identity, from_text(name))
         self.attempt(action)
         run = self.notebook.end_run()  # which is of another notebook, after a %reset
-        self._aside(partial(_tell_leftovers, run), "No notes")
+        self._aside(partial(_tell_leftovers, run, self), "No notes")
 
     def reach_end(self) -> None:
         """All of the cell has run, so whatever it has not declared is no longer its own."""
@@ -235,9 +238,9 @@ class Session:
             return problem
         return None
 
-    def _aside(self, action: Callable[["Session"], None], loss: str = "No diagram") -> None:
+    def _aside(self, action: Callable[[], None], loss: str = "No diagram") -> None:
         """Work on pictures or notes, whose failure is not the cell's."""
-        problem = self._problem_with(partial(action, self))
+        problem = self._problem_with(action)
         if isinstance(problem, _INTERRUPTS):
             self._stop(problem)  # The cell must fail, or Run All would carry on.
         elif problem:
@@ -289,6 +292,10 @@ class Session:
         with syntax_errors_in(source):
             return self.notebook.compile(source, chunk_name, declared_later)
 
+    @property
+    def paths(self) -> Paths:
+        return Paths(self.vm, self.notebook.variables())
+
     def is_standard_global(self, name: str, value: Value) -> bool:
         """The machine started with this global, and the user has not replaced it."""
         return self._standard_globals.get(name) is value
@@ -335,7 +342,7 @@ class Session:
             for kind, state in self._states.items()
             if getattr(kind, "survives_reset", False)
         }
-        self._aside(self.state(Studio).begin_cell)  # The rest of the cell starts afresh.
+        self._aside(self.pictures.begin_cell)  # The rest of the cell starts afresh.
 
     @uninterruptible
     def close(self) -> None:

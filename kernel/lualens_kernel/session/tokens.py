@@ -1,12 +1,10 @@
 """Reading Lua source that may be unfinished or wrong, by its tokens alone."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from lualens.syntax import KEYWORDS, scan
+from lualens.syntax import scan
 
-_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _OPENERS = {"(", "[", "{", "function", "if", "for", "while", "repeat", "do"}
 _CLOSERS = {")", "]", "}", "end", "until"}
 # The keywords and symbols that a statement can end with.
@@ -25,10 +23,6 @@ class Token(NamedTuple):
         return self.start + len(self.text)
 
 
-def is_name(text: str) -> bool:
-    return _NAME.fullmatch(text) is not None and text not in KEYWORDS
-
-
 def tokens(text: str, start: int = 0) -> Iterator[Token]:
     for piece in scan(text, start):
         yield Token(piece.kind, text[piece.start : piece.end], piece.start, piece.finished)
@@ -36,6 +30,23 @@ def tokens(text: str, start: int = 0) -> Iterator[Token]:
 
 def code_tokens(text: str) -> list[Token]:
     return [token for token in tokens(text) if token.kind != "comment"]
+
+
+def path_ending(tokens: Sequence[Token]) -> str:
+    """The path that the last tokens spell, as in `a.b[1]["c"]:d`, with dots for its colons."""
+    start = len(tokens)
+    while start:
+        shape = [one.text if one.kind == "symbol" else one.kind for one in tokens[:start][-4:]]
+        if shape[-2:] in ([".", "name"], [":", "name"]):
+            start -= 2
+        elif shape[-3:-2] == ["["] and shape[-1] == "]":
+            start -= 3
+        elif shape[-1] == "name" or (shape[-3:] == ["(", "string", ")"] and shape[0] != "name"):
+            start -= 1 if shape[-1] == "name" else 3
+            return "".join("." if one.text == ":" else one.text for one in tokens[start:])
+        else:
+            break
+    return ""
 
 
 class Nesting:

@@ -1,8 +1,5 @@
-"""Pictures of the machine.
+"""Views: from facts to cards. One module is one view, and `registry` lists them.
 
-    snapshot -> view -> Diagram -> DOT -> SVG, PNG or PDF
-                           \\-> words
-
-A view (`upvalues`, `open_list`, `collector`, `why`) reads a snapshot, never a live object, and
-decides what to show. The `Diagram` that it returns is plain data and knows nothing of Graphviz.
+A view draws from its `Facts` alone, never from a live object. A notebook stores those facts, so
+the same picture can be drawn again without the machine.
 """

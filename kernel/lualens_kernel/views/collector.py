@@ -4,26 +4,38 @@ A card's colour is the collector's own mark. Whether it lies in the garbage fram
 fact, found by walking the heap, which the collector may not know yet.
 """
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Final
 
-from lualens.observe.naming import shorten
-from lualens.observe.snapshot import Family, Link, Shown, Snapshot, Thing
+from lualens.gc.collector import ATOMIC, FINALIZE, PAUSE, PROPAGATE, SWEEP
+from lualens.gc.references import Strength, Via
+from lualens.messages import message, plural, template
+from lualens.observe.model import NIL, Color, Deed, Kind, Link, Relation, Root, Shown, Thing
+from lualens.observe.observer import Observer
+from lualens.observe.values import shorten
+from lualens.observe.wording import identity, joined
 from lualens_kernel.render import measure
 from lualens_kernel.render.cards import Arrow, Bar, Card, Diagram, Region, Row, Span
-from lualens_kernel.render.theme import counted, size_text
+from lualens_kernel.render.theme import size_text
 from lualens_kernel.views import narration, parts
+from lualens_kernel.views.canvas import Canvas, MachineFacts
 from lualens_kernel.views.folding import Folding
-from lualens_kernel.views.parts import key_of
+from lualens_kernel.views.parts import commas, key_of, prose, rest_row
+from lualens_kernel.views.registry import Request
 
-PHASES: Final = ("pause", "propagate", "atomic", "sweep", "finalize")
-_COLORS: Final = ("white", "gray", "black")
-_ROOT_TITLES: Final = {"stack": "main thread", "globals": "globals", "library": "library"}
+_PHASES: Final = (PAUSE, PROPAGATE, ATOMIC, SWEEP, FINALIZE)
+_ROOT_TITLES: Final = {
+    Root.STACK: template("main thread"),
+    Root.GLOBALS: template("globals"),
+    Root.LIBRARY: template("library"),
+}
+_STRENGTHS: Final = {
+    Strength.WEAK: template("weak"),
+    Strength.EPHEMERON: template("while key lives"),
+}
 _LONGEST_TITLE: Final = 14
 _GARBAGE_AFTER_COLUMN: Final = 3
-_STRENGTHS: Final = {"weak": "weak", "ephemeron": "while key lives"}
 _COLUMNS: Final = 6
 _MOST_ROWS: Final = 12
 _FILLED_ROWS: Final = 4  # up to this many, rows that lead to no card are shown too
@@ -32,197 +44,218 @@ _CENSUS_LINES: Final = 6
 _CARD_BUDGETS: Final = (30, 22, 16, 11, 7)
 _READABLE_ARROWS: Final = 40
 _MOST_ARROWS: Final = 110
-_REGIONS: Final = (
-    Region("queued", "finalizer", "resurrected until __gc has run"),
-    Region("garbage", "garbage", "unreachable, not collected yet"),
-)
 
 
-def doomed(snapshot: Snapshot) -> set[int]:
-    """The garbage whose end a program can see: it has a finalizer, or a weak table has it."""
-    things = snapshot.objects.values()
-    ends = {
-        end.id
-        for table in things
-        if table.weakness and not table.family.is_garbage
-        for link in table.links
-        for end in (link.key, link.value)
-        if end is not None
-    }
-    return {
-        one.id
-        for one in things
-        if one.family.is_garbage and one.family.kind != "userdata"
-        if one.id in ends or one.finalization == "marked"
-    }
+class Facts(MachineFacts, frozen=True):
+    steps: tuple[narration.StepTaken, ...] = ()  # the last of those that led here
+    step_count: int = 0
 
 
-def draw(snapshot: Snapshot, *, only_news: bool = False, story: Sequence[str] = ()) -> Diagram:
-    """`story` tells of the steps that led here. A tangled heap is folded until it can be read."""
+def look(observer: Observer, request: Request) -> Facts:
+    """Draw the collector's state and the heap, or advance the collector and draw.
+
+    `step` visits or sweeps one of your objects, `phase` runs to the next phase, and `collect` runs
+    a full cycle. In generational mode a step is a whole minor or major collection.
+    """
+    return Facts(observer.observe())
+
+
+def draw(facts: Facts) -> Diagram:
+    """A tangled heap is folded until it can be read."""
     for most_cards in _CARD_BUDGETS:
-        diagram = _diagram(snapshot, Folding(snapshot, only_news, most_cards), story)
+        diagram = _Heap(facts, most_cards).diagram(facts)
         shape = measure.shape(diagram)
         arrows = sum(arrow.style != "beside" for arrow in diagram.arrows)
-        most_arrows = _READABLE_ARROWS // 2 if shape.runs_down else _READABLE_ARROWS
-        if shape.width <= measure.WIDEST and arrows <= most_arrows:
+        if shape.width <= measure.WIDEST and arrows <= _READABLE_ARROWS // (1 + shape.runs_down):
             break
     return diagram
 
 
-def _diagram(snapshot: Snapshot, folding: Folding, story: Sequence[str]) -> Diagram:
-    heap = _Heap(snapshot, folding)
-    state = snapshot.collector
-    total = sum(tally.objects for tally in snapshot.census.values())
-    garbage = sum(tally.objects for family, tally in snapshot.census.items() if family.is_garbage)
-    mode = state.mode if state.is_running else f"{state.mode}, stopped"
-    summary = f"{mode}; {size_text(state.bytes)}; {counted(total, 'object')} of yours"
-    summary += f", {garbage:,} unreachable" * bool(garbage)
-    cards = heap.cards()
-    notes = [*(Span(line, bold=line is story[-1]) for line in story), *narration.notes(snapshot)]
-    if folded := heap.folding.caption():
-        notes.append(Span(folded, "faint"))
-    bars = [Bar(after, before, kind) for kind, before, after in state.history]
-    return Diagram(
-        "gc",
-        "Collector",
-        summary,
-        tuple(cards),
-        tuple(heap.arrows),
-        tuple(one for one in _REGIONS if any(card.region == one.key for card in cards)),
-        tuple(notes),
-        tuple(Span(phase, bold=phase == state.phase) for phase in PHASES),
-        (*bars, Bar(state.bytes, state.bytes, "now")) if bars else (),
-        _census(snapshot) if total >= _CENSUS_FROM else (),
-        is_narrow=True,
-    )
-
-
-def _census(snapshot: Snapshot) -> tuple[Card, Card]:
-    """Everything counted: by kind, and by the lines whose objects take the most room."""
-    counts: Counter[str] = Counter()
-    sizes: Counter[str] = Counter()
-    for family, tally in snapshot.census.items():
-        counts[family.kind] += tally.objects
-        sizes[family.kind] += tally.bytes
-    rows = []
-    for kind, size in sizes.most_common():
-        text = parts.family_text(Family(kind, "", "", False), counts[kind], is_rest=False)
-        rows.append(Row(text, note=size_text(size), style="plain"))
-    by_kind, rows = rows, []
-    largest = sorted(snapshot.census.items(), key=lambda entry: -entry[1].bytes)
-    for family, tally in largest[:_CENSUS_LINES]:
-        text = parts.family_text(family, tally.objects, is_rest=False)
-        text += ", unreachable" * family.is_garbage
-        rows.append(Row(text, note=size_text(tally.bytes), style="plain"))
-    if rest := sum(tally.objects for _, tally in largest[_CENSUS_LINES:]):
-        rows.append(parts.more_row(rest, "object"))
-    by_kind += [Row("", style="plain")] * (len(rows) - len(by_kind))  # to be as tall
-    return (
-        Card("kinds", "plain", "By kind", "", tuple(by_kind)),
-        Card("lines", "plain", "By the line that made them", "", tuple(rows)),
-    )
-
-
-def _short(name: str) -> str:
-    """The arrows spell out a path, so its last step is name enough."""
-    if len(name) <= _LONGEST_TITLE:
-        return name
-    return (
-        "metatable"
-        if name.startswith("metatable of")
-        else shorten(re.split(r"[.…](?=\w+(?:\[|$))", name)[-1], _LONGEST_TITLE + 4)
-    )
-
-
-class _Heap:
-    def __init__(self, snapshot: Snapshot, folding: Folding) -> None:
-        self.snapshot = snapshot
-        self.things = snapshot.objects
-        self.folding = folding
-        self.arrows: list[Arrow] = []
-        self._barriers = {
-            (event.subject.id, event.details[0].id)
-            for event in snapshot.collector.events
-            if event.kind.endswith("barrier")
+class _Heap(Canvas):
+    def __init__(self, facts: Facts, most_cards: int) -> None:
+        super().__init__(facts.seen)
+        assert self.snapshot.collector is not None
+        self.state = self.snapshot.collector
+        stepped = {one.id for step in facts.steps for one in (step.subject, *step.found) if one}
+        self.folding = Folding(self, facts.only_news, most_cards, stepped)
+        self.targets: set[str] = set()
+        self.barriers = {
+            (entry.subject.id, entry.details[0].id)
+            for entry in self.state.entries
+            if entry.deed in (Deed.BACK_BARRIER, Deed.FORWARD_BARRIER)
         }
 
-    def cards(self) -> list[Card]:
-        cards = [self.roots()]
-        if self.snapshot.collector.queue:
-            cards.append(self.queue())
-        cards += map(self.card, self.folding.shown.values())
-        for fold in self.folding.folds:
-            colors = [f"{n:,} {name}" for name, n in zip(_COLORS, fold.colors, strict=True) if n]
-            tone = _COLORS[fold.colors.index(max(fold.colors))] if len(colors) == 1 else "plain"
-            rows = (Row(", ".join(colors), note=size_text(fold.bytes), style="prose"),)
-            region = "garbage" * fold.is_garbage
-            cards.append(Card(fold.key, tone, "", fold.text, rows, "", region, is_folded=True))
-        self.link_folds()
-        self.place_garbage(cards)
-        return cards
+    def diagram(self, facts: Facts) -> Diagram:
+        state, narrator = self.state, narration.Narrator(self)
+        self.add_roots()
+        for thing in self.folding.shown.values():
+            self.add_thing(thing)
+        self.add_folds()
+        self.place_garbage()
+        notes = [*narrator.steps(facts.steps, facts.step_count), *narrator.notes()]
+        if folded := self.folding.caption():
+            notes.append(Span(folded, "faint"))
+        bars = [Bar(after, before) for before, after in state.history]
+        regions = (
+            Region("queued", "finalizer", message("resurrected until __gc has run")),
+            Region("garbage", "garbage", message("unreachable, not collected yet")),
+        )
+        total = sum(tally.objects for tally in self.census.values())
+        return Diagram(
+            "gc",
+            message("Collector"),
+            self.summary(total),
+            tuple(self.cards.values()),
+            self.arrows(),
+            tuple(one for one in regions if any(c.region == one.key for c in self.cards.values())),
+            tuple(notes),
+            tuple(Span(message(phase), bold=phase == state.phase) for phase in _PHASES),
+            (*bars, Bar(state.bytes, state.bytes)) if bars else (),
+            self.census_panels() if total >= _CENSUS_FROM else (),
+            is_narrow=True,
+        )
 
-    def place_garbage(self, cards: list[Card]) -> None:
+    def summary(self, total: int) -> str:
+        state = self.state
+        garbage = sum(tally.objects for family, tally in self.census.items() if family.is_garbage)
+        mode = message("generational") if state.is_generational else message("incremental")
+        yours = commas(
+            plural("{count} object of yours", "{count} objects of yours", total),
+            message("{count:,} unreachable", count=garbage) * bool(garbage),
+        )
+        mode = commas(mode, message("stopped") * (not state.is_running))
+        return f"{mode}; {size_text(state.bytes)}; {yours}"
+
+    def census_panels(self) -> tuple[Card, Card]:
+        """Everything counted: by kind, and by the lines whose objects take the most room."""
+        counts: Counter[Kind] = Counter()
+        sizes: Counter[Kind] = Counter()
+        for family, tally in self.census.items():
+            counts[family.kind] += tally.objects
+            sizes[family.kind] += tally.bytes
+        by_kind = [
+            Row(parts.counted(kind, counts[kind]), note=size_text(size), style="plain")
+            for kind, size in sizes.most_common()
+        ]
+        largest = sorted(self.census.values(), key=lambda one: (one.family.is_mixed, -one.bytes))
+        by_line = []
+        for tally in largest[:_CENSUS_LINES]:
+            text = parts.family_text(tally.family, tally.objects)
+            text = commas(text, message("unreachable") * tally.family.is_garbage)
+            by_line.append(Row(text, note=size_text(tally.bytes), style="plain"))
+        if rest := sum(tally.objects for tally in largest[_CENSUS_LINES:]):
+            by_line.append(rest_row(parts.more_objects(rest)))
+        by_kind += [Row("", style="plain")] * (len(by_line) - len(by_kind))  # to be as tall
+        return (
+            Card("kinds", "plain", message("By kind"), "", tuple(by_kind)),
+            Card("lines", "plain", message("By the line that made them"), "", tuple(by_line)),
+        )
+
+    # Cards
+
+    def color_mark(self, object_id: int) -> str:
+        old = self.changes.colors.get(object_id)
+        return message("was {old}", old=message(old)) if old else ""
+
+    def add_roots(self) -> None:
+        rows: list[Row] = []
+        for key, root in self.snapshot.roots.items():
+            title, mark = message(_ROOT_TITLES[key]), self.color_mark(root.id)
+            rows.append(Row(title, "", message(root.color), mark, root.color.value, "heading"))
+            self.add_rows(rows, "roots", root.id, root.links, root.link_count)
+        self.add(Card("roots", "plain", message("roots"), "", tuple(rows)))
+        queued, rows = self.state.queued, []
+        for place, waiting in enumerate(queued.first):
+            self.arrow("root_queue", place, waiting)
+            rows.append(Row(self.words.named(waiting), lead=str(place + 1)))
+        if queued.count > len(rows):
+            rows.append(rest_row(parts.more_objects(queued.count - len(rows))))
+        if rows:
+            self.add(
+                Card("root_queue", "finalizer", message("__gc queue"), message("root"), (*rows,))
+            )
+
+    def add_thing(self, thing: Thing) -> None:
+        key, is_garbage, rows = key_of(thing.id), thing.family.is_garbage, list[Row]()
+        if thing.kind is Kind.UPVALUE and self.folding.has_own_card(thing.links[0].value):
+            self.arrow(key, None, thing.links[0].value, holder=thing.id)
+        else:
+            # A closure's `_ENV` is the library's.
+            links = [one for one in thing.links if one.value.family or one.via is not Via.UPVALUE]
+            count = thing.link_count - len(thing.links) + len(links)
+            self.add_rows(rows, key, thing.id, links, count, thing.weak_keys)
+        facts = [
+            thing.status if thing.kind is Kind.NATIVE else thing.status and message(thing.status)
+        ]
+        facts.append(parts.weakness(thing))
+        name, former = self.short_name(thing), self.words.name(thing.id, or_former=True)
+        if former and not name and (is_garbage or thing.is_held_for_finalizer):
+            facts.append(message("was named {name}", name=former))
+        elif is_garbage and thing.family.site:
+            facts.append(message("made at {site}", site=thing.family.site))
+        rows += [prose(fact) for fact in facts if fact]
+        failed = (one.subject.id for one in self.state.entries if one.deed is Deed.FINALIZER_FAILED)
+        rows += narration.fate(thing, thing.id in failed)
+        what = identity(thing.kind, thing.id)
+        detail = commas(
+            name and what, message(thing.color), message(thing.age) if thing.age else ""
+        )
+        mark = self.color_mark(thing.id) or self.new_mark(thing)
+        region = "garbage" if is_garbage else "queued" * thing.is_held_for_finalizer
+        self.add(Card(key, thing.color.value, name or what, detail, tuple(rows), mark, region))
+
+    def short_name(self, thing: Thing) -> str:
+        """The arrows spell out a path, so its last field is name enough."""
+        text = self.words.name(thing.id)
+        if len(text) <= _LONGEST_TITLE:
+            return text
+        name = self.snapshot.names[thing.id]
+        if name.relation is Relation.METATABLE:
+            return message("metatable")
+        if name.is_path:
+            last = max((n for n, step in enumerate(name.path) if step[0] != "["), default=0)
+            text = joined(*name.path[last:])
+        return shorten(text, _LONGEST_TITLE + 4)
+
+    def add_folds(self) -> None:
+        """What is folded refers to things too. The members that the snapshot describes show how."""
+        for fold in self.folding.folds:
+            present = {color: n for color, n in zip(Color, fold.colors, strict=True) if n}
+            text = commas(*(f"{n:,} {message(color)}" for color, n in present.items()))
+            tone = next(iter(present)).value if len(present) == 1 else "plain"
+            rows = (Row(text, note=size_text(fold.bytes), style="prose"),)
+            region = "garbage" * fold.is_garbage
+            self.add(Card(fold.key, tone, "", fold.text, rows, "", region, is_folded=True))
+            for member in fold.members:
+                for link in member.links:
+                    if fold.is_garbage and not self.folding.has_own_card(link.value):
+                        continue
+                    # The catch-all would point at everything, so it points only where it must.
+                    if fold.is_family or self.folding.card_for(link.value) not in self.targets:
+                        self.link_arrows(fold.key, None, 0, link, member.weak_keys)
+        for thing in self.folding.shown.values():
+            source = thing.holder and self.folding.card_for(thing.holder)
+            if source and key_of(thing.id) not in self.targets:
+                self.connect(Arrow(source, key_of(thing.id)))
+
+    def place_garbage(self) -> None:
         """Never left of the roots; and right of the rest if it has nothing to do with it."""
-        garbage = [card.key for card in cards if card.region == "garbage"]
-        columns, _ = measure.columns([card.key for card in cards], self.arrows)
+        arrows = self.arrows()
+        garbage = [card.key for card in self.cards.values() if card.region == "garbage"]
+        columns, _ = measure.columns(self.cards, arrows)
         anchor = "roots"
-        if not any((one.source in garbage) != (one.target in garbage) for one in self.arrows):
+        if not any((one.source in garbage) != (one.target in garbage) for one in arrows):
             alive = [key for key in columns if key not in garbage]
             anchor = min(alive, key=lambda key: abs(columns[key] - _GARBAGE_AFTER_COLUMN))
-        linked = {key for arrow in self.arrows for key in (arrow.source, arrow.target)}
-        first = [key for key in garbage if not columns[key] and key in linked]
-        self.arrows += [Arrow(anchor, key, "beside") for key in first]
+        linked = {key for arrow in arrows for key in (arrow.source, arrow.target)}
+        for key in garbage:
+            if key in linked and not columns[key]:
+                self.connect(Arrow(anchor, key, "beside"))
         # Those without arrows stand in rows, not in one tall column.
         loose = [key for key in garbage if key not in linked]
         across = max(_COLUMNS - 1 - columns[anchor], 1)
         for place, key in enumerate(loose):
-            self.arrows.append(Arrow(loose[place - 1] if place % across else anchor, key, "beside"))
-
-    def roots(self) -> Card:
-        rows: list[Row] = []
-        for root in self.snapshot.roots:
-            mark = f"was {root.old_color}" if root.old_color else ""
-            title = _ROOT_TITLES[root.key]
-            rows.append(Row(title, note=root.color, mark=mark, tone=root.color, style="heading"))
-            self.add_rows(rows, "roots", root.id, root.links, root.link_count)
-        return Card("roots", "plain", "roots", "", tuple(rows))
-
-    def queue(self) -> Card:
-        state, rows = self.snapshot.collector, list[Row]()
-        for place, waiting in enumerate(state.queue):
-            self.arrow("root_queue", place, waiting)
-            rows.append(Row(waiting.text, lead=str(place + 1)))
-        if state.queue_count > len(rows):
-            rows.append(parts.more_row(state.queue_count - len(rows), "object"))
-        return Card("root_queue", "finalizer", "__gc queue", "root", tuple(rows))
-
-    def card(self, thing: Thing) -> Card:
-        key = key_of(thing.id)
-        rows: list[Row] = []
-        if thing.capture is not None and self.folding.has_own_card(thing.links[0].value):
-            self.arrow(key, None, thing.links[0].value, holder=thing.id)
-        else:
-            # A closure's `_ENV` and a file's metatable are the library's.
-            links = [
-                link
-                for link in thing.links
-                if link.value.family or thing.family.kind in ("table", "upvalue")
-            ]
-            count = thing.link_count - len(thing.links) + len(links)
-            self.add_rows(rows, key, thing.id, links, count, "weak keys" in thing.weakness)
-        facts = [thing.status, thing.weakness]
-        if thing.former_name and (thing.family.is_garbage or thing.is_held_for_finalizer):
-            facts.append(f"was named {thing.former_name}")
-        elif thing.family.is_garbage:
-            facts.append(thing.family.site and f"made at {thing.family.site}")
-        rows += [Row(fact, style="prose") for fact in facts if fact]
-        rows += narration.fate(thing, self.snapshot)
-        title = _short(thing.name) or parts.identity(thing)
-        words = [thing.name and parts.identity(thing), thing.color, thing.age]
-        detail = ", ".join(filter(None, words))
-        mark = f"was {thing.old_color}" if thing.old_color else "new" * thing.is_new
-        region = "garbage" if thing.family.is_garbage else "queued" * thing.is_held_for_finalizer
-        return Card(key, thing.color, title, detail, tuple(rows), mark, region)
+            self.connect(Arrow(loose[place - 1] if place % across else anchor, key, "beside"))
 
     # Rows and their arrows
 
@@ -235,103 +268,85 @@ class _Heap:
         count: int,
         weak_keys: bool = False,
     ) -> None:
-        on_list = [link for link in links if link.via == "upvalue" and not link.label]
-        links = [link for link in links if link not in on_list]
+        on_list = [link.value for link in links if link.via is Via.OPEN_LIST]
+        links = [link for link in links if link.via is not Via.OPEN_LIST]
         count -= len(on_list)
 
         def rank(link: Link) -> int:
-            ends = (link.value.id, link.key and link.key.id)
-            return (
-                0 if any(end in self.folding.shown for end in ends) else 2 - (link.was is not None)
-            )
+            if any(end and end.id in self.folding.shown for end in (link.value, link.key)):
+                return 0
+            return 1 if self.link_mark(holder, link) else 2
 
         wanted = sum(rank(link) < 2 for link in links)
         most = max(min(wanted, _MOST_ROWS), _FILLED_ROWS if count <= _MOST_ROWS else 2)
         kept = parts.keep_in_order(links, most, rank)
         for link in kept:
             self.add_link(rows, key, holder, link, weak_keys)
-        if count > len(kept):
+        if (rest := count - sum(not link.key or link.value != NIL for link in kept)) > 0:
             for link in links:
                 if link not in kept:
                     self.link_arrows(key, len(rows), holder, link, weak_keys)
-            noun = "entry" if links and links[0].via == "field" else "reference"
-            rows.append(parts.more_row(count - len(kept), noun))
+            others = plural("{count} more reference", "{count} more references", rest)
+            rows.append(rest_row(parts.more_entries(rest) if links and links[0].key else others))
         self.add_open_list(rows, key, on_list)
 
     def add_link(self, rows: list[Row], key: str, holder: int, link: Link, weak_keys: bool) -> None:
         has_arrow = self.folding.has_own_card(link.value) and link.value.id != holder
-        label, value = link.label, parts.ITSELF if link.value.id == holder else link.value.text
-        mark = "barrier" if (holder, link.value.id) in self._barriers else parts.was(link)
-        note = _STRENGTHS.get(link.strength, "") if link.value.family else ""
+        label = self.words.label(link) or message("on its stack") * (link.via is Via.STACK)
+        value = message("(itself)") if link.value.id == holder else self.words.value(link.value)
+        is_barrier = (holder, link.value.id) in self.barriers
+        mark = message("barrier") if is_barrier else self.link_mark(holder, link)
+        note = message(_STRENGTHS[link.strength]) if link.strength in _STRENGTHS else ""
         if link.key is not None and link.key.family is not None:
             # A key that is an object needs an arrow, and so a row, of its own.
-            thing = self.things.get(link.key.id or 0)
-            label = f"[{thing.name}]" if thing and thing.name.isidentifier() else label
-            self.arrow(key, len(rows), link.key, "weak" if weak_keys else "strong", holder)
-            key_note = "weak key" if weak_keys else "key"
+            name = self.snapshot.names.get(link.key.id or 0)
+            label = f"[{name.path[0]}]" if name and name.is_variable else label
+            key_note = message("weak key") if weak_keys else message("key")
+            if link.value != NIL:
+                self.arrow(key, len(rows), link.key, "weak" if weak_keys else "strong", holder)
             if link.value.family is None:
                 rows.append(Row(f"{label} = {value}", note=key_note, mark=mark))
                 return
             rows.append(Row(label, note=key_note))
-            label = "  = value" if has_arrow else " "
-        style = "prose" if link.via in ("metatable", "stack") else "code"
-        label = label or ("on its stack" if link.via == "stack" else "")
+            label = "  = " + message("value") if has_arrow else " "
+        style = "prose" if link.via in (Via.METATABLE, Via.STACK) else "code"
         if has_arrow:
-            self.arrow(key, len(rows), link.value, link.strength, holder)
+            self.arrow(key, len(rows), link.value, link.strength.value, holder)
             text = label or value
         else:
             text = f"{label}{': ' if style == 'prose' else ' = '}{value}" if label else value
-        rows.append(Row(text, note=note, mark=mark, style=style))
+        rows.append(Row(text, note=note * bool(link.value.family), mark=mark, style=style))
 
-    def add_open_list(self, rows: list[Row], key: str, links: list[Link]) -> None:
+    def add_open_list(self, rows: list[Row], key: str, upvalues: list[Shown]) -> None:
         """A thread keeps its open upvalues alive. That is drawn only where it matters."""
-        is_marking = self.snapshot.collector.phase in ("propagate", "atomic")
+        shown, is_marking = self.folding.shown, self.state.phase in (PROPAGATE, ATOMIC)
         targets = [
-            link.value
-            for link in links
-            if (upvalue := self.folding.shown.get(link.value.id or 0)) and upvalue.capture
-            if is_marking or self.folding.shown.keys().isdisjoint(upvalue.capture.holders)
+            value
+            for value in upvalues
+            if (upvalue := shown.get(value.id or 0))
+            if is_marking or shown.keys().isdisjoint(upvalue.holders)
         ]
         for target in targets:
             self.arrow(key, len(rows), target)
         if targets:
-            rows.append(Row("open upvalues", style="prose"))
+            rows.append(prose(message("open upvalues")))
 
     def link_arrows(
         self, key: str, row: int | None, holder: int, link: Link, weak_keys: bool
     ) -> None:
-        if link.key is not None:
+        if link.key is not None and link.value != NIL:
             self.arrow(key, row, link.key, "weak" if weak_keys else "strong", holder)
-        self.arrow(key, row, link.value, link.strength, holder)
+        self.arrow(key, row, link.value, link.strength.value, holder)
 
     def arrow(
         self, source: str, row: int | None, value: Shown, style: str = "strong", holder: int = 0
     ) -> None:
         target = self.folding.card_for(value)
-        if target in (None, source) or len(self.arrows) >= _MOST_ARROWS:
+        if target is None or target == source or len(self._arrows) >= _MOST_ARROWS:
             return
         # One arrow places the card of all the rest; more would make it a hub.
-        if not self.folding.has_own_card(value) and any(a.target == target for a in self.arrows):
+        if not self.folding.has_own_card(value) and target in self.targets:
             return
-        if (holder, value.id) in self._barriers and style == "strong":
-            style = "barrier"
-        arrow = Arrow(source, str(target), style, row)
-        if arrow not in self.arrows:
-            self.arrows.append(arrow)
-
-    def link_folds(self) -> None:
-        """What is folded refers to things too. The members that the snapshot describes show how."""
-        for fold in self.folding.folds:
-            for member in fold.members:
-                for link in member.links:
-                    if fold.is_garbage and not self.folding.has_own_card(link.value):
-                        continue
-                    target = self.folding.card_for(link.value)
-                    # The catch-all would point at everything, so it points only where it must.
-                    is_needed = fold.is_family or not any(a.target == target for a in self.arrows)
-                    if target != fold.key and is_needed:
-                        self.link_arrows(fold.key, None, 0, link, "weak keys" in member.weakness)
-        for thing in self.folding.shown.values():
-            source = thing.holder and self.folding.card_for(thing.holder)
-            if source and not any(arrow.target == key_of(thing.id) for arrow in self.arrows):
-                self.arrows.append(Arrow(source, key_of(thing.id)))
+        is_barrier = (holder, value.id) in self.barriers and style == "strong"
+        self.connect(Arrow(source, target, "barrier" if is_barrier else style, row))
+        self.targets.add(target)

@@ -6,11 +6,13 @@ all that remains becomes another.
 """
 
 from collections import Counter
+from collections.abc import Collection
 from typing import Final, NamedTuple
 
-from lualens.observe.snapshot import Family, Shown, Snapshot, Thing
-from lualens_kernel.render.theme import counted
+from lualens.messages import message, plural
+from lualens.observe.model import Age, Color, Family, Shown, Thing
 from lualens_kernel.views import parts
+from lualens_kernel.views.canvas import Canvas
 
 _MOST_OF_NEWS: Final = 16
 _FEW: Final = 8  # so few that they are all shown, even in a picture of what changed
@@ -34,12 +36,19 @@ class Fold(NamedTuple):
     members: list[Thing]  # those that the snapshot describes
 
 
+def weakly_held(table: Thing) -> set[int | None]:
+    return {end.id for link in table.links if link.key for end in (link.key, link.value)}
+
+
 class Folding:
-    def __init__(self, snapshot: Snapshot, only_news: bool, most_cards: int) -> None:
+    def __init__(
+        self, canvas: Canvas, only_news: bool, most_cards: int, stepped: Collection[int | None] = ()
+    ) -> None:
         self._most_cards = most_cards
-        self._snapshot = snapshot
-        self._things = snapshot.objects
-        self._stepped = {one.id for one in snapshot.notable}
+        self._canvas = canvas
+        self._snapshot = canvas.snapshot
+        self._things = canvas.things
+        self._stepped = stepped
         self._busy = self._find_busy()
         self.shown = self._choose(only_news and len(self._things) > _FEW)
         self.folds: list[Fold] = []
@@ -57,19 +66,22 @@ class Folding:
         return value.id in self.shown or value.family in self._large
 
     def caption(self) -> str:
-        texts = [fold.text + " (unreachable)" * fold.is_garbage for fold in self.folds]
-        return f"Folded: {'; '.join(texts)}." if texts else ""
+        texts = [
+            message("{what} (unreachable)", what=fold.text) if fold.is_garbage else fold.text
+            for fold in self.folds
+        ]
+        return message("Folded: {what}.", what="; ".join(texts)) if texts else ""
 
     def _find_busy(self) -> set[int | None]:
         state = self._snapshot.collector
-        busy = {one.id for one in (*state.gray, *state.gray_again, *state.queue)}
-        busy |= {one.id for event in state.events for one in (event.subject, *event.details)}
+        assert state is not None
+        busy = {one.id for one in (*state.gray.first, *state.gray_again.first, *state.queued.first)}
+        busy |= {one.id for entry in state.entries for one in (entry.subject, *entry.details)}
         for thing in self._things.values():
-            if thing.finalization or thing.weakness or thing.age == "touched":
+            if thing.finalization or thing.age is Age.TOUCHED:
                 busy.add(thing.id)
-            if thing.weakness:
-                fields = [link for link in thing.links if link.via == "field"]
-                busy |= {end.id for link in fields for end in (link.key, link.value) if end}
+            if thing.weak_keys or thing.weak_values:
+                busy |= {thing.id, *weakly_held(thing)}
         return busy
 
     def _rank(self, thing: Thing) -> int:
@@ -77,17 +89,18 @@ class Folding:
             return _STEPPED
         if thing.id in self._busy:
             return _BUSY
-        if thing.is_new or thing.is_changed:
+        if self._canvas.is_new(thing) or self._canvas.is_changed(thing):
             return _CHANGED
         return _GARBAGE if thing.family.is_garbage else _OTHER
 
     def _order(self, thing: Thing) -> tuple[int, bool, int]:
         """Of garbage, what last had a name is the easiest to recognize."""
-        was_named = thing.family.is_garbage and thing.former_name.isidentifier()
-        return self._rank(thing), not thing.is_new, -thing.id if was_named else 0
+        name = self._snapshot.names.get(thing.id)
+        was_named = thing.family.is_garbage and name and name.is_former and name.is_variable
+        return self._rank(thing), not self._canvas.is_new(thing), -thing.id if was_named else 0
 
     def _choose(self, only_news: bool) -> dict[int, Thing]:
-        census = self._snapshot.census
+        census = self._canvas.census
         most = min(self._most_cards, _MOST_OF_NEWS) if only_news else self._most_cards
         if not self._snapshot.is_complete:
             most = min(most, _MOST_OF_A_LARGE_HEAP)
@@ -96,7 +109,9 @@ class Folding:
         alive = sum(not one.family.is_garbage for one in self._things.values())
         garbage, most_garbage = 0, max(most // 3, most - alive)
         # Running a cell again leaves much old garbage, of which a sample is enough.
-        old = sum(one.family.is_garbage and not one.is_new for one in self._things.values())
+        old = sum(
+            one.family.is_garbage and not self._canvas.is_new(one) for one in self._things.values()
+        )
         most_old = most_garbage if old <= _LITTLE_GARBAGE else min(most_garbage, _SAMPLE_OF_GARBAGE)
         for thing in sorted(self._things.values(), key=self._order):
             rank = self._rank(thing)
@@ -105,11 +120,11 @@ class Folding:
             is_large = census[thing.family].objects > parts.LARGEST_UNFOLDED_FAMILY
             if is_large and taken[thing.family] >= (3 if rank <= _BUSY else 2) + (rank == _STEPPED):
                 continue
-            allowance = most_garbage if thing.is_new else most_old
+            allowance = most_garbage if self._canvas.is_new(thing) else most_old
             if thing.family.is_garbage and rank > _BUSY and garbage >= allowance:
                 continue
             path = [thing]
-            while len(path) < _LONGEST_PATH and (holder := self._holder(path[-1])):
+            while len(path) < _LONGEST_PATH and (holder := self._canvas.thing_of(path[-1].holder)):
                 if holder.id in chosen or (is_large and holder.family == thing.family):
                     break
                 path.append(holder)
@@ -130,21 +145,20 @@ class Folding:
         return {one.id: one for one in self._things.values() if one.id in chosen}
 
     def _stands_out(self, path: list[Thing], taken: Counter[Family]) -> bool:
-        census = self._snapshot.census
+        census = self._canvas.census
         return all(
             taken[one.family] < 2 or census[one.family].objects <= parts.LARGEST_UNFOLDED_FAMILY
             for one in path
         )
 
-    def _holder(self, thing: Thing) -> Thing | None:
-        return None if thing.holder is None else self._things.get(thing.holder.id or 0)
-
     def _fold(self) -> None:
-        census = self._snapshot.census
+        census = self._canvas.census
         shown = Counter(one.family for one in self.shown.values())
         rest = Counter({family: tally.objects for family, tally in census.items()}) - shown
         largest = rest.most_common(min(_MOST_FAMILY_CARDS, self._most_cards // 3))
-        self._large = large = [family for family, count in largest if count > _FEW_LEFT]
+        self._large = large = [
+            family for family, count in largest if count > _FEW_LEFT and not family.is_mixed
+        ]
         for family in large:
             text = parts.family_text(family, rest[family], is_rest=shown[family] > 0)
             self._add_fold([family], text)
@@ -152,17 +166,18 @@ class Folding:
             families = [one for one in rest if one not in large and one.is_garbage == is_garbage]
             if families:
                 count = sum(rest[family] for family in families)
-                self._add_fold(families, counted(count, "other object"), is_family=False)
+                text = plural("{count} other object", "{count} other objects", count)
+                self._add_fold(families, text, is_family=False)
 
     def _add_fold(self, families: list[Family], text: str, is_family: bool = True) -> None:
         key = f"fold{len(self.folds)}"
         self._fold_of |= dict.fromkeys(families, key)
-        tallies = [self._snapshot.census[family] for family in families]
+        tallies = [self._canvas.census[family] for family in families]
         described = [one for one in self._things.values() if self._fold_of.get(one.family) == key]
         shown = [one for one in described if one.id in self.shown]
         colors = tuple(
             sum(tally.colors[place] for tally in tallies) - sum(one.color == color for one in shown)
-            for place, color in enumerate(("white", "gray", "black"))
+            for place, color in enumerate(Color)
         )
         size = sum(tally.bytes for tally in tallies) - sum(one.bytes for one in shown)
         members = [one for one in described if one.id not in self.shown]

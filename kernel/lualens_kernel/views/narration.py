@@ -1,148 +1,178 @@
 """What the collector did and is about to do, in sentences."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Final, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Final
 
-from lualens.messages import listed
-from lualens.observe.snapshot import CollectorState, Event, Shown, Snapshot, Thing
+from lualens.gc.collector import PROPAGATE, SWEEP
+from lualens.gc.stepping import StepKind
+from lualens.messages import listed, message, plural, template
+from lualens.observe.model import Color, Deed, Entry, Fact, Finalization, Root, Shown, Thing
 from lualens_kernel.render.cards import Row, Span
-from lualens_kernel.render.theme import counted, size_text
+from lualens_kernel.render.theme import size_text
+from lualens_kernel.views import parts
+from lualens_kernel.views.canvas import Canvas
 
 _MOST_SENTENCES: Final = 3  # about one kind of event
-_MOST_STEPS_TOLD: Final = 5
+_STEPS: Final = {
+    StepKind.START: template("A cycle began: the roots turned gray."),
+    StepKind.VISIT: template("Visited {subject}: it turned black, and {found} turned gray."),
+    StepKind.DEFER: template(
+        "Visited {subject}, which stays gray until the atomic phase, and {found} turned gray."
+    ),
+    StepKind.LIBRARY: template(
+        "Visited the whole library: it turned black, and {found} turned gray."
+    ),
+    StepKind.ATOMIC: template(
+        "The atomic phase finished the marking: what is still white is dead."
+    ),
+    StepKind.KEEP: template("Swept {subject}: it is kept, and is white again for the next cycle."),
+    StepKind.FREE: template("Swept {subject}: it was white, so it is freed."),
+    StepKind.SWEPT: template("The sweep is over."),
+    StepKind.FINALIZE: template("Called the finalizer of {subject}."),
+    StepKind.FINISH: template("No finalizer is waiting, so the cycle is over."),
+    StepKind.MINOR: template("A minor collection ran: it marked and swept only the young objects."),
+    StepKind.MAJOR: template("A major collection ran: it marked and swept every object."),
+    StepKind.PHASE: template("Ran the {phase} phase to its end."),
+    StepKind.CYCLE: template("Ran a full collection."),
+}
+_FATES: Final = {
+    Finalization.MARKED: template("marked for __gc, no. {order:,}"),
+    Finalization.DISARMED: template("marked for __gc, no. {order:,},\nbut it has no __gc now"),
+    Finalization.QUEUED: template("queued for __gc, no. {order:,}"),
+    Finalization.RUNNING: template("its __gc is running"),
+    Finalization.RESURRECTED: template("{ran}\nand it is resurrected"),
+    Finalization.FINALIZED: template("{ran}\na later sweep frees it"),
+    Finalization.LATE: template("__gc was set too late\nand will not run"),
+}
 
 
-class StepTaken(NamedTuple):
-    """A step of `gc.stepping`, by the ids of the user's objects."""
+class StepTaken(Fact, frozen=True):
+    """A step of `gc.stepping`."""
 
-    kind: str
-    subject: int | None
-    found: tuple[int, ...]  # the first of them
-    found_count: int
-    stays_gray: bool
-
-
-def tell_steps(steps: Sequence[StepTaken], total: int, snapshot: Snapshot) -> list[str]:
-    """`steps` are the last of `total`, and their objects are the snapshot's notable ones."""
-    names = {one.id: _name(one) for one in snapshot.notable}
-    told = [_tell(step, names) for step in steps[-_MOST_STEPS_TOLD:]]
-    if total == 1:
-        return told
-    first = total - len(told) + 1
-    return [f"Step {number:,}: {sentence}" for number, sentence in enumerate(told, first)]
+    kind: StepKind
+    subject: Shown | None = None
+    found: tuple[Shown, ...] = ()  # the first of the user's objects that turned gray
+    found_count: int = 0
+    phase: str = ""  # in which it began
 
 
-def _tell(step: StepTaken, names: Mapping[int | None, str]) -> str:
-    subject = names.get(step.subject, "")
-    found = listed([names[one] for one in step.found], total=step.found_count)
-    turned = f"{found} turned gray" if found else "nothing of yours turned gray"
-    if step.stays_gray:
-        return f"Visited {subject}, which stays gray until the atomic phase, and {turned}."
-    return {
-        "start": "A cycle began: the roots turned gray.",
-        "visit": f"Visited {subject}: it turned black, and {turned}.",
-        "library": f"Visited the whole library: it turned black, and {turned}.",
-        "atomic": "The atomic phase finished the marking: what is still white is dead.",
-        "keep": f"Swept {subject}: it is kept, and is white again for the next cycle.",
-        "free": f"Swept {subject}: it was white, so it is freed.",
-        "swept": "The sweep is over.",
-        "finalize": f"Called the finalizer of {subject}.",
-        "finish": "No finalizer is waiting, so the cycle is over.",
-        "minor": "A minor collection ran: it marked and swept only the young objects.",
-        "major": "A major collection ran: it marked and swept every object.",
-    }[step.kind]
-
-
-def _name(value: Shown) -> str:
-    return {"_G": "the globals", "main thread": "the main thread"}.get(value.text, value.text)
-
-
-def _names(values: Sequence[Shown], total: int) -> str:
-    return listed(list(map(_name, values)), 5, total)
-
-
-def ordinal(number: int) -> str:
-    endings = {1: "st", 2: "nd", 3: "rd"} if number % 100 not in (11, 12, 13) else {}
-    return f"{number:,}{endings.get(number % 10, 'th')}"
-
-
-def fate(thing: Thing, snapshot: Snapshot | None = None) -> list[Row]:
+def fate(thing: Thing, has_failed: bool = False) -> list[Row]:
     """How it stands with its finalizer."""
-    order = ordinal(thing.finalization_order)
-    events = () if snapshot is None else snapshot.collector.events
-    failed = any(one.kind == "finalizer failed" and one.subject.id == thing.id for one in events)
-    ran = "__gc failed" if failed else "__gc has run"
-    lines = {
-        "marked": [f"marked {order} for __gc", "__gc will run" * thing.family.is_garbage],
-        "disarmed": [f"marked {order} for __gc", "but it has no __gc now"],
-        "queued": [f"queued {order} for __gc"],
-        "running": ["its __gc is running"],
-        "resurrected": [ran, "and it is resurrected"],
-        "finalized": [ran, "a later sweep frees it"],
-        "late": ["__gc was set too late", "and will not run"],
-    }.get(thing.finalization, [])
-    return [Row(line, style="prose", tone="finalizer") for line in lines if line]
+    if thing.finalization is None:
+        return []
+    ran = message("__gc failed") if has_failed else message("__gc has run")
+    lines = message(_FATES[thing.finalization], order=thing.finalization_order, ran=ran).split("\n")
+    if thing.finalization is Finalization.MARKED and thing.family.is_garbage:
+        lines.append(message("__gc will run"))
+    return [parts.prose(line, "finalizer") for line in lines]
 
 
-def notes(snapshot: Snapshot) -> Iterator[Span]:
-    state = snapshot.collector
-    yield from (Span(sentence, "changed") for sentence in events(state))
-    waiting = [_names(state.gray, state.gray_count)] if state.gray else []
-    library_is_gray = any(root.key == "library" and root.color == "gray" for root in snapshot.roots)
-    if state.phase == "propagate" and library_is_gray:
-        waiting.append("the library")
-    if waiting:
-        yield Span(f"Gray list, next first: {', then '.join(waiting)}.")
-    if state.gray_again:
-        names = _names(state.gray_again, state.gray_again_count)
-        yield Span(f"To visit again in the atomic phase: {names}.")
-    if state.phase == "sweep":
-        yield Span(f"Left to sweep: {counted(state.unswept_count, 'object')}.")
-    if state.marked_count > 1:
-        names = _names(state.marked, state.marked_count)
-        yield Span(f"Marked for finalization, in order: {names}. Finalizers run in reverse.")
+class Narrator:
+    def __init__(self, canvas: Canvas) -> None:
+        assert canvas.snapshot.collector is not None
+        self._state = canvas.snapshot.collector
+        self._roots = canvas.snapshot.roots
+        self._words = canvas.words
 
+    def steps(self, steps: Sequence[StepTaken], total: int) -> Iterator[Span]:
+        """`steps` are the last of `total`."""
+        if self._state.cell and self._state.entries:
+            yield Span(message("In cell {number}:", number=self._state.cell), bold=True)
+        for number, step in enumerate(steps, total - len(steps) + 1):
+            text = message(
+                _STEPS[step.kind],
+                subject=step.subject and self._name(step.subject),
+                found=self._names(step.found, step.found_count, 4) or message("nothing of yours"),
+                phase=step.phase and message(step.phase),
+            )
+            if total > 1:
+                text = message("Step {number:,}: {sentence}", number=number, sentence=text)
+            yield Span(text, bold=number == total)
 
-def events(state: CollectorState) -> Iterator[str]:
-    counts = state.event_counts
+    def notes(self) -> Iterator[Span]:
+        state = self._state
+        yield from (Span(sentence, "changed") for sentence in self._deeds())
+        gray = self._names(state.gray.first, state.gray.count)
+        if state.phase == PROPAGATE and self._roots[Root.LIBRARY].color is Color.GRAY:
+            gray = (
+                message("{names}, then the library", names=gray) if gray else message("the library")
+            )
+        if gray:
+            yield Span(message("Gray list, next first: {names}.", names=gray))
+        if names := self._names(state.gray_again.first, state.gray_again.count):
+            yield Span(message("To visit again in the atomic phase: {names}.", names=names))
+        if state.phase == SWEEP:
+            yield Span(message("Left to sweep: {what}.", what=parts.objects(state.unswept_count)))
+        if state.marked.count > 1:
+            text = template(
+                "Marked for finalization, in order: {names}. Finalizers run in reverse."
+            )
+            yield Span(message(text, names=self._names(state.marked.first, state.marked.count)))
 
-    def of(*kinds: str) -> tuple[list[Event], int]:
-        found = [event for event in state.events if event.kind in kinds]
-        return found, sum(counts.get(kind, 0) for kind in kinds)
+    def _name(self, value: Shown) -> str:
+        if value.id == self._roots[Root.GLOBALS].id:
+            return message("the globals")
+        is_main = value.id == self._roots[Root.STACK].id
+        return message("the main thread") if is_main else self._words.named(value)
 
-    barriers, count = of("back barrier", "forward barrier")
-    yield from (_barrier(event, state) for event in barriers[:_MOST_SENTENCES])
-    if count > _MOST_SENTENCES:
-        yield f"The barrier fired {count:,} times in all."
-    for kind in ("weak value", "weak key"):
-        cleared, count = of(f"{kind} cleared")
-        if count:
-            entries = [f"{_bare(one.subject)}[{one.details[0].text}]" for one in cleared]
-            yield f"Cleared, for a dead {kind}: {listed(entries, 3, count)}."
-    for kind, opening in (("queued", "Queued for __gc"), ("finalized", "Finalized, in order")):
-        found, count = of(kind)
-        if count and (kind == "finalized" or count > counts.get("finalized", 0)):
-            yield f"{opening}: {_names([one.subject for one in found], count)}."
-    failures, count = of("finalizer failed")
-    for event in failures[:_MOST_SENTENCES]:
-        yield f"Error in the __gc of {event.subject.text}: {event.details[0].text}"
-    if count > _MOST_SENTENCES:
-        yield f"{count:,} finalizers failed in all."
-    freed, count = of("freed")
-    if count:
-        size = f" ({size_text(counts['freed bytes'])})" if count > 20 else ""
-        yield f"Freed{size}: {_names([one.subject for one in freed], count)}."
+    def _names(self, values: Sequence[Shown], total: int, most: int = 5) -> str:
+        return listed(list(map(self._name, values)), most, total)
 
+    def _of(self, *deeds: Deed) -> tuple[list[Entry], int]:
+        found = [entry for entry in self._state.entries if entry.deed in deeds]
+        return found, sum(self._state.counts.get(deed, 0) for deed in deeds)
 
-def _bare(value: Shown) -> str:
-    name = value.text.rpartition(" #")[0]
-    return name if name and name != "table" else f"({value.text})"
+    def _subjects(self, deed: Deed) -> str:
+        entries, count = self._of(deed)
+        return self._names([entry.subject for entry in entries], count)
 
+    def _deeds(self) -> Iterator[str]:
+        counts = self._state.counts
+        barriers, count = self._of(Deed.BACK_BARRIER, Deed.FORWARD_BARRIER)
+        yield from map(self._barrier, barriers[:_MOST_SENTENCES])
+        if count > _MOST_SENTENCES:
+            yield message("The barrier fired {count:,} times in all.", count=count)
+        for deed, text in (
+            (Deed.WEAK_VALUE_CLEARED, template("Cleared, for a dead weak value: {entries}.")),
+            (Deed.WEAK_KEY_CLEARED, template("Cleared, for a dead weak key: {entries}.")),
+        ):
+            cleared, count = self._of(deed)
+            if count:
+                yield message(text, entries=listed(list(map(self._entry, cleared)), 3, count))
+        if counts.get(Deed.QUEUED, 0) > counts.get(Deed.FINALIZED, 0):
+            yield message("Queued for __gc: {names}.", names=self._subjects(Deed.QUEUED))
+        if names := self._subjects(Deed.FINALIZED):
+            yield message("Finalized, in order: {names}.", names=names)
+        failures, count = self._of(Deed.FINALIZER_FAILED)
+        for entry in failures[:_MOST_SENTENCES]:
+            name, error = self._name(entry.subject), entry.details[0].text
+            yield message("Error in the __gc of {name}: {error}", name=name, error=error)
+        if count > _MOST_SENTENCES:
+            yield plural(
+                "{count} finalizer failed in all.", "{count} finalizers failed in all.", count
+            )
+        names, size = self._subjects(Deed.FREED), size_text(self._state.freed_bytes)
+        if counts.get(Deed.FREED, 0) > 20:
+            yield message("Freed ({size}): {names}.", size=size, names=names)
+        elif names:
+            yield message("Freed: {names}.", names=names)
 
-def _barrier(event: Event, state: CollectorState) -> str:
-    holder, value = _name(event.subject), event.details[0].text
-    if event.kind == "forward barrier":
-        return f"Barrier: {holder} was black and was given white {value}, which turned gray."
-    if state.mode == "generational":
-        return f"Barrier: {holder} is old and was given young {value}, so it is touched."
-    return f"Barrier: {holder} was black and was given white {value}, so it turned gray again."
+    def _entry(self, entry: Entry) -> str:
+        table = self._words.name(entry.subject.id, or_former=True)
+        table = table or f"({self._words.value(entry.subject)})"
+        return f"{table}[{self._words.named(entry.details[0])}]"
+
+    def _barrier(self, entry: Entry) -> str:
+        if entry.deed is Deed.FORWARD_BARRIER:
+            text = template(
+                "Barrier: {holder} was black and was given white {value}, which turned gray."
+            )
+        elif self._state.is_generational:
+            text = template(
+                "Barrier: {holder} is old and was given young {value}, so it is touched."
+            )
+        else:
+            text = template(
+                "Barrier: {holder} was black and was given white {value}, so it turned gray again."
+            )
+        return message(text, holder=self._name(entry.subject), value=self._name(entry.details[0]))

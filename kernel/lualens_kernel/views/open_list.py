@@ -1,14 +1,16 @@
-"""Each thread's list of open upvalues, highest slot first, beside the stack that it points into."""
+"""Each thread's list of open upvalues, beside the stack that it points into."""
 
 from itertools import groupby, pairwise
 from typing import Final
 
-from lualens.messages import listed
-from lualens.observe.snapshot import Call, Slot, Snapshot, Stack, Thing
-from lualens_kernel.render.cards import Arrow, Card, Diagram, Region, Row, Span
-from lualens_kernel.render.theme import counted
+from lualens.messages import listed, message, plural
+from lualens.observe.model import Stack, Thing
+from lualens.observe.observer import Observer
+from lualens_kernel.render.cards import Arrow, Card, Diagram, Region, Span
 from lualens_kernel.views import parts
+from lualens_kernel.views.canvas import Canvas, MachineFacts, stack_key
 from lualens_kernel.views.parts import key_of
+from lualens_kernel.views.registry import Request
 
 _MOST_THREADS: Final = 4
 _MOST_ENTRIES: Final = 16  # over all lists
@@ -16,144 +18,111 @@ _MOST_SLOTS: Final = 14  # of one stack, besides those that entries point at
 _MOST_CALLS: Final = 7
 _MOST_CLOSED: Final = 4
 
-
-def has_news(snapshot: Snapshot) -> bool:
-    return any(stack.is_changed for stack in snapshot.stacks)
+Facts = MachineFacts
 
 
-def draw(snapshot: Snapshot, *, only_news: bool = False) -> Diagram:
-    return _Lists(snapshot).diagram(only_news)
+def look(observer: Observer, request: Request) -> Facts:
+    """Draw each thread's list of open upvalues beside its stack."""
+    return Facts(observer.observe())
 
 
-class _Lists:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot = snapshot
-        self.things = snapshot.objects
-        self.cards: list[Card] = []
-        self.arrows: list[Arrow] = []
+def draw(facts: Facts) -> Diagram:
+    return _Lists(facts.seen).diagram(facts.only_news)
 
+
+class _Lists(Canvas):
     def diagram(self, only_news: bool) -> Diagram:
         stacks = self.choose_stacks(only_news)
         with_entries = sum(bool(stack.open) for stack in stacks)
-        most = _MOST_ENTRIES // max(with_entries, 2 if only_news else 1)
         for stack in stacks:
-            self.add_thread(stack, most, only_news)
-        closed = [one for one in self.things.values() if one.capture and one.capture.just_closed]
+            self.add_thread(stack, _MOST_ENTRIES // max(with_entries, 1 + only_news), only_news)
+        closed = self.changes.closed
         for upvalue in closed[:_MOST_CLOSED]:
-            self.add_closed(upvalue)
-            self.arrows.append(Arrow(f"stack_{key_of(stacks[0].id)}", key_of(upvalue.id), "beside"))
-        count = f"{_MOST_CLOSED} of those " * (len(closed) > _MOST_CLOSED)
-        regions = (Region("closed", "plain", f"{count}just closed: off the list"),) * bool(closed)
-        total = sum(tally.open for tally in self.snapshot.census.values())
-        summary = f"{total:,} open; one list for each thread, highest slot first"
-        cards, arrows = tuple(self.cards), tuple(self.arrows)
-        return Diagram("open", "Open upvalues", summary, cards, arrows, regions, self.notes(stacks))
+            self.add_upvalue(self.things[upvalue])
+            self.add(self.cards[key_of(upvalue)]._replace(region="closed"))
+            self.connect(Arrow(stack_key(stacks[0]), key_of(upvalue), "beside"))
+        label = message("just closed: off the list")
+        if len(closed) > _MOST_CLOSED:
+            label = message("{count} of those just closed: off the list", count=_MOST_CLOSED)
+        total = sum(tally.open for tally in self.census.values())
+        return Diagram(
+            "open",
+            message("Open upvalues"),
+            message("{count:,} open; one list for each thread, highest slot first", count=total),
+            tuple(self.cards.values()),
+            self.arrows(),
+            (Region("closed", "plain", label),) * bool(closed),
+            self.notes(stacks),
+        )
 
     def choose_stacks(self, only_news: bool) -> list[Stack]:
         def rank(stack: Stack) -> int:
-            if stack.is_changed:
+            if stack.id in self.changes.open_lists:
                 return 0
-            is_active = stack.status in ("running", "normal") and any(
-                call.site != "top level" for call in stack.calls
-            )
-            return 1 if is_active else 2 if stack.open else 3 if stack.id > 0 and stack.calls else 4
+            if stack.status in ("running", "normal") and any(call.place for call in stack.calls):
+                return 1
+            return 2 if stack.open else 3 if stack.id > 0 and stack.calls else 4
 
         stacks = [one for one in self.snapshot.stacks if rank(one) <= (0 if only_news else 3)]
         return parts.keep_in_order(stacks, _MOST_THREADS - 1, rank) or [self.snapshot.stacks[0]]
 
     def notes(self, drawn: list[Stack]) -> tuple[Span, ...]:
-        left_out = [stack for stack in self.snapshot.stacks if stack not in drawn]
         names = [
-            f"{stack.name or f'coroutine #{stack.id}'} "
-            f"({f'{len(stack.open):,} open' if stack.open else 'list empty'})"
-            for stack in left_out
+            message("{thread} ({count:,} open)", thread=self.thread_name(one), count=one.open_count)
+            if one.open_count
+            else message("{thread} (list empty)", thread=self.thread_name(one))
+            for one in self.snapshot.stacks
+            if one not in drawn
         ]
         total = self.snapshot.thread_count - len(drawn)
-        return (Span(f"Not drawn: {listed(names, 3, total)}.", "faint"),) if total else ()
+        note = message("Not drawn: {what}.", what=listed(names, 3, total))
+        return (Span(note, "faint"),) if total else ()
 
     def add_thread(self, stack: Stack, most: int, only_news: bool) -> None:
-        key = key_of(stack.id)
         slotted = {slot.upvalue for call in stack.calls for slot in call.slots}
         known = [self.things[one] for one in stack.open if one in self.things and one in slotted]
-        entries = parts.keep_in_order(known, most, lambda one: not (one.is_new or one.is_changed))
+        entries = parts.keep_in_order(
+            known, most, lambda u: not (self.is_new(u) or self.is_changed(u))
+        )
         shown = {one.id for one in entries}
-        name = parts.thread_heading(stack)[0] or f"coroutine #{stack.id}"
-        head = Card(f"head_{key}", "plain", name, "list head" if stack.open else "list is empty")
-        chain = [head]
-        for is_shown, run in groupby(stack.open, shown.__contains__):
-            ids = list(run)
+        state = message("list head") if stack.open else message("list is empty")
+        chain = [f"head_{key_of(stack.id)}"]
+        self.add(Card(chain[0], "plain", self.thread_name(stack), state))
+        for is_shown, group in groupby(stack.open, shown.__contains__):
+            run = list(group)
             if is_shown:
-                chain += [self.entry(self.things[one]) for one in ids]
+                chain += [self.add_entry(self.things[one]) for one in run]
             else:
-                text = parts.more(len(ids), "open upvalue")
-                chain.append(Card(f"after_{key_of(ids[0])}", "open", "", text, is_folded=True))
-        self.cards += chain
-        self.arrows += [Arrow(one.key, after.key, "next") for one, after in pairwise(chain)]
-        rows = self.stack_rows(stack, shown, _MOST_SLOTS // 2 if only_news else _MOST_SLOTS)
-        self.cards.append(Card(f"stack_{key}", "plain", *parts.thread_heading(stack), rows))
+                text = plural("{count} more open upvalue", "{count} more open upvalues", len(run))
+                chain.append(f"after_{key_of(run[0])}")
+                self.add(Card(chain[-1], "open", "", text, is_folded=True))
+        for key, following in pairwise(chain):
+            self.connect(Arrow(key, following, "next"))
+        self.add_pointed_at(stack, shown, _MOST_SLOTS // (1 + only_news))
         if not shown:
-            self.arrows.append(Arrow(head.key, f"stack_{key}", "beside"))
+            self.connect(Arrow(chain[0], stack_key(stack), "beside"))
 
-    def entry(self, upvalue: Thing) -> Card:
-        assert upvalue.capture is not None
-        names = parts.holder_names(self.things, upvalue.capture.holders)
+    def add_entry(self, upvalue: Thing) -> str:
+        names = list(map(self.name_of, upvalue.holders))
         most = 3 if sum(map(len, names[:3])) <= 30 else 1
-        held = listed(names, most, upvalue.capture.holder_count) or "no reachable closure"
-        rows = (Row(f"held by {held}", style="prose"),)
-        mark = "new" * upvalue.is_new
-        return Card(key_of(upvalue.id), "open", upvalue.name, f"open #{upvalue.id}", rows, mark)
+        held = message("held by {names}", names=listed(names, most, upvalue.holder_count))
+        self.add_upvalue(upvalue, *[parts.prose(held)] * bool(names))
+        return key_of(upvalue.id)
 
-    def add_closed(self, upvalue: Thing) -> None:
-        assert upvalue.capture is not None
-        link = upvalue.links[0]
-        rows = (
-            Row(parts.value_text(self.things, link.value, upvalue.name), mark=parts.was(link)),
-            Row(f"closed: {upvalue.capture.closed_by}", style="prose", tone="changed"),
-        )
-        detail = f"closed #{upvalue.id}"
-        self.cards.append(
-            Card(key_of(upvalue.id), "closed", upvalue.name, detail, rows, region="closed")
-        )
-
-    def stack_rows(self, stack: Stack, shown: set[int], most: int) -> tuple[Row, ...]:
+    def add_pointed_at(self, stack: Stack, shown: set[int], most: int) -> None:
         def call_rank(place: int) -> int:
             if any(slot.upvalue in shown for slot in stack.calls[place].slots):
                 return 0
-            return 1 + min(place, 3 * (len(stack.calls) - 1 - place))
+            return 1 + min(3 * place, len(stack.calls) - 1 - place)
 
         places = range(len(stack.calls))
         most_calls = max(_MOST_CALLS, sum(call_rank(place) == 0 for place in places) + 2)
-        kept = parts.keep_in_order(places, most_calls, call_rank)
-        slots = [slot for place in kept for slot in stack.calls[place].slots]
-        kept_slots = parts.keep_in_order(
-            slots,
-            most + len(shown),
-            lambda slot: 0 if slot.upvalue in shown else 2 - bool(slot.role),
+        calls = parts.keep_in_order(places, most_calls, call_rank)
+        newest_first = [slot for place in calls for slot in stack.calls[place].slots][::-1]
+        slots = parts.keep_in_order(
+            newest_first, most + len(shown), lambda s: 0 if s.upvalue in shown else 2 - s.must_close
         )
-        rows: list[Row] = []
-        skipped = 0
-        for place, call in enumerate(stack.calls):
-            skipped += call.skipped + (place not in kept)
-            if place in kept:
-                if skipped:
-                    rows.append(parts.more_row(skipped, "call"))
-                skipped = 0
-                self.add_call(rows, stack, call, set(kept_slots), shown)
-        if not any(call.slots for call in stack.calls):
-            rows.append(Row("no local variables", style="prose"))
-        return tuple(rows)
-
-    def add_call(
-        self, rows: list[Row], stack: Stack, call: Call, kept: set[Slot], shown: set[int]
-    ) -> None:
-        rows.append(Row(call.name, note=call.site, tone="plain", style="heading"))
-        for is_kept, run in groupby(call.slots, kept.__contains__):
-            slots = list(run)
-            if not is_kept and len(slots) > 1:
-                rows.append(Row(f"… {counted(len(slots), 'slot')}", style="prose"))
-                continue
-            for slot in slots:
-                if slot.upvalue in shown:
-                    target = f"stack_{key_of(stack.id)}"
-                    self.arrows.append(Arrow(key_of(slot.upvalue), target, "open", 0, len(rows)))
-                rows.append(parts.slot_row(self.things, slot))
+        self.add_stack(stack, calls, set(slots))
+        if not slots:
+            card = self.cards[stack_key(stack)]
+            self.add(card._replace(rows=(*card.rows, parts.prose(message("no local variables")))))

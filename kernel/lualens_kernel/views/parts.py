@@ -1,66 +1,92 @@
-"""Pieces that several views draw in the same way."""
+"""Words and rows that several views have in common."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Final, TypeVar
 
-from lualens.observe.snapshot import Family, Link, Shown, Slot, Stack, Thing
+from lualens.messages import message, plural, plural_template, template
+from lualens.observe.model import Family, Kind, Thing
 from lualens_kernel.render.cards import Row
-from lualens_kernel.render.theme import counted
 
 Item = TypeVar("Item")
 
 LARGEST_UNFOLDED_FAMILY: Final = 8
-ITSELF: Final = "(itself)"
+
+# Facts whose value is their own message: colours, ages, phases, statuses and reasons for closing.
+TERMS: Final = (
+    *(template("white"), template("gray"), template("black")),
+    *(template("young"), template("survivor"), template("old"), template("touched")),
+    *(template("pause"), template("propagate"), template("atomic"), template("sweep")),
+    *(template("finalize"), template("running"), template("suspended"), template("normal")),
+    *(template("dead"), template("end of block"), template("return"), template("break or goto")),
+    *(template("error"), template("coroutine closed"), template("coroutine collected")),
+    *(
+        template("redeclared"),
+        template("declaration removed"),
+        template("made by load"),
+        template("open"),
+        template("closed"),
+    ),
+)
+_COUNTS: Final = {
+    Kind.TABLE: plural_template("{count} table", "{count} tables"),
+    Kind.CLOSURE: plural_template("{count} closure", "{count} closures"),
+    Kind.UPVALUE: plural_template("{count} upvalue", "{count} upvalues"),
+    Kind.COROUTINE: plural_template("{count} coroutine", "{count} coroutines"),
+    Kind.USERDATA: plural_template("{count} userdata", "{count} userdata"),
+    Kind.NATIVE: plural_template("{count} library function", "{count} library functions"),
+}
+_FURTHER: Final = {
+    Kind.TABLE: plural_template("{count} more table", "{count} more tables"),
+    Kind.CLOSURE: plural_template("{count} more closure", "{count} more closures"),
+    Kind.UPVALUE: plural_template("{count} more upvalue", "{count} more upvalues"),
+    Kind.COROUTINE: plural_template("{count} more coroutine", "{count} more coroutines"),
+    Kind.USERDATA: plural_template("{count} more userdata", "{count} more userdata"),
+    Kind.NATIVE: plural_template("{count} more library function", "{count} more library functions"),
+}
+_WEAKNESS: Final = template("weak keys"), template("weak values"), template("weak keys and values")
 
 
 def key_of(object_id: int | None) -> str:
     return f"o{object_id}".replace("-", "_")
 
 
-def identity(thing: Thing) -> str:
-    return f"{thing.noun} #{thing.id}"
+def counted(kind: Kind, count: int, *, is_rest: bool = False) -> str:
+    return plural(*(_FURTHER if is_rest else _COUNTS)[kind], count)
 
 
-def name_of(thing: Thing) -> str:
-    return thing.name or identity(thing)
+def objects(count: int) -> str:
+    return plural("{count} object", "{count} objects", count)
 
 
-def value_text(things: Mapping[int, Thing], value: Shown, label: str = "") -> str:
-    """An object's name is added unless it only repeats the label that it stands beside."""
-    thing = things.get(value.id or 0)
-    if thing is None or not thing.name or " " in thing.name:
-        return value.text
-    if label and thing.name.endswith(label):
-        return value.text
-    return f"{thing.noun} #{thing.id} ({thing.name})"
+def more_objects(count: int) -> str:
+    return plural("{count} more object", "{count} more objects", count)
 
 
-def was(link: Link) -> str:
-    if link.was is None:
-        return ""
-    return "new" if link.was == "nil" and link.via == "field" else f"was {link.was}"
+def more_entries(count: int) -> str:
+    return plural("{count} more entry", "{count} more entries", count)
 
 
-def field_row(things: Mapping[int, Thing], link: Link, holder: int) -> Row:
-    value = ITSELF if link.value.id == holder else value_text(things, link.value, link.label)
-    if link.via == "metatable":
-        return Row(f"metatable: {value}", style="prose")
-    return Row(f"{link.label} = {value}", mark=was(link))
-
-
-def more_row(count: int, noun: str) -> Row:
-    return Row(f"… {more(count, noun)}", style="prose")
-
-
-def more(count: int, noun: str) -> str:
-    return counted(count, f"more {noun}")
-
-
-def family_text(family: Family, count: int, *, is_rest: bool) -> str:
+def family_text(family: Family, count: int, *, is_rest: bool = False) -> str:
     """`997 more closures of In[2]:4`."""
-    noun = "library function" if family.kind == "native" else family.kind
-    words = [more(count, noun) if is_rest else counted(count, noun), family.variable]
-    return " ".join(filter(None, words)) + (family.site and f" of {family.site}")
+    text = f"{counted(family.kind, count, is_rest=is_rest)} {family.variable}".rstrip()
+    return message("{objects} of {site}", objects=text, site=family.site) if family.site else text
+
+
+def weakness(thing: Thing) -> str:
+    mode = thing.weak_keys + 2 * thing.weak_values
+    return message(_WEAKNESS[mode - 1]) if mode else ""
+
+
+def prose(text: str, tone: str = "") -> Row:
+    return Row(text, tone=tone, style="prose")
+
+
+def rest_row(text: str) -> Row:
+    return prose(f"… {text}")
+
+
+def commas(*texts: str) -> str:
+    return ", ".join(filter(None, texts))
 
 
 def keep_in_order(items: Sequence[Item], most: int, rank: Callable[[Item], int]) -> list[Item]:
@@ -69,28 +95,3 @@ def keep_in_order(items: Sequence[Item], most: int, rank: Callable[[Item], int])
         return list(items)
     best = sorted(range(len(items)), key=lambda place: rank(items[place]))[:most]
     return [items[place] for place in sorted(best)]
-
-
-def thread_heading(stack: Stack) -> tuple[str, str]:
-    if stack.id < 1:
-        return "main thread", "stack"
-    state = stack.status if stack.is_reachable else f"{stack.status}, unreachable"
-    return stack.name, f"coroutine #{stack.id}, {state}"
-
-
-def slot_row(things: Mapping[int, Thing], slot: Slot) -> Row:
-    text = slot.name
-    if slot.value is not None:
-        text += f" = {value_text(things, slot.value, slot.name)}"
-    upvalue = things.get(slot.upvalue or 0)
-    return Row(
-        text,
-        lead=str(slot.number),
-        note=slot.role,
-        mark=was(upvalue.links[0]) if upvalue else "",
-        tone="open" if slot.upvalue else "",
-    )
-
-
-def holder_names(things: Mapping[int, Thing], ids: Iterable[int]) -> list[str]:
-    return [name_of(things[one]) if one in things else f"closure #{one}" for one in ids]

@@ -1,143 +1,161 @@
 """Why an object is alive: a shortest strong path from a root, and the other references to it."""
 
-from lualens.observe.retention import Hop, Retention
-from lualens.observe.snapshot import Shown
+from collections.abc import Iterator
+from typing import Final
+
+from lualens.gc.references import Strength, Via
+from lualens.messages import message, plural, template
+from lualens.observe.model import Changes, Kind, Observation, Shown
+from lualens.observe.observer import Observer
+from lualens.observe.retention import Hop, Retention, Verdict, explain
 from lualens_kernel.render.cards import Arrow, Card, Diagram, Row, Span
-from lualens_kernel.render.theme import counted
 from lualens_kernel.views import narration, parts
-from lualens_kernel.views.parts import key_of
+from lualens_kernel.views.canvas import Canvas
+from lualens_kernel.views.parts import key_of, prose
+from lualens_kernel.views.registry import Request
 
-_ROLES = {"local": "local", "global": "global", "field": "field", "upvalue": "upvalue"}
-_UNLABELLED = {
-    "metatable": "its metatable",
-    "key": "one of its keys",
-    "value": "its value",
-    "stack": "a temporary or a running function",
-    "upvalue": "its list of open upvalues",
+_ROLES: Final = {
+    Via.LOCAL: template("local"),
+    Via.FIELD: template("field"),
+    Via.UPVALUE: template("upvalue"),
 }
-_STRENGTHS = {"weak": "weak", "ephemeron": "while its key lives", "dead key": "its key is dead"}
+_UNLABELLED: Final = {
+    Via.METATABLE: template("its metatable"),
+    Via.KEY: template("one of its keys"),
+    Via.VALUE: template("its value"),
+    Via.STACK: template("a temporary or a running function"),
+    Via.OPEN_LIST: template("its list of open upvalues"),
+}
+_VERDICTS: Final = {
+    Verdict.REACHABLE: template("it is reachable"),
+    Verdict.FINALIZER: template("it is kept only for a finalizer"),
+    Verdict.UNREACHABLE: template("nothing keeps it alive"),
+}
+
+Facts = Retention
 
 
-def draw(retention: Retention) -> Diagram:
-    cards: dict[str, Card] = {}
-    arrows = []
+def look(observer: Observer, request: Request) -> Facts:
+    """Draw the shortest strong path from a root to an object, or say that there is none.
 
-    def add(value: Shown) -> str:
-        key = key_of(value.id)
-        cards.setdefault(key, _card(retention, value))
-        return key
-
-    if retention.verdict == "finalizer":
-        cards["queue"] = Card(
-            "queue", "finalizer", "__gc queue", "root", (Row("waiting", style="prose"),)
-        )
-        first = retention.path[0].holder if retention.path else retention.subject
-        arrows.append(Arrow("queue", add(first), "path", 0, 0))
-    previous = ""
-    for hop in (*retention.path, *retention.others):
-        if hop.skipped:
-            text = parts.more(hop.skipped - 1, "object")
-            cards["gap"] = Card("gap", "plain", "", text, is_folded=True)
-            cards[previous] = cards[previous]._replace(rows=(Row("…", style="prose"),))
-            arrows += [
-                Arrow(previous, "gap", "path", 0),
-                Arrow("gap", key_of(hop.holder.id), "path"),
-            ]
-        source, previous = add(hop.holder), add(hop.target)
-        rows = cards[source].rows
-        style = "ephemeron" if hop.strength == "dead key" else hop.strength
-        if hop in retention.path:
-            style = "path" if style == "strong" else "keyed path"
-        arrows.append(Arrow(source, previous, style, len(rows), 0 if "path" in style else None))
-        cards[source] = cards[source]._replace(rows=(*rows, _row(hop)))
-    key = add(retention.subject)
-    contents = _contents(retention) or (Row("this object", style="prose"),)
-    cards[key] = cards[key]._replace(rows=cards[key].rows + contents)
-    summary = {
-        "reachable": "it is reachable",
-        "finalizer": "it is kept only for a finalizer",
-        "unreachable": "nothing keeps it alive",
-    }[retention.verdict]
-    notes = tuple(_notes(retention))
-    title = f"Why {retention.subject.text}?"
-    return Diagram("why", title, summary, tuple(cards.values()), tuple(arrows), (), notes)
+    An id, as the pictures show it, names an object that no variable reaches.
+    """
+    return explain(observer, request.values[0])
 
 
-def _card(retention: Retention, value: Shown) -> Card:
-    key, thing = key_of(value.id), retention.things.get(value.id or 0)
-    start = retention.path[0].holder if retention.path else retention.subject
-    if thing is None:
-        title = "globals" if value.text == "_G" else value.text
-        if value.id in retention.garbage:
-            return Card(key, "garbage", title, "unreachable")
-        is_root = value == start or value.text in ("_G", "main thread")
-        return Card(key, "plain", title, "root" if is_root else "built in")
-    tone = thing.family.kind if thing.family.kind in ("table", "closure") else "plain"
-    detail = parts.identity(thing)
-    if thing.capture is not None:
-        tone = "open" if thing.capture.closed_by is None else "closed"
-        detail = f"{tone} {detail}"
-    if thing.family.is_garbage:
-        tone, detail = "garbage", f"{detail}, unreachable"
-    return Card(key, tone, thing.name or thing.former_name, detail)
+def draw(facts: Facts) -> Diagram:
+    return _Path(facts).diagram()
 
 
-def _row(hop: Hop) -> Row:
-    strength = _STRENGTHS.get(hop.strength, "")
-    if hop.label:
-        return Row(hop.label, note=strength or _ROLES[hop.via])
-    return Row(_UNLABELLED[hop.via], note=strength, style="prose")
+class _Path(Canvas):
+    def __init__(self, facts: Facts) -> None:
+        super().__init__(Observation(facts.snapshot, Changes(facts.snapshot.newest_id)))
+        self.facts = facts
+        self.start = facts.path[0].holder if facts.path else facts.subject
 
+    def diagram(self) -> Diagram:
+        facts, previous = self.facts, ""
+        if facts.verdict is Verdict.FINALIZER:
+            rows = (prose(message("waiting")),)
+            self.add(Card("queue", "finalizer", message("__gc queue"), message("root"), rows))
+            self.connect(Arrow("queue", self.add_rows(self.start), "path", 0, 0))
+        for number, hop in enumerate((*facts.path, *facts.others)):
+            if hop.skipped:
+                self.add(
+                    Card("gap", "plain", "", parts.more_objects(hop.skipped - 1), is_folded=True)
+                )
+                self.add(self.cards[previous]._replace(rows=(prose("…"),)))
+                self.connect(Arrow(previous, "gap", "path", 0))
+                self.connect(Arrow("gap", key_of(hop.holder.id), "path"))
+            source, previous = (
+                self.add_rows(hop.holder, self.row(hop)),
+                self.add_rows(hop.link.value),
+            )
+            row, strength = len(self.cards[source].rows) - 1, hop.link.strength
+            if number < len(facts.path):
+                style = "path" if strength is Strength.STRONG else "keyed path"
+                self.connect(Arrow(source, previous, style, row, 0))
+            else:
+                self.connect(Arrow(source, previous, strength.value, row))
+        self.add_rows(facts.subject, *self.contents())
+        title = message("Why {object}?", object=self.words.named(facts.subject))
+        summary, notes = message(_VERDICTS[facts.verdict]), tuple(map(Span, _notes(facts)))
+        return Diagram("why", title, summary, (*self.cards.values(),), self.arrows(), (), notes)
 
-def _contents(retention: Retention) -> tuple[Row, ...]:
-    """Enough of the object itself to know it by."""
-    thing = retention.things.get(retention.subject.id or 0)
-    if thing is None:
-        return ()
-    rows = []
-    if thing.family.kind == "table":
-        rows = [
-            parts.field_row(retention.things, link, thing.id)._replace(mark="")
-            for link in thing.links[:3]
-        ]
-        if thing.link_count > len(rows):
-            rows.append(parts.more_row(thing.link_count - len(rows), "entry"))
-    if thing.family.site:
-        rows.append(Row(f"made at {thing.family.site}", style="prose"))
-    return (*rows, *narration.fate(thing))
+    def add_rows(self, value: Shown, *rows: Row) -> str:
+        card = self.cards.get(key_of(value.id)) or self.bare_card(value)
+        self.add(card._replace(rows=card.rows + rows))
+        return card.key
 
-
-def _notes(retention: Retention) -> list[Span]:
-    notes = []
-    if retention.verdict == "finalizer":
-        notes.append("Only the queue of objects that wait for __gc leads to it.")
-    elif retention.verdict == "unreachable":
-        if not retention.other_count:
-            notes.append("No other object refers to it.")
-        elif retention.weak_count == retention.other_count:
-            notes.append("Only weak references remain.")
-        elif retention.weak_count:
-            notes.append("Only weak references remain, besides those of other garbage.")
+    def bare_card(self, value: Shown) -> Card:
+        if thing := self.thing_of(value):
+            card = self.heading(thing)._replace(title=self.words.name(thing.id, or_former=True))
         else:
-            notes.append("Only unreachable objects refer to it.")
-        notes.append("It is garbage that has not been collected yet.")
-    elif not retention.path:
-        notes.append("It is a root.")
+            is_globals = value.id == self.facts.globals_id
+            title = message("globals") if is_globals else self.words.named(value)
+            is_root = is_globals or value == self.start or value.kind is Kind.COROUTINE
+            detail = message("root") if is_root else message("built in")
+            card = Card(key_of(value.id), "plain", title, detail)
+        if value.id not in self.facts.garbage:
+            return card
+        detail = parts.commas(card.detail * bool(thing), message("unreachable"))
+        return card._replace(tone="garbage", detail=detail)
+
+    def row(self, hop: Hop) -> Row:
+        note = message("weak") * (hop.link.strength is Strength.WEAK)
+        if hop.link.strength is Strength.EPHEMERON:
+            note = message("while its key lives") if hop.keeps_alive else message("its key is dead")
+        if hop.link.via in _UNLABELLED:
+            return Row(message(_UNLABELLED[hop.link.via]), note=note, style="prose")
+        is_global = hop.holder.id == self.facts.globals_id
+        role = message("global") if is_global else message(_ROLES[hop.link.via])
+        return Row(self.words.label(hop.link), note=note or role)
+
+    def contents(self) -> list[Row]:
+        """Enough of the object itself to know it by."""
+        rows = []
+        if thing := self.thing_of(self.facts.subject):
+            rows = self.field_rows(thing, 3) if thing.kind is Kind.TABLE else []
+            if thing.family.site:
+                rows.append(prose(message("made at {site}", site=thing.family.site)))
+            rows += narration.fate(thing)
+        return rows or [prose(message("this object"))]
+
+
+def _notes(facts: Facts) -> Iterator[str]:
+    count, weak = facts.other_count, facts.weak_count
+    if facts.verdict is Verdict.FINALIZER:
+        yield message("Only the queue of objects that wait for __gc leads to it.")
+    elif facts.verdict is Verdict.UNREACHABLE:
+        if not count:
+            yield message("No other object refers to it.")
+        elif weak == count:
+            yield message("Only weak references remain.")
+        elif weak:
+            yield message("Only weak references remain, besides those of other garbage.")
+        else:
+            yield message("Only unreachable objects refer to it.")
+        yield message("It is garbage that has not been collected yet.")
+    elif not facts.path:
+        yield message("It is a root.")
     else:
-        length = counted(retention.length, "reference")
-        notes.append(f"In bold, a shortest strong path from a root: {length}.")
-        notes += [
-            f"The dashed one holds only while its key is reachable: see %why #{hop.key_id}."
-            for hop in retention.path
-            if hop.strength == "ephemeron"
-        ][:2]
-        if not retention.other_count:
-            notes.append("Nothing else refers to it.")
-        elif retention.weak_count == retention.other_count:
-            notes.append("Every other reference to it is weak.")
+        yield plural(
+            "In bold, a shortest strong path from a root: {count} reference.",
+            "In bold, a shortest strong path from a root: {count} references.",
+            facts.length,
+        )
+        keys = [hop.link.key for hop in facts.path if hop.link.strength is Strength.EPHEMERON]
+        for key in filter(None, keys[:2]):
+            yield message(
+                "The dashed one holds only while its key is reachable: see %why #{id}.", id=key.id
+            )
+        if not count:
+            yield message("Nothing else refers to it.")
+        elif weak == count:
+            yield message("Every other reference to it is weak.")
         else:
-            others = counted(retention.other_count, "other reference")
-            notes.append(f"It has {'' if retention.is_count_exact else 'at least '}{others} too.")
-    if retention.other_count > len(retention.others):
-        notes.append(f"Only {len(retention.others)} of the other references are drawn.")
-    return list(map(Span, notes))
+            yield plural(
+                "It has {count} other reference too.", "It has {count} other references too.", count
+            )
+    if count > len(facts.others):
+        yield message("Only {count} of the other references are drawn.", count=len(facts.others))

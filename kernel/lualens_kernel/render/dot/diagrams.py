@@ -172,7 +172,7 @@ class _Writer:
         if arrow.style == "next":
             with graph.subgraph() as column:
                 column.attr(rank="same")
-                column.edge(arrow.source, arrow.target)
+                column.edge(arrow.target, arrow.source, dir="back")
             return
         if arrow.style == "prototype":
             graph.edge(arrow.target, arrow.source, dir="back", style="dotted", arrowtail="empty")

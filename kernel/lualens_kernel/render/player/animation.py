@@ -4,29 +4,15 @@ Most shapes are in many steps. Each is stored once, in painting order, and a fra
 that come or go.
 """
 
-import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Any, Final, NamedTuple
+from typing import NamedTuple
 
-from lualens.observe.events import Kind, Source, Step
-from lualens.observe.events_folding import fold
-from lualens.observe.naming import shorten
-from lualens.scalars import to_text
+from lualens.messages import message
+from lualens_kernel.render.cards import Diagram
 from lualens_kernel.render.player import shapes
 from lualens_kernel.render.player.layout import Layout
 from lualens_kernel.render.player.shapes import Shape, Sheet
-from lualens_kernel.render.theme import counted, visible
-from lualens_kernel.views.trace import sentences
-from lualens_kernel.views.trace.cards import cards_of
-from lualens_kernel.views.trace.changes import changes_in
-from lualens_kernel.views.trace.key_steps import key_steps
-
-# As JSON. The player's copy is about twice as long, and the saved one is compressed.
-MAX_BYTES: Final = 600_000
-_WHOLE_SOURCE_LINES: Final = 120
-_CONTEXT_LINES: Final = 2
-_LONGEST_LINE: Final = 160
 
 
 class Frame(NamedTuple):
@@ -78,7 +64,7 @@ class Animation(NamedTuple):
         if frame.source < 0 or not frame.first_line:
             return ""
         if frame.source == 0:
-            return f"line {frame.first_line}"
+            return message("line {number}", number=frame.first_line)
         return f"{self.listings[frame.source].name}:{frame.first_line}"
 
     def code_of(self, frame: Frame) -> str:
@@ -86,124 +72,35 @@ class Animation(NamedTuple):
         return next((text.strip() for number, text in lines if number == frame.first_line), "")
 
 
-def from_lists(lists: Any) -> Animation:
-    """From JSON. Raises TypeError, ValueError or IndexError if damaged."""
-    summary, width, height, shape_lists, frames, listings, panels = lists
-    return Animation(
-        str(summary),
-        int(width),
-        int(height),
-        [shapes.from_list(one) for one in shape_lists],
-        [Frame(*one) for one in frames],
-        [Listing(*one) for one in listings],
-        [
-            Panel(int(at), int(rank), int(wide), int(high), ids)
-            for at, rank, wide, high, ids in panels
-        ],
-    )
-
-
-def make_film(
-    steps: Sequence[Step], cell: Source, panel_count: int, kinds: Collection[Kind] = ()
+def animate(
+    summary: str,
+    frames: Sequence[Frame],
+    diagrams: Sequence[Diagram],
+    listings: list[Listing],
+    ranked: Sequence[int],
 ) -> Animation:
-    """The storyboard has up to `panel_count` steps, of `kinds` if any are given."""
-    while True:
-        animation = _make(steps, cell, panel_count, kinds)
-        text = json.dumps(animation)
-        size = len(text) + 4 * sum(map(text.count, "<>&$'"))  # the player's copy escapes these
-        if size <= MAX_BYTES or len(steps) <= 2:
-            return animation
-        room = int(len(steps) * 0.8 * MAX_BYTES / size)
-        steps = fold(steps, (number < room for number in range(len(steps))))
+    """Each frame gets the shapes of its diagram. `ranked` are the key steps, best first."""
 
+    def draw(some: Sequence[Diagram]) -> list[Sheet]:
+        return list(map(Layout(some).draw, some))
 
-def _make(
-    steps: Sequence[Step], cell: Source, panel_count: int, kinds: Collection[Kind]
-) -> Animation:
-    befores = [None, *(step.moment for step in steps[:-1])]
-    changes = [changes_in(step, before) for step, before in zip(steps, befores, strict=True)]
-    cards = [cards_of(step, one) for step, one in zip(steps, changes, strict=True)]
-
-    def draw(numbers: Sequence[int]) -> list[Sheet]:
-        layout = Layout([cards[number] for number in numbers])
-        return [layout.draw(cards[number], steps[number].moment.is_partial) for number in numbers]
-
-    ranked = key_steps(steps, panel_count, kinds)
     chosen = sorted(ranked)
-    drawings, panels = draw(range(len(steps))), draw(chosen)
-    unique = dict.fromkeys(shape for one in (*drawings, *panels) for shape in one.shapes)
+    sheets, panels = draw(diagrams), draw([diagrams[number] for number in chosen])
+    unique = dict.fromkeys(shape for one in (*sheets, *panels) for shape in one.shapes)
     numbers = {shape: number for number, shape in enumerate(sorted(unique, key=shapes.layer))}
-    showing = [set[int](), *({numbers[shape] for shape in one.shapes} for one in drawings)]
-
-    # A cell with magics in it runs as several chunks of one name.
-    used = [
-        cell if step.source and step.source.name == cell.name else step.source for step in steps
-    ]
-    sources = list(dict.fromkeys([cell, *filter(None, used)]))
-    frames = [
-        Frame(
-            sentences.describe(step, change),
-            list(dict.fromkeys(event.kind.value for event in step.events)),
-            sorted(before ^ after),
-            -1 if source is None else sources.index(source),
-            *step.lines,
-            step.next_line,
-            _printed(step),
-            sentences.describe_gap(step.gap) if step.gap else "",
-        )
-        for step, change, source, (before, after) in zip(
-            steps, changes, used, pairwise(showing), strict=True
-        )
-    ]
+    showing = [set[int](), *({numbers[shape] for shape in one.shapes} for one in sheets)]
     return Animation(
-        _summary(steps),
-        max(one.width for one in drawings),
-        max(one.height for one in drawings),
+        summary,
+        max(one.width for one in sheets),
+        max(one.height for one in sheets),
         list(numbers),
-        frames,
         [
-            _listing(source, (frame.first_line for frame in frames if frame.source == number))
-            for number, source in enumerate(sources)
+            frame._replace(toggled=sorted(before ^ after))
+            for frame, (before, after) in zip(frames, pairwise(showing), strict=True)
         ],
+        listings,
         [
-            Panel(
-                number,
-                ranked.index(number),
-                one.width,
-                one.height,
-                [numbers[shape] for shape in one.shapes],
-            )
-            for number, one in zip(chosen, panels, strict=True)
+            Panel(at, ranked.index(at), width, height, [numbers[shape] for shape in drawn])
+            for at, (width, height, drawn) in zip(chosen, panels, strict=True)
         ],
     )
-
-
-def _summary(steps: Sequence[Step]) -> str:
-    gaps = [step.gap for step in steps if step.gap]
-    if not gaps:
-        return counted(len(steps), "step")
-    total = len(steps) + sum(gap.steps for gap in gaps)
-    over = "" if all(gap.is_complete for gap in gaps) else "more than "
-    return f"{len(steps):,} of {over}{total:,} steps; the rest are folded"
-
-
-def _printed(step: Step) -> str:
-    text = step.printed.decode(errors="replace")
-    if left_out := step.printed_size - len(step.printed):
-        text = f"[… {counted(left_out, 'byte')} …]\n{text}"
-    return "\n".join(visible(line.expandtabs()) for line in text.split("\n"))
-
-
-def _listing(source: Source, visited: Iterable[int]) -> Listing:
-    # Only what Lua counts as the end of a line.
-    lines = [line.decode("latin-1") for line in (source.text or "").encode("latin-1").splitlines()]
-    numbers: Iterable[int] = range(1, len(lines) + 1)
-    if len(lines) > _WHOLE_SOURCE_LINES:
-        near = range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)
-        numbers = sorted({line + by for line in visited for by in near}.intersection(numbers))
-    shown = [
-        (number, visible(shorten(to_text(lines[number - 1]).expandtabs(4).rstrip(), _LONGEST_LINE)))
-        for number in numbers
-    ]
-    filled = [place for place, (_, text) in enumerate(shown) if text]
-    return Listing(visible(source.name), shown[filled[0] : filled[-1] + 1] if filled else [])

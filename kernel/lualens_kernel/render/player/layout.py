@@ -1,15 +1,17 @@
-"""Giving cards their places, once for a whole run of steps, so that nothing moves between them.
+"""The layout in which cards stay put: they get their places once, for a whole series of diagrams.
 
-Each kind of card has a column. A card books a stretch of its column, as tall as it will ever be,
-from the first step that shows it to the last. Cards that are never there together share room.
+Each region is a column. A card books a stretch of its column, as tall as it will ever be, from the
+first diagram that has it to the last. Cards that are never there together share room.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final
 
+from lualens_kernel.render import cards
+from lualens_kernel.render.cards import Card, Diagram, Row
 from lualens_kernel.render.player.shapes import Arrow, Box, Shape, Sheet, Text, text_width
-from lualens_kernel.views.trace.cards import CLOSURES, COLUMNS, STACKS, TABLES, UPVALUES, Card, Row
+from lualens_kernel.render.theme import visible
 
 ROW: Final = 19
 MARGIN: Final = 8
@@ -19,14 +21,9 @@ _BASELINE: Final = 14
 _TOP: Final = 24
 # Cards mostly come in the order of their slots, so keeping that order keeps arrows from crossing.
 _DISLIKE_OF_RISING: Final = 4
-_GAP_AFTER: Final = {CLOSURES: 56, UPVALUES: 40, STACKS: 18, TABLES: 0}
-_TITLES: Final = {
-    CLOSURES: "closures",
-    UPVALUES: "upvalues",
-    STACKS: "stack, growing downwards",
-    TABLES: "tables",
-}
-_PARTIAL: Final = "More objects are in reach than fit in this picture."
+_GAP: Final = 18
+_GAP_FOR_ARROWS: Final = 44
+_STYLES: Final = {"code": "code", "heading": "title"}
 
 
 @dataclass
@@ -35,110 +32,120 @@ class _Booking:
     first: int
     last: int
     height: int = 0
-    y: int | None = None
+    y: int = _TOP
+
+
+def _rows(card: Card) -> tuple[Row, ...]:
+    """Its heading is a row like the others. With no title, what it is takes that place."""
+    title, detail = (card.title, card.detail) if card.title else (card.detail, "")
+    return Row(title, "", detail, card.mark, card.tone, "heading"), *card.rows
 
 
 class Layout:
-    def __init__(self, steps: Sequence[Sequence[Card]]) -> None:
-        self._bookings: dict[Hashable, _Booking] = {}
-        self._widths: dict[int, int] = {}
-        rows: set[tuple[int, Row]] = set()
-        for number, cards in enumerate(steps):
-            for card in cards:
+    def __init__(self, diagrams: Sequence[Diagram]) -> None:
+        self._bookings: dict[str, _Booking] = {}
+        self._drawn: dict[Card, list[Shape]] = {}
+        rows: set[tuple[str, Row]] = set()
+        for number, diagram in enumerate(diagrams):
+            for card in diagram.cards:
                 booking = self._bookings.setdefault(card.key, _Booking(card, number, number))
                 booking.last = number
-                booking.height = max(booking.height, len(card.rows) * ROW)
-                rows.update((card.column, row) for row in card.rows)
-        self._lead = max((text_width(row.lead or "0", "tail") for _, row in rows), default=0) + 7
+                booking.height = max(booking.height, (1 + len(card.rows)) * ROW)
+                rows.update((card.region, row) for row in _rows(card))
+        self._lead = max(text_width(row.lead or "0", "tail") for _, row in rows) + 7
+        self._widths: dict[str, int] = {}
         for column, row in rows:
             self._widths[column] = max(self._widths.get(column, 0), self._row_width(row))
-        self._lefts: dict[int, int] = {}
+        sources = {self._bookings[one.source].card.region for d in diagrams for one in d.arrows}
+        self._lefts: dict[str, int] = {}
         x = MARGIN
-        for column in COLUMNS:
-            if column in self._widths:
-                self._lefts[column] = x
-                self.width = x + self._widths[column] + MARGIN
-                x += self._widths[column] + _GAP_AFTER[column]
+        for column in (one.key for one in diagrams[0].regions if one.key in self._widths):
+            self._lefts[column] = x
+            self._width = x + self._widths[column] + MARGIN
+            x += self._widths[column] + (_GAP_FOR_ARROWS if column in sources else _GAP)
         # What an arrow points at is placed first, so that its source can be put level with it.
-        for column in (STACKS, TABLES, UPVALUES, CLOSURES):
+        for column in reversed(self._lefts):
             placed: list[_Booking] = []
             for booking in self._bookings.values():
-                if booking.card.column == column:
-                    wish = self._level_with_target(booking.card, steps[booking.first])
-                    if wish is None:
-                        follows = column == UPVALUES and placed and placed[-1].last >= booking.first
-                        wish = (placed[-1].y if follows else None) or _TOP
-                    booking.y = _nearest_room(booking, placed, wish)
+                if booking.card.region == column:
+                    booking.y = _nearest_room(booking, placed, self._wish(booking, diagrams))
                     placed.append(booking)
 
     def _row_width(self, row: Row) -> int:
-        tail = max(text_width(row.tail, "tail"), text_width(row.mark, "mark"))
-        lead = 0 if row.lead is None else self._lead
-        return 2 * _PADDING + lead + text_width(row.text, row.style) + (tail and tail + 10)
+        texts = (row.text, _STYLES.get(row.style, "note")), (row.mark, "mark"), (row.note, "tail")
+        widths = [text_width(visible(text), style) for text, style in texts if text]
+        return 2 * _PADDING + self._lead * bool(row.lead) + sum(widths) + 8 * (len(widths) - 1)
 
-    def _anchors(self, cards: Sequence[Card]) -> dict[Hashable, tuple[int, int]]:
-        """The top left corner of each row that can be pointed at, among the cards with places."""
-        return {
-            row.anchor: (self._lefts[card.column], y + place * ROW)
-            for card in cards
-            if (y := self._bookings[card.key].y) is not None
-            for place, row in enumerate(card.rows)
-            if row.anchor is not None
-        }
+    def _ends(self, arrow: cards.Arrow) -> tuple[int, int]:
+        """How far below the tops of their cards."""
+        source, target = (0 if row is None else row + 1 for row in arrow[3:])
+        return source * ROW + ROW // 2, target * ROW + ROW // 2
 
-    def _level_with_target(self, card: Card, cards: Sequence[Card]) -> int | None:
-        anchors = self._anchors(cards)
-        for place, row in enumerate(card.rows):
-            if row.target in anchors:
-                return anchors[row.target][1] - place * ROW
-        return None
+    def _wish(self, booking: _Booking, diagrams: Sequence[Diagram]) -> int:
+        for arrow in diagrams[booking.first].arrows:
+            if arrow.source == booking.card.key:
+                start, end = self._ends(arrow)
+                return self._bookings[arrow.target].y + end - start
+        return _TOP
 
-    def draw(self, cards: Sequence[Card], is_partial: bool) -> Sheet:
+    def draw(self, diagram: Diagram) -> Sheet:
         shapes: list[Shape] = [
-            Text(left, _TOP - 8, _TITLES[column], "note", "faint")
-            for column, left in self._lefts.items()
+            Text(self._lefts[region.key], _TOP - 8, region.label, "note", "faint")
+            for region in diagram.regions
+            if region.key in self._lefts
         ]
-        anchors = self._anchors(cards)
-        bottom = 0
-        for card in cards:
-            x, width = self._lefts[card.column], self._widths[card.column]
-            y = self._bookings[card.key].y or 0
-            shapes.append(Box(x, y, width, len(card.rows) * ROW, card.tone, 1 + card.is_subject))
-            for row in card.rows:
-                shapes += self._row(row, x, y, width)
-                if row.target in anchors:
-                    to_x, to_y = anchors[row.target]
-                    color = card.tone if card.column == UPVALUES or card.is_active else "plain"
-                    shapes.append(Arrow(x + width, y + ROW // 2, to_x, to_y + ROW // 2, color))
-                y += ROW
-            bottom = max(bottom, y)
-        width = self.width
-        if is_partial:
+        bottom, width = 0, self._width
+        for card in diagram.cards:
+            if card not in self._drawn:  # most cards are the same for many steps
+                self._drawn[card] = list(self._card(card))
+            shapes += self._drawn[card]
+            bottom = max(bottom, self._bookings[card.key].y + (1 + len(card.rows)) * ROW)
+        for arrow in diagram.arrows:
+            source, target = self._bookings[arrow.source], self._bookings[arrow.target]
+            start, end = self._ends(arrow)
+            x = self._lefts[source.card.region] + self._widths[source.card.region]
+            color = {"open": "open", "path": source.card.tone}.get(arrow.style, "plain")
+            shapes.append(
+                Arrow(x, source.y + start, self._lefts[target.card.region], target.y + end, color)
+            )
+        for note in diagram.notes:
             bottom += ROW
-            shapes.append(Text(MARGIN, bottom - 2, _PARTIAL, "note", "faint"))
-            width = max(width, text_width(_PARTIAL, "note") + 2 * MARGIN)
+            shapes.append(Text(MARGIN, bottom - 2, note.text, "note", "faint"))
+            width = max(width, text_width(note.text, "note") + 2 * MARGIN)
         return Sheet(width, bottom + MARGIN, shapes)
+
+    def _card(self, card: Card) -> Iterator[Shape]:
+        x, y, width = (
+            self._lefts[card.region],
+            self._bookings[card.key].y,
+            self._widths[card.region],
+        )
+        yield Box(x, y, width, (1 + len(card.rows)) * ROW, card.tone, 1 + card.is_stressed)
+        for place, row in enumerate(_rows(card)):
+            yield from self._row(row, x, y + place * ROW, width)
 
     def _row(self, row: Row, x: int, y: int, width: int) -> Iterator[Shape]:
         left, right, baseline = x + _PADDING, x + width - _PADDING, y + _BASELINE
         if row.tone:
             yield Box(x, y, width, ROW, f"{row.tone}-fill")
-        if row.lead is not None:
+        if row.lead:
             left += self._lead
-            if row.lead:
-                yield Text(left - 7, baseline, row.lead, "tail", "faint")
-        yield Text(left, baseline, row.text, row.style, "faint" if row.style == "note" else "ink")
+            yield Text(left - 7, baseline, row.lead, "tail", "faint")
+        style = _STYLES.get(row.style, "note")
+        is_faint = style == "note" and not row.tone
+        yield Text(left, baseline, visible(row.text), style, "faint" if is_faint else "ink")
+        if note := visible(row.note):
+            yield Text(right, baseline, note, "tail", "faint")
+            right -= text_width(note, "tail") + 8
         if row.mark:
-            yield Text(right, baseline, row.mark, "mark", "changed")
-        elif row.tail:
-            yield Text(right, baseline, row.tail, "tail", "faint")
+            yield Text(right, baseline, visible(row.mark), "mark", "changed")
 
 
 def _nearest_room(booking: _Booking, placed: list[_Booking], wish: int) -> int:
     taken = [
         (other.y - booking.height - _BETWEEN_CARDS, other.y + other.height + _BETWEEN_CARDS)
         for other in placed
-        if other.y is not None and other.last >= booking.first and other.first <= booking.last
+        if other.last >= booking.first and other.first <= booking.last
     ]
     candidates = [max(wish, _TOP), *(edge for stretch in taken for edge in stretch if edge >= _TOP)]
     free = (y for y in candidates if not any(low < y < high for low, high in taken))

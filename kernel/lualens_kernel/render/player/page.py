@@ -14,7 +14,7 @@ from importlib.resources import files
 from typing import Final
 
 from lualens.messages import message, template
-from lualens.observe.events import Kind
+from lualens.observe.trace.events import EventKind as Kind
 from lualens_kernel.render import markup
 from lualens_kernel.render.player import shapes
 from lualens_kernel.render.player.animation import Animation, Listing

@@ -5,7 +5,7 @@ drawing serves every palette.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Final, NamedTuple, TypeAlias
+from typing import Final, NamedTuple, TypeAlias
 from unicodedata import east_asian_width
 
 from lualens_kernel.render.theme import MONO, SANS, Palette, escape
@@ -82,16 +82,6 @@ def moved(shape: Shape, right: int, down: int) -> Shape:
     if isinstance(shape, Arrow):
         shape = shape._replace(to_x=shape.to_x + right, to_y=shape.to_y + down)
     return shape._replace(x=shape.x + right, y=shape.y + down)
-
-
-def from_list(fields: Sequence[Any]) -> Shape:
-    """A shape that has been through JSON. Raises TypeError or ValueError for anything else."""
-    kind: Any = Box if len(fields) == 6 else Text if isinstance(fields[2], str) else Arrow
-    types = kind.__annotations__.values()
-    shape: Shape = kind(*(convert(field) for convert, field in zip(types, fields, strict=True)))
-    if not shape.color.replace("-", "").isalpha() or getattr(shape, "style", "code") not in STYLES:
-        raise ValueError("unknown colour or style")
-    return shape
 
 
 def colors(palette: Palette) -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Final
 
 from lualens.messages import message
-from lualens.observe.naming import shorten
+from lualens.observe.values import shorten
 from lualens_kernel.render.player.animation import Animation, Frame
 from lualens_kernel.render.player.layout import MARGIN, ROW
 from lualens_kernel.render.player.shapes import Box, Shape, Sheet, Text, moved, text_width

@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Final
 
-from lualens.observe.events import Event, Kind, Step
+from lualens.observe.trace.events import Event, Step
+from lualens.observe.trace.events import EventKind as Kind
 
 DEFAULT_PANELS: Final = 6
 _WORTH: Final = {
@@ -70,5 +71,5 @@ def key_steps(steps: Sequence[Step], count: int, kinds: Collection[Kind] = ()) -
     return chosen
 
 
-def _sort_of(event: Event) -> tuple[Kind, str]:
-    return event.kind, "" if event.kind is Kind.LINE else event.reason
+def _sort_of(event: Event) -> object:
+    return event.kind if event.kind is Kind.LINE else (event.kind, event.how, event.cause)

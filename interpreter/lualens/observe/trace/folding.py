@@ -10,7 +10,9 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Final
 
-from lualens.observe.events import Gap, Kind, Step
+from msgspec.structs import replace
+
+from lualens.observe.trace.events import EventKind, Gap, How, Step
 
 DEFAULT_BUDGET: Final = 300
 ALIKE_KEPT: Final = 3
@@ -19,8 +21,8 @@ _LAST_RESORT: Final = 10  # steps kept for errors when all other room has gone
 # Reading a deep stack or a big heap takes time. This many frames and objects end the recording.
 _MAX_WORK: Final = 1_500_000
 
-# The place, and the kind and reason of each event.
-Likeness = tuple[Hashable, tuple[tuple[Kind, str], ...]]
+# The place, and the kind, manner and cause of each event.
+Likeness = tuple[Hashable, tuple[tuple[EventKind, How | None, str], ...]]
 
 
 class Folder:
@@ -44,7 +46,7 @@ class Folder:
             room = 2 * self._budget - len(self._kept)
             if room > 0 and self.work < _MAX_WORK:
                 return True
-            is_error = any(kind is Kind.ERROR for kind, _ in likeness[1])
+            is_error = any(kind is EventKind.ERROR for kind, *_ in likeness[1])
             if is_error and room > -_LAST_RESORT and self.work < 2 * _MAX_WORK:
                 return True
         self._skipped[likeness] += 1
@@ -52,12 +54,12 @@ class Folder:
 
     def keep(self, step: Step, likeness: Likeness) -> None:
         if self._skipped or not self.is_complete:
-            counts: Counter[Kind] = Counter()
+            counts: Counter[EventKind] = Counter()
             for (_, events), times in self._skipped.items():
-                for kind, _ in events:
+                for kind, *_ in events:
                     counts[kind] += times
-            gap = Gap(self._skipped.total(), tuple(counts.items()), self.is_complete)
-            step = step._replace(gap=gap)
+            gap = Gap(self._skipped.total(), dict(counts), self.is_complete)
+            step = replace(step, gap=gap)
             self._repeated.update(self._skipped)
             self._skipped.clear()
         self._kept.append((step, likeness, self._seen.get(likeness, 1) - 1))
@@ -89,11 +91,12 @@ def _absorb(dropped: list[Step], step: Step) -> Step:
     gaps = [one.gap for one in run if one.gap is not None]
     counts = Counter(event.kind for one in dropped for event in one.events)
     for gap in gaps:
-        counts.update(dict(gap.counts))
-    return step._replace(
+        counts.update(gap.counts)
+    return replace(
+        step,
         gap=Gap(
             len(dropped) + sum(gap.steps for gap in gaps),
-            tuple(counts.items()),
+            dict(counts),
             all(gap.is_complete for gap in gaps),
         ),
         printed=b"".join(one.printed for one in run)[-PRINTED_KEPT:],

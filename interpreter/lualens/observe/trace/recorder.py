@@ -1,6 +1,6 @@
-"""Recording a run, as the machine's tracer.
+"""Recording a run, as one of the machine's listeners.
 
-The tracer is told of each instruction just before it runs, so it learns what one did when the next
+It is told of each instruction just before it runs, so it learns what one did when the next
 is announced. What happened is noted, and the notes are cut into steps:
 
 - at the end of a line;
@@ -12,16 +12,17 @@ It only looks. It calls no Lua code and makes no Lua object, and the collector c
 holds.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Final
 
 from lualens.compiler.bytecode import Instruction, Op, Prototype
 from lualens.compiler.instructions import TESTS
-from lualens.observe.events import TAIL_CALL, Kind, Step
-from lualens.observe.events_moment import History
-from lualens.observe.events_slots import CLOSING_VALUE
-from lualens.observe.events_steps import Note, Position, StepWriter
-from lualens.observe.events_viewer import Viewer
+from lualens.compiler.loops import LOOP_STATE
+from lualens.gc.heap import State
+from lualens.observe.stacks import History
+from lualens.observe.trace.events import EventKind, How, Recording
+from lualens.observe.trace.folding import Likeness
+from lualens.observe.trace.steps import Note, Position, StepWriter
 from lualens.scalars import TRUE, Value, is_truthy
 from lualens.vm import frames, names, protection
 from lualens.vm.errors import LuaError
@@ -29,8 +30,8 @@ from lualens.vm.events import Cycle, Listener
 from lualens.vm.execution.stepping import Activation
 from lualens.vm.functions import Closure
 from lualens.vm.interrupts import uninterruptible
-from lualens.vm.native import check_integer
 from lualens.vm.objects import Collectable
+from lualens.vm.table import Table
 from lualens.vm.thread import Thread
 from lualens.vm.upvalues import RETURN, Upvalue
 
@@ -64,10 +65,11 @@ class _Call:
 class Recorder(Listener):
     follows_instructions = True
 
-    def __init__(self, viewer: Viewer, budget: int) -> None:
-        self._vm = viewer.vm
-        self._viewer = viewer
-        self._writer = StepWriter(viewer, budget)
+    def __init__(self, vm: State, chunk_name: str, source: str, budget: int) -> None:
+        """Of the cell with that name and source, which is a Lua string."""
+        self._vm = vm
+        self._chunk_name = chunk_name
+        self._writer = StepWriter(vm, chunk_name, source, budget)
         self.wrote = self._writer.wrote
         self._stacks: dict[Thread, list[_Call]] = {}
         self._call: _Call | None = None  # the Lua function that ran last
@@ -78,13 +80,12 @@ class Recorder(Listener):
         self._is_urgent = False  # the notes cannot wait for the end of the line
         self._has_run = False  # something has, since the last step
         self._has_returned = False
-        self._last_native = ""
         self._last_return = 0  # the number of the last step that went back to a caller
         self._closing: set[Thread] = set()  # resumed only to close their variables
         self._closing_names: dict[tuple[int, int], str] = {}  # by thread and place in its list
 
     def begin(self) -> None:
-        self._notes.append(Note(Kind.START))
+        self._notes.append(Note(EventKind.START))
         self._cut()
         self._vm.add_listener(self)
 
@@ -92,13 +93,13 @@ class Recorder(Listener):
     def stop(self) -> None:
         self._vm.remove_listener(self)
 
-    def finish(self, failure: str) -> list[Step]:
+    def finish(self, failure: str) -> Recording:
         """Call `stop` first. `failure` says why the run ended early, if it did."""
         self._call = self._cell = None
         self._stacks.clear()
-        notes = [*self._notes, Note(Kind.END, failure)]
+        notes = [*self._notes, Note(EventKind.END, cause=failure)]
         self._write(notes, (None, ()), Position(), None)
-        return self._writer.folder.steps()
+        return self._writer.recording()
 
     # Cutting steps.
 
@@ -110,15 +111,16 @@ class Recorder(Listener):
         call, notes, writer = self._call, self._notes, self._writer
         if not notes:
             op = call.prototype.code[call.pc].op if call and call.pc >= 0 else None
-            notes.append(Note(Kind.LINE, "test" if op in TESTS else "jump" * (op is Op.JMP)))
+            how = How.TEST if op in TESTS else How.JUMP if op is Op.JMP else None
+            notes.append(Note(EventKind.LINE, how))
         self._notes = []
         self._is_urgent = self._has_run = False
         place = call and (call.prototype, call.pc, self._cell and self._cell.pc)
-        likeness = writer.likeness(place, notes)
+        likeness = place, tuple([note[:3] for note in notes])
         if writer.folder.wants(likeness):
             position = Position()
             if call is not None:
-                made = (one.subject.prototype for one in notes if one.kind is Kind.CLOSURE)
+                made = (one.subject.prototype for one in notes if one.kind is EventKind.CLOSURE)
                 last = max((one.last_line_defined for one in made), default=call.line)
                 position = Position(call.prototype, (call.line, max(last, call.line)), next_line)
             self._write(notes, likeness, position, error)
@@ -129,9 +131,9 @@ class Recorder(Listener):
 
     @uninterruptible
     def _write(
-        self, notes: list[Note], likeness: Value, position: Position, error: LuaError | None
+        self, notes: list[Note], likeness: Likeness, position: Position, error: LuaError | None
     ) -> None:
-        histories: dict[Activation | None, History] = {
+        histories: dict[object, History] = {
             call.activation: History(call.pc, call.births)
             for stack in self._stacks.values()
             for call in stack
@@ -145,9 +147,11 @@ class Recorder(Listener):
     def _enter(self, activation: Activation, line: int) -> _Call:
         prototype = activation.function.prototype
         if (starts := self._starts.get(prototype)) is None:
-            starts = self._starts[prototype] = {}
+            starts, cell = self._starts.setdefault(prototype, {}), prototype.cell
+            # A declaration that runs again after an edit makes no new variable.
+            again = {cell.declared[place].register for place in cell.again} if cell else ()
             for local in prototype.locals:
-                if local.start_pc or prototype.cell is None:
+                if cell is None or (local.start_pc and local.register not in again):
                     starts.setdefault(local.start_pc, []).append(local.register)
         call = self._call = _Call(activation, prototype, starts, line)
         self._stacks.setdefault(self._vm.thread, []).append(call)
@@ -168,9 +172,8 @@ class Recorder(Listener):
     def called(self, activation: Activation, is_tail: bool) -> None:
         function = activation.function
         if type(function) is not Closure:
-            self._last_native = function.name
             if self._notes:
-                is_closing = self._notes[-1].kind is Kind.CLOSE
+                is_closing = self._notes[-1].kind is EventKind.CLOSE
                 self._cut()
                 self._last_return = self._writer.folder.count * is_closing
             return
@@ -185,19 +188,22 @@ class Recorder(Listener):
             return
         self._enter(activation, prototype.line_defined if prototype.lines else 0)
         arguments = (*activation.slots[: prototype.parameter_count], *activation.varargs)
-        self._note(Note(Kind.CALL, TAIL_CALL * is_tail, function, arguments))
+        how = How.TAIL_CALL if is_tail else None
+        self._note(Note(EventKind.CALL, how, subject=function, values=arguments))
 
     def returning(self, activation: Activation, results: tuple[Value, ...]) -> None:
         if type(activation.function) is not Closure:
-            self._native_returning(activation, results)
+            self._native_returning(activation)
             return
         call = self._return_to(activation)
         if call.prototype.cell is None:
-            self._notes.insert(0, Note(Kind.RETURN, "", activation.function, results))
-        elif call.prototype.chunk_name != self._viewer.chunk_name:
+            self._notes.insert(
+                0, Note(EventKind.RETURN, subject=activation.function, values=results)
+            )
+        elif call.prototype.chunk_name != self._chunk_name:
             self._has_run = False  # an expression that a magic has evaluated
         elif results:
-            self._note(Note(Kind.RESULT, "", None, results))
+            self._note(Note(EventKind.RESULT, values=results))
         if self._notes or self._has_run:
             self._cut()
         stack = self._stacks[self._vm.thread]
@@ -206,37 +212,19 @@ class Recorder(Listener):
         self._last_return = self._writer.folder.count
         self._has_returned = True
 
-    def _native_returning(self, activation: Activation, results: tuple[Value, ...]) -> None:
-        name, arguments = activation.function.name, activation.slots
-        # When it has had a step of its own, there is more to tell only if its results are used.
-        writer = self._writer
+    def _native_returning(self, activation: Activation) -> None:
+        # When it has had a step of its own, there is more to tell only if its results are used, or
+        # if it may have gone on to change the table that it works on.
+        writer, has_table = self._writer, type(next(iter(activation.slots), None)) is Table
         is_told = self._last_return == writer.folder.count
-        self._has_returned = is_told and not writer.own_size and name != "sort"
+        self._has_returned = is_told and not writer.own_size and not has_table
         self._has_run, self._last_return = True, 0
-        if name == "setmetatable" and arguments[0] in self._vm.heap.finalizers.marked:
-            if self._vm.metafield(arguments[0], "__gc") is not None:
-                self._notes.append(Note(Kind.MARKED, "", arguments[0]))
-        elif name in ("setupvalue", "upvaluejoin") and type(arguments[0]) is Closure:
-            self._note_debug_change(name, arguments, results)
         if self._is_urgent:
             caller = next((one for one in frames.running() if one.pc >= 0), None)
             if isinstance(caller, frames.SteppedFrame):
                 self._return_to(caller.activation)
                 self._cut()
                 self._has_returned = True
-
-    def _note_debug_change(
-        self, name: str, arguments: list[Value], results: tuple[Value, ...]
-    ) -> None:
-        closure, number = arguments[0], check_integer(arguments[1], 2)  # as the call has done
-        if not 0 < number <= len(closure.upvalues):
-            return
-        upvalue = closure.upvalues[number - 1]
-        if name == "setupvalue":
-            self._notes.append(Note(Kind.WRITTEN, "debug", None, (upvalue.value,), upvalue))
-        else:
-            own_name = closure.prototype.upvalues[number - 1].name or "?"
-            self._notes.append(Note(Kind.JOINED, "", closure, (), upvalue, own_name))
 
     # Following instructions.
 
@@ -306,13 +294,15 @@ class Recorder(Listener):
 
     def _after_closure(self, call: _Call, instruction: Instruction) -> None:
         closure = call.activation.slots[instruction.a]
-        self._notes.append(Note(Kind.CLOSURE, "", closure))
+        self._notes.append(Note(EventKind.CLOSURE, subject=closure))
         for upvalue, descriptor in zip(closure.upvalues, closure.prototype.upvalues, strict=True):
             if descriptor.in_stack:
-                kind = Kind.REUSED if upvalue in call.before else Kind.OPENED
+                kind = EventKind.REUSED if upvalue in call.before else EventKind.OPENED
                 self._notes.append(Note(kind, upvalue=upvalue))
             elif descriptor.name != "_ENV" or upvalue.value is not self._vm.globals:
-                self._notes.append(Note(Kind.PASSED, upvalue=upvalue, name=descriptor.name or ""))
+                self._notes.append(
+                    Note(EventKind.PASSED, upvalue=upvalue, name=descriptor.name or "")
+                )
 
     def _before_write(self, call: _Call, instruction: Instruction) -> Value:
         return call.activation.function.upvalues[instruction.b].value
@@ -321,30 +311,20 @@ class Recorder(Listener):
         upvalue = call.activation.function.upvalues[instruction.b]
         name = call.prototype.upvalues[instruction.b].name or ""
         values = (call.before, upvalue.value)
-        self._notes.append(Note(Kind.WRITTEN, "", None, values, upvalue, name))
-
-    def _before_assignment(self, call: _Call, instruction: Instruction) -> None:
-        op, activation, key = instruction.op, call.activation, instruction.b
-        if op is Op.SETTABUP:
-            table = activation.function.upvalues[instruction.a].value
-        else:
-            table = activation.slots[instruction.a]
-        if op is not Op.SETI:
-            key = activation.slots[key] if op is Op.SETTABLE else call.prototype.constants[key]
-        self._viewer.assigning(table, key)
+        self._notes.append(Note(EventKind.WRITTEN, values=values, upvalue=upvalue, name=name))
 
     def _after_to_close(self, call: _Call, instruction: Instruction) -> None:
         name = names.local_name(call.prototype, call.pc, instruction.a) or "?"
         value = call.activation.slots[instruction.a]
-        self._note(Note(Kind.TO_CLOSE, "", value, name=name))
+        self._note(Note(EventKind.TO_CLOSE, subject=value, name=name))
         self._name_last_to_close(name, value)
 
     def _before_for(self, call: _Call, instruction: Instruction) -> Value:
         return tuple(call.activation.slots[instruction.a : instruction.a + 4])
 
     def _after_for(self, call: _Call, _: Instruction) -> None:
-        self._note(Note(Kind.FOR, "", None, call.before))
-        self._name_last_to_close(CLOSING_VALUE, call.before[3])
+        self._note(Note(EventKind.FOR, values=call.before))
+        self._name_last_to_close(LOOP_STATE, call.before[3])
 
     def _name_last_to_close(self, name: str, value: Value) -> None:
         if is_truthy(value):
@@ -360,83 +340,92 @@ class Recorder(Listener):
         slots = call.activation.slots
         first = instruction.a + 3 + call.prototype.dialect.language.loop_variable_is_copy
         values = (*call.before, *slots[first : first + instruction.c])
-        reason = "end" * (slots[first] is None)
-        self._note(Note(Kind.ITERATOR, reason, slots[instruction.a], values))
+        how = How.END if slots[first] is None else None
+        self._note(Note(EventKind.ITERATOR, how, subject=slots[instruction.a], values=values))
 
     def _after_count(self, call: _Call, instruction: Instruction) -> None:
         pc, prototype = call.activation.pc, call.prototype
         if pc == call.pc + 1 if instruction.op is Op.FORPREP else pc <= call.pc:
             register = instruction.a + 2 + prototype.dialect.language.loop_variable_is_copy
-            self._note(Note(Kind.LOOP, "", None, (call.activation.slots[register],)))
+            self._note(Note(EventKind.LOOP, values=(call.activation.slots[register],)))
         else:
-            self._note(Note(Kind.LOOP, "end"))
+            self._note(Note(EventKind.LOOP, How.END))
 
     # What the machine announces.
 
     def upvalue_closed(self, upvalue: Upvalue) -> None:
-        reason, call = upvalue.closed_by or "", self._call
-        if reason == RETURN and call and call.prototype.code[call.pc].op is Op.TAILCALL:
-            reason = TAIL_CALL
-        self._note(Note(Kind.CLOSED, reason, None, (upvalue.value,), upvalue))
+        cause, call = upvalue.closed_by or "", self._call
+        is_tail = cause == RETURN and call and call.prototype.code[call.pc].op is Op.TAILCALL
+        how = How.TAIL_CALL if is_tail else None
+        self._note(Note(EventKind.CLOSED, how, cause, values=(upvalue.value,), upvalue=upvalue))
+
+    def upvalue_set(self, upvalue: Upvalue, old_value: Value) -> None:
+        values = (old_value, upvalue.value)
+        self._notes.append(Note(EventKind.WRITTEN, How.DEBUG, values=values, upvalue=upvalue))
+
+    def upvalue_joined(self, closure: Closure, position: int) -> None:
+        upvalue, name = closure.upvalues[position], closure.prototype.upvalues[position].name or "?"
+        self._notes.append(Note(EventKind.JOINED, subject=closure, upvalue=upvalue, name=name))
 
     def closing_variable(self, value: Value, error: tuple[Value, ...]) -> None:
         if self._notes:
             self._cut()
         thread = self._vm.thread
         name = self._closing_names.pop((thread.id, len(thread.to_close)), "")
-        self._note(Note(Kind.CLOSE, "", value, error, name=name))
+        how = How.FOR_LOOP if name == LOOP_STATE else None
+        self._note(Note(EventKind.CLOSE, how, subject=value, values=error, name=name))
 
     def caught(self, error: LuaError, is_protected: bool) -> None:
-        catcher = next(frames.running(), None)
-        name = getattr(catcher and catcher.function, "name", "")
+        catcher = (frames.innermost().function,) if is_protected else ()
         value = protection.thrown_value(self._vm, error)
         stack = self._stacks.get(self._vm.thread)
         if stack and self._call not in stack:  # `coroutine.wrap` raises it again, in its caller
             self._call = stack[-1]
-        self._note(Note(Kind.ERROR, "", value, name=name if name in ("pcall", "xpcall") else ""))
+        self._note(Note(EventKind.ERROR, subject=value, values=catcher))
         self._cut(error=error)
 
     def resumed(self, thread: Thread, arguments: tuple[Value, ...], is_closing: bool) -> None:
         """The stacks have not been switched yet, so the step must wait."""
-        if self._last_native == "close":
+        if is_closing:
             self._closing.add(thread)
-        reason = "close" if thread in self._closing else "start" * (thread.body is not None)
-        self._note(Note(Kind.RESUME, reason, thread, arguments))
+        how = How.CLOSE if is_closing else None if thread.body is None else How.START
+        self._note(Note(EventKind.RESUME, how, subject=thread, values=arguments))
 
     def left(self, thread: Thread, outcome: tuple[Value, ...]) -> None:
         if not outcome:  # an interrupt is passing through
             return
+        how = How.ERROR if outcome[0] is not TRUE else How.END if thread.status == "dead" else None
         if thread in self._closing:
             self._closing.remove(thread)
-            reason = "close"
-        elif outcome[0] is not TRUE:
-            reason = "error"
-            if thread.to_close:
-                self._closing.add(thread)  # `coroutine.wrap` closes it without being asked
-        else:
-            reason = "return" if thread.status == "dead" else ""
-        self._note(Note(Kind.YIELD, reason, thread, outcome[1:]))
+            how = How.CLOSE
+        self._note(Note(EventKind.YIELD, how, subject=thread, values=outcome[1:]))
         self._cut()
         self._last_return = self._writer.folder.count
         if thread.status == "dead":
             self._stacks.pop(thread, None)
 
+    def marked_for_finalization(self, subject: Collectable) -> None:
+        if type(subject) is Table:
+            self._notes.append(Note(EventKind.MARKED, subject=subject))
+
+    def freed(self, objects: Sequence[Collectable], size: int) -> None:
+        self._writer.freed(objects)
+
     def collected(self, cycle: Cycle) -> None:
-        self._note(Note(Kind.COLLECTION, cycle.kind))
+        self._note(Note(EventKind.COLLECTION, cause=cycle.kind))
         if queue := self._vm.heap.finalizers.queue:
-            self._note(Note(Kind.QUEUED, "", None, tuple(queue)))
+            self._note(Note(EventKind.QUEUED, values=tuple(queue)))
 
     def finalizing(self, subject: Collectable) -> None:
         if self._notes:
             self._cut()
-        self._note(Note(Kind.FINALIZER, "", subject))
+        self._note(Note(EventKind.FINALIZER, subject=subject))
 
 
 _Handler = Callable[[Recorder, _Call, Instruction], Value]
 _BEFORE: Final[dict[Op, _Handler]] = {
     Op.CLOSURE: Recorder._before_closure,
     Op.SETUPVAL: Recorder._before_write,
-    **dict.fromkeys((Op.SETTABUP, Op.SETTABLE, Op.SETI, Op.SETFIELD), Recorder._before_assignment),
     Op.TFORPREP: Recorder._before_for,
     Op.TFORCALL: Recorder._before_iterator,
 }

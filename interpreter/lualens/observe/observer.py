@@ -1,0 +1,179 @@
+"""Taking a snapshot. It may be done wherever Lua is waiting: in a native, or in a listener."""
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Final
+
+from msgspec.structs import replace
+
+from lualens.gc.heap import State
+from lualens.observe.baseline import Baseline, newest_id
+from lualens.observe.collector import LISTED, describe_collector, describe_roots
+from lualens.observe.diff import diff
+from lualens.observe.journal import Journal
+from lualens.observe.model import Changes, Deed, Observation, Root, Snapshot
+from lualens.observe.reachability import Reachability, is_users
+from lualens.observe.reading import Detail, Reader
+from lualens.observe.selection import SMALL_HEAP, Census, Neighbourhood
+from lualens.observe.stacks import Run, describe_stack, read_calls
+from lualens.python_gc import without_python_collector
+from lualens.scalars import Value
+from lualens.vm.functions import Closure
+from lualens.vm.table import Table
+from lualens.vm.thread import Thread
+
+_WHOLE: Final = Detail(slots=2**31, string=1000)
+_SAMPLED: Final = Detail(slots=30)
+_BOUNDED: Final = Detail(0, 8, 0, 0, outer_calls=2, inner_calls=4, slots=14, open_list=6)
+_BOUNDED_WALK: Final = 2000  # values
+_MOST_THREADS: Final = 24
+_MOST_NOTABLE: Final = 30  # for each reason to be
+_MOST_TOUCHED_KEYS: Final = 12  # of one table, besides those that are listed anyway
+_MOST_GLOBALS: Final = 8
+
+
+class Observer:
+    """Looks at a machine that stands still, and says what has changed `since`."""
+
+    def __init__(
+        self,
+        vm: State,
+        since: Baseline | None = None,
+        journal: Journal | None = None,
+        on_snapshot: Callable[[Snapshot], object] = lambda _: None,
+    ) -> None:
+        self.vm = vm
+        self.since = since
+        self.journal = journal or Journal(vm)
+        self._on_snapshot = on_snapshot
+        self.touched = since.touched() if since else []
+        self._plain: Observation | None = None
+
+    def reader(self, reach: Reachability, detail: Detail) -> Reader:
+        return Reader(self.vm, reach, detail, self.since.names if self.since else {})
+
+    @without_python_collector()
+    def observe(
+        self, focus: Sequence[Value] = (), notable: Sequence[Value] = (), *, whole: bool = False
+    ) -> Observation:
+        """Everything counted, and on a small heap everything described.
+
+        `focus` limits it to what those values reach. On a large heap, the `notable` objects are
+        among those described, and with `whole` they all are.
+        """
+        is_plain = not (focus or notable or whole)
+        if is_plain and self._plain:
+            return self._plain
+        vm = self.vm
+        reader = self.reader(Reachability(vm), _WHOLE if whole else Detail())
+        census = Census(reader, Reachability(vm, focus) if focus else None)
+        threads = self._threads(reader)
+        described = threads if whole else threads[:_MOST_THREADS]
+        chosen = census.objects
+        if not whole and len(chosen) > SMALL_HEAP:
+            reader.detail = _SAMPLED
+            chosen = census.sample([*notable, *self._notable(reader, census, described)])
+        reader.chosen = dict.fromkeys(chosen)
+        unlisted = self._want_touched_keys(reader)
+        stacks = tuple(describe_stack(reader, one, read_calls(reader, one)) for one in described)
+        for one in (*notable, vm.globals):
+            reader.named(one)
+        snapshot = Snapshot(
+            reader.things(),
+            reader.names,
+            describe_roots(reader),
+            stacks,
+            newest_id(vm),
+            census.tallies(),
+            describe_collector(reader, self.journal),
+            len(threads),
+            tuple(map(reader.named, focus)),
+            len(chosen) == len(census.objects),
+        )
+        self._on_snapshot(snapshot)
+        observation = self._with_changes(reader, snapshot, unlisted)
+        if is_plain:
+            self._plain = observation
+        return observation
+
+    def observe_around(self, subjects: Iterable[Value], run: Run) -> tuple[Observation, Reader]:
+        """A bounded snapshot of a run. The reader can put more values in its terms."""
+        vm = self.vm
+        reader = self.reader(Reachability(vm, None, _BOUNDED_WALK, run.error), _BOUNDED)
+        unlisted = self._want_touched_keys(reader)
+        globals_ = [
+            name
+            for name, value in vm.globals.hash.items()
+            if name in run.mentioned and value is not None
+            if is_users(vm, value) or not hasattr(value, "id")
+        ]
+        keys = [*globals_[:_MOST_GLOBALS], *reader.keys.get(vm.globals, ())]
+        reader.keys[vm.globals] = list(dict.fromkeys(keys))
+        nearby = Neighbourhood(reader, subjects, run)
+        reader.chosen = dict.fromkeys(sorted(nearby.objects, key=lambda one: one.id))
+        threads = sorted(nearby.calls, key=lambda one: one.id)
+        snapshot = Snapshot(
+            reader.things(),
+            reader.names,
+            {Root.GLOBALS: replace(reader.root(vm.globals), link_count=len(globals_))},
+            tuple(describe_stack(reader, thread, nearby.calls[thread]) for thread in threads),
+            newest_id(vm),
+            is_complete=nearby.is_complete,
+            is_counted=reader.reach.is_complete,
+            newest_birth=run.newest_birth,
+        )
+        return self._with_changes(reader, snapshot, unlisted), reader
+
+    def _want_touched_keys(self, reader: Reader) -> int:
+        """Returns how many there is no room for."""
+        unlisted = 0
+        for table in self.touched:
+            if self.since and type(table) is Table:
+                keys = self.since.touched_keys(table)
+                most = max(_MOST_TOUCHED_KEYS, reader.detail.whole_table)
+                reader.keys[table] = keys[:most]
+                unlisted += len(keys[most:])
+        return unlisted
+
+    def _with_changes(self, reader: Reader, now: Snapshot, unlisted: int) -> Observation:
+        if self.since is None:
+            return Observation(now, Changes(now.newest_id))
+        changes = diff(self.since.snapshot(reader, now, self.touched), now)
+        return Observation(now, replace(changes, unlisted=unlisted))
+
+    def _threads(self, reader: Reader) -> list[Thread]:
+        """An unreachable coroutine matters while an upvalue that points into it is reachable."""
+        vm, reachable = self.vm, reader.reach.holders
+        others = [
+            thread
+            for thread in vm.heap.threads
+            if thread is not vm.main_thread
+            if thread in reachable or any(one in reachable for one in thread.open_upvalues)
+        ]
+        if len(others) >= _MOST_THREADS:
+            changed = set(self.since.changed_lists(others) if self.since else ())
+            active = ("running", "normal")
+            others.sort(
+                key=lambda t: (t.status not in active, t not in changed, not t.open_upvalues)
+            )
+        return [vm.main_thread, *others]
+
+    def _notable(self, reader: Reader, census: Census, threads: list[Thread]) -> Iterator[Value]:
+        heap, marker = self.vm.heap, self.vm.heap.collector.marker
+        yield from self.touched[:_MOST_NOTABLE]
+        if self.since is not None:
+            new = [one for one in islice(self.since.new_objects(), 2000) if type(one) is Closure]
+            yield from new[-_MOST_NOTABLE:]
+        for thread in threads:
+            yield thread
+            yield from thread.open_upvalues[-_MOST_NOTABLE:]
+        shared = reader.closures_with
+        yield from heapq.nlargest(LISTED, shared, key=lambda upvalue: len(shared[upvalue]))
+        for objects in (marker.gray, marker.gray_again, heap.collector.touched):
+            yield from objects[-LISTED:]
+        for waiting in (heap.finalizers.queue, heap.finalizers.marked, heap.finalizers.finalized):
+            yield from heapq.nsmallest(LISTED, waiting, key=lambda one: one.id)
+        told = (entry for entry in self.journal.entries if entry.deed is not Deed.FREED)
+        if ids := {value.id for entry in told for value in (entry.subject, *entry.details)}:
+            yield from islice((one for one in census.objects if one.id in ids), _MOST_NOTABLE)

@@ -1,0 +1,179 @@
+"""Which objects a snapshot describes: all of them, a sample, or those near some given ones."""
+
+import heapq
+from collections import Counter, defaultdict, deque
+from collections.abc import Hashable, Iterable
+from itertools import chain, islice, starmap
+from operator import attrgetter
+from typing import Final
+
+from msgspec.structs import replace
+
+from lualens.gc.references import Via
+from lualens.observe.model import Family, Kind, Tally
+from lualens.observe.reachability import Reachability, is_users
+from lualens.observe.reading import Reader
+from lualens.observe.stacks import LiveCall, Run, read_calls
+from lualens.observe.values import family_of
+from lualens.scalars import Value
+from lualens.vm.functions import Closure, NativeClosure
+from lualens.vm.objects import BLACK, GRAY, WHITE, Collectable, Site
+from lualens.vm.table import Table
+from lualens.vm.thread import Thread
+from lualens.vm.upvalues import Upvalue
+
+SMALL_HEAP: Final = 250  # every object of one is described
+_NEAREST: Final = 60
+_OF_EACH_FAMILY: Final = 5
+_FAMILIES: Final = 40
+_MOST_TALLIES: Final = 300
+_MOST_DESCRIBED: Final = 1500
+_MOST_NEARBY: Final[dict[type, int]] = {Closure: 10, Table: 6, Thread: 4, Upvalue: 14}
+_UPVALUES_OF_ONE: Final = 6
+
+
+class Census:
+    """Every one of the user's objects, or those that `within` found, by family."""
+
+    def __init__(self, reader: Reader, within: Reachability | None = None) -> None:
+        self._reader = reader
+        vm, reachable = reader.vm, reader.reach.holders
+        garbage = (one for one in vm.heap.objects() if one not in reachable)
+        # Only what has no line of its own can be the library's or a cell's.
+        self.objects: list[Value] = [
+            one
+            for one in (chain(reachable, garbage) if within is None else within.holders)
+            if (one.site is not None and one.site.line) or is_users(vm, one)
+        ]
+        by_site: dict[tuple[type, Site | None, bool], list[Value]] = defaultdict(list)
+        for one in self.objects:
+            by_site[type(one), one.site, one not in reachable].append(one)
+        self._families: dict[Hashable, list[Value]] = defaultdict(list)
+        for (kind, site, is_garbage), members in by_site.items():
+            line = site and (site.prototype.chunk_name, site.line, kind is Upvalue and site.name)
+            self._families[kind, is_garbage, line] += members
+
+    def tallies(self) -> tuple[Tally, ...]:
+        """Of very many families, those that are small and have no member described are mixed."""
+        reader, groups = self._reader, list(self._families.values())
+        largest = set(map(id, heapq.nlargest(_MOST_TALLIES, groups, key=len)))
+        families: dict[Family, list[Value]] = defaultdict(list)
+        mixed: dict[tuple[type, bool], list[Value]] = defaultdict(list)
+        for members in groups:
+            kind, is_garbage = type(members[0]), members[0] not in reader.reach.holders
+            if id(members) in largest or not reader.chosen.keys().isdisjoint(members):
+                families[family_of(kind, members[0].site, is_garbage)] += members
+            else:
+                mixed[kind, is_garbage] += members
+        for (kind, is_garbage), members in mixed.items():
+            families[replace(family_of(kind, None, is_garbage), is_mixed=True)] = members
+        return tuple(starmap(_tally, families.items()))
+
+    def sample(self, notable: Iterable[Value]) -> list[Collectable]:
+        """What is notable, near a root or typical, with enough around it to make sense."""
+        vm = self._reader.vm
+        largest = heapq.nlargest(_FAMILIES, self._families.values(), key=len)
+        closures = (one for one in self.objects if type(one) is Closure)
+        capturing = (one for one in closures if any(is_users(vm, up) for up in one.upvalues))
+        weak = (
+            one
+            for one in self.objects
+            if type(one) is Table and one.meta is not None and "__mode" in one.meta.hash
+        )
+        chosen = dict.fromkeys(
+            chain(
+                notable,
+                self.objects[:_NEAREST],
+                islice(capturing, _NEAREST),
+                islice(weak, _OF_EACH_FAMILY),
+                *(members[:_OF_EACH_FAMILY] for members in largest),
+            )
+        )
+        for _ in range(3):
+            for one in list(chosen):
+                if len(chosen) < _MOST_DESCRIBED:
+                    chosen.update(dict.fromkeys(self._neighbours(one)))
+        return [one for one in self.objects if one in chosen]
+
+    def _neighbours(self, one: Value) -> list[Value]:
+        reader = self._reader
+        is_capture = type(one) in (Closure, Upvalue)
+        held = [found.target for found in reader.references(one)[0]] if is_capture else []
+        if type(one) is Upvalue:
+            return [*held, *reader.closures_with.get(one, ())[:4]]
+        return [*held, reader.reach.holders.get(one)]
+
+
+def _tally(family: Family, members: list[Value]) -> Tally:
+    colors = list(map(attrgetter("color"), members))
+    by_color = colors.count(WHITE), colors.count(GRAY), colors.count(BLACK)
+    opened = sum(not one.closed_by for one in members) if family.kind is Kind.UPVALUE else 0
+    return Tally(family, len(members), sum(map(attrgetter("size"), members)), by_color, opened)
+
+
+class Neighbourhood:
+    """One picture's worth of a running machine, found in time that does not grow with the heap.
+
+    It starts from the subjects and the running thread, innermost frame first, and stops when the
+    picture is full. What earlier cells left is passed over unless the run has to do with it.
+    """
+
+    def __init__(self, reader: Reader, subjects: Iterable[Value], run: Run) -> None:
+        self._reader = reader
+        self._run = run
+        self._counts: Counter[type] = Counter()
+        self._found: dict[Value, None] = {}
+        self._waiting: deque[Value] = deque()
+        self.calls: dict[Thread, list[LiveCall]] = {}
+        self.is_complete = True
+        vm = reader.vm
+        for start in (vm.main_thread, vm.thread, *subjects):
+            self._add(start)
+        self._waiting.append(vm.globals)
+        while self._waiting:
+            self._follow(self._waiting.popleft())
+        self.objects = [one for one in self._found if type(one) is not Thread]
+
+    def _add(self, value: Value, holder: Value = None) -> None:
+        reader, kind = self._reader, type(value)
+        if not is_users(reader.vm, value) and value is not reader.vm.main_thread:
+            return
+        if holder in reader.reach.holders:  # on a large heap, this may be the only path known
+            reader.reach.holders.setdefault(value, holder)
+        if kind is NativeClosure:  # `coroutine.wrap` keeps its coroutine here
+            for held in value.upvalues:
+                self._add(held if type(held) is Thread else None, value)
+        if kind not in _MOST_NEARBY or value in self._found:
+            return
+        if self._counts[kind] == _MOST_NEARBY[kind]:
+            self.is_complete = False
+            return
+        self._counts[kind] += 1
+        self._found[value] = None
+        if kind is Closure:  # at once, so that the closures that matter most have their upvalues
+            for upvalue in value.upvalues[: _UPVALUES_OF_ONE + 1]:
+                self._add(upvalue, value)
+        else:
+            self._waiting.append(value)
+
+    def _follow(self, holder: Value) -> None:
+        reader = self._reader
+        if type(holder) is Thread:
+            self._add(holder.body)
+            self.calls[holder] = read_calls(reader, holder, self._run)
+            for call in reversed(self.calls[holder]):
+                for value in call.values():
+                    self._add(value)
+                for number, upvalue in list(call.upvalues.items())[-_UPVALUES_OF_ONE:]:
+                    self._add(None if call.registers[number].is_idle else upvalue)
+            return
+        for reference in reader.references(holder)[0]:
+            self._add(reference.label if reference.via is Via.FIELD else None)
+            self._add(reference.target, holder if reader.reach.keeps_alive(reference) else None)
+        if (
+            type(holder) is Upvalue
+            and not holder.closed_by
+            and id(holder.store) not in reader.bases
+        ):
+            threads = reader.vm.heap.threads
+            self._add(next((one for one in threads if holder in one.open_upvalues), None))
