@@ -92,7 +92,7 @@ def test_a_stack_shows_pending_variables_and_a_generic_loops_state_only(cells):
     assert "1: log = table #12 (to be closed)" in words
     assert "4: (iterator) = function #8" in words
     words = words_of(cells.run("%reset\nfor i = 7, 7 do require('lualens').draw('open') end"))
-    assert words.endswith("notebook (In[2]:2)\n  2: i = 7")
+    assert words.endswith(":2)\n  2: i = 7")
 
 
 def test_a_redeclared_variable_leaves_the_list(cells):

@@ -10,13 +10,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, compress, count, islice, starmap, takewhile, zip_longest
 from operator import attrgetter, getitem, is_not, or_
-from typing import Final, TypeVar
+from typing import TYPE_CHECKING, Final, TypeVar
 
 from msgspec.structs import replace
 
 from lualens.gc.heap import State
-from lualens.observe.model import Holder, Name, Snapshot, Stack, Thing
-from lualens.observe.reading import COLORS, Reader
+from lualens.observe.model import COLORS, Holder, Name, Snapshot, Stack, Thing
 from lualens.observe.values import variable_name
 from lualens.scalars import Value
 from lualens.vm.functions import Closure
@@ -25,6 +24,9 @@ from lualens.vm.table import Table
 from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
 from lualens.vm.values import OBJECT_TYPES
+
+if TYPE_CHECKING:
+    from lualens.observe.reading import Reader
 
 Described = TypeVar("Described", Holder, Thing)
 

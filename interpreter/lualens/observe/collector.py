@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from lualens.gc.references import Via
 from lualens.observe.journal import Journal
-from lualens.observe.model import CollectorState, Color, Holder, Link, Queue, Root
+from lualens.observe.model import COLORS, CollectorState, Color, Holder, Link, Queue, Root
 from lualens.observe.reachability import is_users
-from lualens.observe.reading import COLORS, Reader
+from lualens.observe.reading import Reader
 from lualens.vm.objects import Collectable
 from lualens.vm.table import Table
 

@@ -35,6 +35,9 @@ class Color(StrEnum):
     BLACK = "black"
 
 
+COLORS: Final = tuple(Color)
+
+
 class Place(Fact, frozen=True):
     chunk: str
     line: int = 0
@@ -169,6 +172,10 @@ class Thing(Holder, frozen=True):
     slot: int | None = None  # while it is open, if its thread's stack was read
     holders: tuple[int, ...] = ()  # the first of the reachable closures that have it
     holder_count: int = 0
+
+    def entry_ids(self) -> set[int | None]:
+        """Of the objects among a table's keys and values."""
+        return {end.id for link in self.links if link.key for end in (link.key, link.value)}
 
 
 class Role(StrEnum):

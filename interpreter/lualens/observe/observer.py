@@ -47,7 +47,7 @@ class Observer:
         self.since = since
         self.journal = journal or Journal(vm)
         self._on_snapshot = on_snapshot
-        self.touched = since.touched() if since else []
+        self._touched = since.touched() if since else []
         self._plain: Observation | None = None
 
     def reader(self, reach: Reachability, detail: Detail) -> Reader:
@@ -128,7 +128,7 @@ class Observer:
     def _want_touched_keys(self, reader: Reader) -> int:
         """Returns how many there is no room for."""
         unlisted = 0
-        for table in self.touched:
+        for table in self._touched:
             if self.since and type(table) is Table:
                 keys = self.since.touched_keys(table)
                 most = max(_MOST_TOUCHED_KEYS, reader.detail.whole_table)
@@ -139,7 +139,7 @@ class Observer:
     def _with_changes(self, reader: Reader, now: Snapshot, unlisted: int) -> Observation:
         if self.since is None:
             return Observation(now, Changes(now.newest_id))
-        changes = diff(self.since.snapshot(reader, now, self.touched), now)
+        changes = diff(self.since.snapshot(reader, now, self._touched), now)
         return Observation(now, replace(changes, unlisted=unlisted))
 
     def _threads(self, reader: Reader) -> list[Thread]:
@@ -161,7 +161,7 @@ class Observer:
 
     def _notable(self, reader: Reader, census: Census, threads: list[Thread]) -> Iterator[Value]:
         heap, marker = self.vm.heap, self.vm.heap.collector.marker
-        yield from self.touched[:_MOST_NOTABLE]
+        yield from self._touched[:_MOST_NOTABLE]
         if self.since is not None:
             new = [one for one in islice(self.since.new_objects(), 2000) if type(one) is Closure]
             yield from new[-_MOST_NOTABLE:]

@@ -11,7 +11,17 @@ from lualens.compiler.bytecode import Prototype
 from lualens.gc.heap import State
 from lualens.gc.marking import weakness
 from lualens.gc.references import Holding, Reference, Strength, Via
-from lualens.observe.model import Age, Color, Finalization, Holder, Link, Name, Shown, Source, Thing
+from lualens.observe.model import (
+    COLORS,
+    Age,
+    Finalization,
+    Holder,
+    Link,
+    Name,
+    Shown,
+    Source,
+    Thing,
+)
 from lualens.observe.names import Namer
 from lualens.observe.reachability import Reachability, is_users
 from lualens.observe.values import (
@@ -30,7 +40,6 @@ from lualens.vm.table import Table
 from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
 
-COLORS: Final = tuple(Color)
 _MOST_HOLDERS: Final = 8
 _excerpts: WeakKeyDictionary[Prototype, str] = WeakKeyDictionary()
 

@@ -7,7 +7,6 @@ from lualens_kernel.errors import UsageError
 from lualens_kernel.magics.registry import cell_magic, line_magic
 from lualens_kernel.session.failures import syntax_errors_in
 from lualens_kernel.session.session import Body, Session
-from lualens_kernel.views.picture import Picture
 
 
 def _should_run(spelling: str, arguments: str, body: Body) -> bool:
@@ -27,7 +26,7 @@ def cell_bytecode(session: Session, arguments: str, body: Body) -> None:
     from lualens_kernel.views import bytecode
 
     should_run = _should_run("%%bytecode", arguments, body)
-    session.pictures.show(Picture.of("bytecode", bytecode.facts_of(body.compile())))
+    session.pictures.draw("bytecode", bytecode.facts_of(body.compile()))
     if should_run:
         body.run()
 
@@ -41,7 +40,7 @@ def function_bytecode(session: Session, arguments: str) -> None:
         raise UsageError("name a function, as in %bytecode f. For a whole cell, use %%bytecode.")
     for value in session.evaluate(arguments) or (None,):
         if type(value) is Closure:
-            session.pictures.show(Picture.of("bytecode", bytecode.facts_of(value.prototype)))
+            session.pictures.draw("bytecode", bytecode.facts_of(value.prototype))
         elif type(value) in FUNCTION_TYPES:
             raise UsageError(f"{arguments} gives a library function, which has no bytecode")
         else:
@@ -62,6 +61,6 @@ def scopes(session: Session, arguments: str, body: Body) -> None:
     inherited = session.notebook.top_level.scope()
     with syntax_errors_in(source):
         resolution = resolve_names(from_text(source), body.chunk_name, session.dialect, inherited)
-    session.pictures.show(Picture.of("scopes", scopes.facts_of(resolution)))
+    session.pictures.draw("scopes", scopes.facts_of(resolution))
     if should_run:
         body.run()

@@ -4,12 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Final, TypeAlias
 
-from lualens.gc import stepping
 from lualens.observe.paths import NeedsLuaError, NoSuchObjectError
 from lualens.scalars import Value
 from lualens_kernel.errors import UsageError
 from lualens_kernel.magics.registry import MAGICS, line_magic
-from lualens_kernel.session import collector_steps
 from lualens_kernel.session.magic_table import Magic
 from lualens_kernel.session.session import Body, Session
 from lualens_kernel.views.registry import VIEWS, Request, Takes, main_views
@@ -42,9 +40,10 @@ def _define(name: str, usage: str, prepare: Prepare) -> None:
             if is_outermost:
                 waiting.clear()
 
-    draw_now.__doc__ = VIEWS[name].module.look.__doc__
     run_then_draw.__doc__ = f"Run the cell, then do as %{name} does, also after an error."
-    MAGICS.add(Magic(f"%{name}", f"%{name} {usage}".rstrip(), draw_now))
+    MAGICS.add(
+        Magic(f"%{name}", f"%{name} {usage}".rstrip(), draw_now, lambda: VIEWS[name].module.look)
+    )
     MAGICS.add(Magic(f"%%{name}", f"%%{name} {usage}".rstrip(), run_then_draw))
 
 
@@ -58,7 +57,7 @@ def _prepare_view(name: str, session: Session, arguments: str) -> Callable[[], N
 
     def draw() -> None:
         request = Request(_values(session, arguments), frozenset(flags))
-        session.pictures.show(session.pictures.look(name, request))
+        session.pictures.draw(name, session.pictures.look(name, request))
 
     return draw
 
@@ -75,6 +74,9 @@ def _values(session: Session, expressions: str) -> tuple[Value, ...]:
 
 
 def _prepare_collector(session: Session, arguments: str) -> Callable[[], None]:
+    from lualens.gc import stepping
+    from lualens_kernel.session import collector_steps
+
     count = "1"
     match arguments.split():
         case []:
@@ -121,3 +123,17 @@ def diagrams(session: Session, arguments: str) -> None:
         settings.after_each_cell = tuple(dict.fromkeys(words))
     else:
         raise UsageError(f"%diagrams takes auto, off, or any of: {', '.join(main_views())}")
+
+
+@line_magic("export", usage="%export FILE [VIEW] [dark] [transparent] [scale=N] [frames]")
+def export(session: Session, arguments: str) -> None:
+    """Write the last picture to a file, or a view as it is now.
+
+    The file's extension chooses the format: .svg, .png, .pdf, .dot, .html or .txt; .gif for a
+    trace; .json for the whole snapshot. VIEW is upvalues, open or gc, drawn afresh, or why, trace,
+    bytecode or scopes for the last of those. `scale` is for PNG, 2 unless given. `frames` writes a
+    trace as numbered files.
+    """
+    from lualens_kernel.export import request
+
+    request.export(session, arguments)

@@ -1,21 +1,21 @@
 """`%%trace`: run a cell under the recorder, and show its steps."""
 
 import re
-from typing import Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
-from lualens.observe.trace.events import EventKind as Kind
-from lualens.observe.trace.folding import DEFAULT_BUDGET
 from lualens_kernel.errors import UsageError
 from lualens_kernel.magics.registry import cell_magic
 from lualens_kernel.session import cell_parser
 from lualens_kernel.session.session import Body, Session
-from lualens_kernel.views.picture import Picture
+
+if TYPE_CHECKING:
+    from lualens.observe.trace.events import EventKind as Kind
 
 _RANGES: Final = {"steps": (10, 1000), "pictures": (1, 24)}
 
 
 class _Options(NamedTuple):
-    kinds: set[Kind]
+    kinds: "set[Kind]"
     numbers: dict[str, int]
 
 
@@ -31,7 +31,9 @@ def trace(session: Session, arguments: str, body: Body) -> None:
     A run of more than 300 steps, or `steps=N`, has its repeats folded. %export saves the trace
     as .html, as .gif or as pictures.
     """
+    from lualens.observe.trace.folding import DEFAULT_BUDGET
     from lualens_kernel.session.tracing import record
+    from lualens_kernel.views.picture import Picture
     from lualens_kernel.views.trace.key_steps import DEFAULT_PANELS
     from lualens_kernel.views.trace.view import Facts, fitted
 
@@ -50,6 +52,8 @@ def trace(session: Session, arguments: str, body: Body) -> None:
 
 
 def _read_options(arguments: str) -> _Options:
+    from lualens.observe.trace.events import EventKind as Kind
+
     internal = (Kind.START, Kind.TO_CLOSE, Kind.MARKED, Kind.QUEUED, Kind.RESULT)
     events = {kind.value: kind for kind in Kind if kind not in internal}
     options = _Options(set(), {})

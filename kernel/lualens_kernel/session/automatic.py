@@ -8,25 +8,23 @@ from itertools import islice
 from typing import Final
 
 from lualens.gc.marking import weakness
-from lualens.observe.baseline import MOST, WHOLLY_WATCHED, Baseline, named_objects
-from lualens.observe.model import Deed, Finalization, Kind, Snapshot
-from lualens.observe.observer import Observer
+from lualens.observe.baseline import MOST, WHOLLY_WATCHED, named_objects
+from lualens.observe.model import Deed, Fact, Finalization, Kind, Snapshot
 from lualens.observe.reachability import is_users
 from lualens.vm.functions import Closure
 from lualens.vm.table import Table
-from lualens_kernel.views import collector, open_list, upvalues
-from lualens_kernel.views.canvas import MachineFacts
-from lualens_kernel.views.folding import weakly_held
+from lualens_kernel.session.watch import Watch
 
 _FATEFUL: Final = ("__gc", "__mode")
 
 
 class News:
-    def __init__(self, observer: Observer, before: Baseline, is_stepping: bool) -> None:
-        self._observer = observer
-        self._vm = vm = observer.vm
-        self._before = before
-        self._tables = [one for one in observer.touched if type(one) is Table]
+    def __init__(self, watch: Watch, is_stepping: bool) -> None:
+        self._watch = watch
+        self._vm = vm = watch.vm
+        self._before = before = watch.at_start()
+        self._touched = before.touched()
+        self._tables = [one for one in self._touched if type(one) is Table]
         self._of_upvalues = self._may_concern_upvalues()
         self._of_lists = any(before.changed_lists({vm.main_thread, *vm.heap.threads[-MOST:]}))
         self._of_collector = self._concerns_collector(is_stepping)
@@ -34,8 +32,11 @@ class News:
     def is_possible(self) -> bool:
         return self._of_upvalues or self._of_lists or self._of_collector or self._may_have_let_go()
 
-    def pictures(self, earlier: Snapshot | None) -> Iterator[tuple[str, MachineFacts]]:
-        seen = self._observer.observe()
+    def pictures(self) -> Iterator[tuple[str, Fact]]:
+        from lualens_kernel.views import collector, open_list, upvalues
+
+        earlier = self._watch.last_snapshot
+        seen = self._watch.observer().observe()
         if self._of_upvalues and upvalues.has_news(facts := upvalues.Facts(seen, only_news=True)):
             yield "upvalues", facts
         if seen.changes.open_lists:
@@ -44,7 +45,7 @@ class News:
             yield "gc", collector.Facts(seen, only_news=True)
 
     def _may_concern_upvalues(self) -> bool:
-        if len(self._observer.touched) > len(self._tables):
+        if len(self._touched) > len(self._tables):
             return True
         if self._tables:
             held = (one.value for one in self._before.upvalues)
@@ -56,9 +57,7 @@ class News:
 
     def _concerns_collector(self, is_stepping: bool) -> bool:
         """Finalizers, weak entries or a call of `collectgarbage`; not an ordinary cycle."""
-        journal, before = self._observer.journal, self._before
-        if journal.cell:
-            return False  # no Lua has run
+        journal, before = self._watch.journal, self._before
         # A barrier is news only in a cycle that the user is stepping through.
         barriers = journal.counts[Deed.BACK_BARRIER] + journal.counts[Deed.FORWARD_BARRIER]
         if journal.is_about_collector or (is_stepping and barriers):
@@ -81,7 +80,7 @@ def _doomed(snapshot: Snapshot | None) -> set[int]:
     """The garbage whose end a program can see: it has a finalizer, or a weak table has it."""
     things = snapshot.objects.values() if snapshot else ()
     weak = (t for t in things if (t.weak_keys or t.weak_values) and not t.family.is_garbage)
-    ends = {end for table in weak for end in weakly_held(table)}
+    ends = {end for table in weak for end in table.entry_ids()}
     return {
         one.id
         for one in things

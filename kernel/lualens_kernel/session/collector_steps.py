@@ -12,7 +12,6 @@ from lualens.scalars import Value
 from lualens_kernel.session.pictures import Pictures
 from lualens_kernel.views.collector import Facts
 from lualens_kernel.views.narration import StepTaken
-from lualens_kernel.views.picture import Picture
 
 _REMEMBERED: Final = 5  # steps, and objects found by each
 
@@ -34,7 +33,7 @@ def advance(pictures: Pictures, move: Callable[[State], Step], count: int) -> No
         notable.appendleft([*filter(None, [subject]), *users[:_REMEMBERED]])
     pictures.is_stepping = True
     seen = watch.observer("gc").observe(notable=[one for some in notable for one in some])
-    pictures.show(Picture.of("gc", Facts(seen, steps=tuple(steps), step_count=count)))
+    pictures.draw("gc", Facts(seen, steps=tuple(steps), step_count=count))
 
 
 def visible_step(vm: State) -> Step:

@@ -13,10 +13,11 @@ class Magic:
     spelling: str  # with its percent signs
     usage: str
     function: Callable[..., None]  # of the session, the arguments and, after `%%`, the body
+    documented: Callable[[], object] | None = None  # loads what has its help, if not the function
 
     @property
     def description(self) -> str:
-        return cleandoc(self.function.__doc__ or "")
+        return cleandoc((self.documented() if self.documented else self.function).__doc__ or "")
 
 
 class MagicTable:

@@ -1,7 +1,12 @@
-"""Showing pictures: those that a cell asks for, and those that follow it."""
+"""Showing pictures: those that a cell asks for, and those that follow it.
+
+Most cells draw nothing, so the views and the renderers are imported at the first picture.
+"""
+
+from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from lualens.gc.collector import PAUSE
 from lualens.gc.heap import State
@@ -11,15 +16,14 @@ from lualens.scalars import Value
 from lualens.vm.objects import Collectable
 from lualens.vm.values import type_name
 from lualens_kernel.errors import UsageError
-from lualens_kernel.render import forms
 from lualens_kernel.render.errors import DrawingError
 from lualens_kernel.session.automatic import News
 from lualens_kernel.session.output import Output
 from lualens_kernel.session.watch import Watch
-from lualens_kernel.views import collector
-from lualens_kernel.views.canvas import MachineFacts
-from lualens_kernel.views.picture import Picture
 from lualens_kernel.views.registry import VIEWS, Request, Takes
+
+if TYPE_CHECKING:
+    from lualens_kernel.views.picture import Picture
 
 LARGEST_AUTOMATIC_HEAP: Final = 100_000  # objects
 
@@ -56,20 +60,18 @@ class Pictures:
             with self.watch.at_one_instant():
                 for view in chosen or ():
                     if view not in self._drawn:
-                        self.show(self.look(view, Request()))
+                        self.draw(view, self.look(view, Request()))
         finally:
             self.is_stepping &= self._vm.heap.collector.phase != PAUSE
             self.watch.end_cell(count)
 
     def _draw_news(self) -> None:
-        observer = self.watch.observer()
-        assert observer.since is not None
-        news = News(observer, observer.since, self.is_stepping)
+        news = News(self.watch, self.is_stepping)
         if not news.is_possible():
             return
         if object_count(self._vm) <= LARGEST_AUTOMATIC_HEAP:
-            for view, facts in news.pictures(self.watch.last_snapshot):
-                self.show(Picture.of(view, facts))
+            for view, facts in news.pictures():
+                self.draw(view, facts)
         elif not self._has_told_of_large_heap:
             self._has_told_of_large_heap = True
             text = message(
@@ -79,13 +81,22 @@ class Pictures:
             )
             self._output.line("stderr", text)
 
-    def look(self, view: str, request: Request) -> Picture:
-        """A view of the machine as it is now."""
+    def look(self, view: str, request: Request) -> object:
+        """The facts for a view of the machine as it is now."""
         _check_values(view, request.values)
-        return Picture.of(view, VIEWS[view].module.look(self.watch.observer(view), request))
+        return VIEWS[view].module.look(self.watch.observer(view), request)
+
+    def draw(self, view: str, facts: object) -> None:
+        from lualens_kernel.views.picture import Picture
+
+        self.show(Picture.of(view, facts))
 
     def show(self, picture: Picture) -> None:
         """Display it, keep it for `%export`, and count that view's changes from here."""
+        from lualens_kernel.render import forms
+        from lualens_kernel.views import collector
+        from lualens_kernel.views.canvas import MachineFacts
+
         self._drawn.add(picture.view)
         if isinstance(picture.facts, MachineFacts):
             self.watch.restart(picture.view, isinstance(picture.facts, collector.Facts))

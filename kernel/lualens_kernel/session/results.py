@@ -225,7 +225,7 @@ class Presenter:
                 raise argument_error(1, f"one of {', '.join(map(literal, views))} expected")
             try:
                 if session.output.admit_display():
-                    session.pictures.show(session.pictures.look(view, Request(values)))
+                    session.pictures.draw(view, session.pictures.look(view, Request(values)))
             except UsageError as error:
                 raise library_error(from_text(str(error))) from None
             return ()

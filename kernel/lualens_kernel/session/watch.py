@@ -4,16 +4,20 @@ Marks such as `new` and `was 0` count from the start of the cell, or from the ce
 of the same view. The collector's journal runs from its last picture.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from lualens.gc.heap import State
 from lualens.observe.baseline import Baseline
 from lualens.observe.journal import Journal
 from lualens.observe.model import Name, Relation, Snapshot
-from lualens.observe.observer import Observer
+
+if TYPE_CHECKING:
+    from lualens.observe.observer import Observer
 
 _MOST_NAMES: Final = 2000
 
@@ -41,11 +45,17 @@ class Watch:
             self._untold, self.journal.cell = self.journal, count
         self._at_start, self._baselines = None, {}
 
-    def observer(self, view: str = "") -> Observer:
-        """In a cell of magics alone, it tells what the collector did in the last cell of Lua."""
+    def at_start(self) -> Baseline:
         if self._at_start is None:  # a silent cell
             self.begin_cell()
-        since = self._baselines.get(view, self._at_start)
+        assert self._at_start is not None
+        return self._at_start
+
+    def observer(self, view: str = "") -> Observer:
+        """In a cell of magics alone, it tells what the collector did in the last cell of Lua."""
+        from lualens.observe.observer import Observer
+
+        since = self._baselines.get(view) or self.at_start()
         journal = self._untold if self._untold and not self._has_run_lua() else self.journal
         if not (self._shared and self._shared.since is since and self._shared.journal is journal):
             self._shared = Observer(self.vm, since, journal, self._remember)

@@ -36,10 +36,6 @@ class Fold(NamedTuple):
     members: list[Thing]  # those that the snapshot describes
 
 
-def weakly_held(table: Thing) -> set[int | None]:
-    return {end.id for link in table.links if link.key for end in (link.key, link.value)}
-
-
 class Folding:
     def __init__(
         self, canvas: Canvas, only_news: bool, most_cards: int, stepped: Collection[int | None] = ()
@@ -81,7 +77,7 @@ class Folding:
             if thing.finalization or thing.age is Age.TOUCHED:
                 busy.add(thing.id)
             if thing.weak_keys or thing.weak_values:
-                busy |= {thing.id, *weakly_held(thing)}
+                busy |= {thing.id, *thing.entry_ids()}
         return busy
 
     def _rank(self, thing: Thing) -> int:

@@ -10,7 +10,6 @@ from lualens.observe.observer import Observer
 from lualens_kernel.errors import UsageError
 from lualens_kernel.export import formats
 from lualens_kernel.files import check_destination, write_files
-from lualens_kernel.magics.registry import line_magic
 from lualens_kernel.render.forms import render_frames
 from lualens_kernel.render.theme import size_text
 from lualens_kernel.session.session import Session
@@ -35,15 +34,7 @@ class _Request:
     frames: bool = False
 
 
-@line_magic("export", usage="%export FILE [VIEW] [dark] [transparent] [scale=N] [frames]")
 def export(session: Session, arguments: str) -> None:
-    """Write the last picture to a file, or a view as it is now.
-
-    The file's extension chooses the format: .svg, .png, .pdf, .dot, .html or .txt; .gif for a
-    trace; .json for the whole snapshot. VIEW is upvalues, open or gc, drawn afresh, or why, trace,
-    bytecode or scopes for the last of those. `scale` is for PNG, 2 unless given. `frames` writes a
-    trace as numbered files.
-    """
     request = _read(session.split_words(arguments))
     path, format_name, options = request.path, request.format_name, request.options
     check_destination(path)
@@ -67,7 +58,7 @@ def export(session: Session, arguments: str) -> None:
 
 def _picture(session: Session, view: str | None) -> Picture:
     if view is not None and view in main_views():
-        return session.pictures.look(view, Request())
+        return Picture.of(view, session.pictures.look(view, Request()))
     last = session.pictures.last
     picture = last.get(view or next(reversed(last), ""))
     if picture is None and view is None:
