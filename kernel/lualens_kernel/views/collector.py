@@ -4,7 +4,6 @@ A card's colour is the collector's own mark. Whether it lies in the garbage fram
 fact, found by walking the heap, which the collector may not know yet.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Final
 
@@ -18,7 +17,7 @@ from lualens.observe.wording import identity, joined
 from lualens_kernel.render import measure
 from lualens_kernel.render.cards import Arrow, Bar, Card, Diagram, Region, Row, Span
 from lualens_kernel.render.theme import size_text
-from lualens_kernel.views import narration, parts
+from lualens_kernel.views import census, narration, parts
 from lualens_kernel.views.canvas import Canvas, MachineFacts
 from lualens_kernel.views.folding import Folding
 from lualens_kernel.views.parts import commas, key_of, prose, rest_row
@@ -39,8 +38,6 @@ _GARBAGE_AFTER_COLUMN: Final = 3
 _COLUMNS: Final = 6
 _MOST_ROWS: Final = 12
 _FILLED_ROWS: Final = 4  # up to this many, rows that lead to no card are shown too
-_CENSUS_FROM: Final = 250  # objects
-_CENSUS_LINES: Final = 6
 _CARD_BUDGETS: Final = (30, 22, 16, 11, 7)
 _READABLE_ARROWS: Final = 40
 _MOST_ARROWS: Final = 110
@@ -111,7 +108,7 @@ class _Heap(Canvas):
             tuple(notes),
             tuple(Span(message(phase), bold=phase == state.phase) for phase in _PHASES),
             (*bars, Bar(state.bytes, state.bytes)) if bars else (),
-            self.census_panels() if total >= _CENSUS_FROM else (),
+            census.panels(self.snapshot),
             is_narrow=True,
         )
 
@@ -125,31 +122,6 @@ class _Heap(Canvas):
         )
         mode = commas(mode, message("stopped") * (not state.is_running))
         return f"{mode}; {size_text(state.bytes)}; {yours}"
-
-    def census_panels(self) -> tuple[Card, Card]:
-        """Everything counted: by kind, and by the lines whose objects take the most room."""
-        counts: Counter[Kind] = Counter()
-        sizes: Counter[Kind] = Counter()
-        for family, tally in self.census.items():
-            counts[family.kind] += tally.objects
-            sizes[family.kind] += tally.bytes
-        by_kind = [
-            Row(parts.counted(kind, counts[kind]), note=size_text(size), style="plain")
-            for kind, size in sizes.most_common()
-        ]
-        largest = sorted(self.census.values(), key=lambda one: (one.family.is_mixed, -one.bytes))
-        by_line = []
-        for tally in largest[:_CENSUS_LINES]:
-            text = parts.family_text(tally.family, tally.objects)
-            text = commas(text, message("unreachable") * tally.family.is_garbage)
-            by_line.append(Row(text, note=size_text(tally.bytes), style="plain"))
-        if rest := sum(tally.objects for tally in largest[_CENSUS_LINES:]):
-            by_line.append(rest_row(parts.more_objects(rest)))
-        by_kind += [Row("", style="plain")] * (len(by_line) - len(by_kind))  # to be as tall
-        return (
-            Card("kinds", "plain", message("By kind"), "", tuple(by_kind)),
-            Card("lines", "plain", message("By the line that made them"), "", tuple(by_line)),
-        )
 
     # Cards
 
