@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 from sys import _getframe
+from types import FrameType
 from typing import TYPE_CHECKING, Final
 
 from lualens.scalars import FALSE, TRUE, Value
@@ -35,13 +36,8 @@ def resume(vm: Machine, thread: Thread, arguments: Values) -> Values:
     room = resumer.nesting_limit - resumer.nesting - 1
     if room <= 0:
         return FALSE, "C stack overflow"
-    if resumer.resumer is not None:
-        try:
-            _getframe(resumer.free_frames)
-        except ValueError:
-            pass  # the stack is not that deep
-        else:
-            stacks.weigh_before_switch(vm, (thread, *arguments))
+    if resumer.resumer is not None and (caller := _getframe(2)).f_trace_lines:
+        _weigh_once(vm, caller, (thread, *arguments))
     if (runner := thread.runner) is None:
         runners = vm.runners or _load_runners(vm)
         if not runners.idle and not _fits(vm, stacks.RUNNER_BYTES, (thread, *arguments)):
@@ -89,6 +85,20 @@ def _load_runners(vm: Machine) -> Runners:
     return vm.runners
 
 
+def _weigh_once(vm: Machine, caller: FrameType, in_flight: Values) -> None:
+    """The running coroutine is about to wait, with `caller` on top. Has its stack grown?
+
+    Not if it has waited in that frame before. The only spare mark on a frame is `f_trace_lines`.
+    """
+    try:
+        _getframe(vm.thread.free_frames)
+    except ValueError:
+        pass  # the stack is not that deep
+    else:
+        stacks.weigh_before_switch(vm, in_flight)
+    caller.f_trace_lines = False
+
+
 def _fits(vm: Machine, size: int, in_flight: Values) -> bool:
     try:
         stacks.reserve(vm, size, in_flight)
@@ -119,12 +129,8 @@ def suspend(fn: Native, *values: Value) -> Value:
         raise LuaError("attempt to yield from outside a coroutine")
     if thread.boundaries:
         raise LuaError("attempt to yield across a C-call boundary")
-    try:
-        _getframe(thread.free_frames)
-    except ValueError:
-        pass  # the stack is not that deep
-    else:
-        stacks.weigh_before_switch(vm, values)
+    if (caller := _getframe(1)).f_trace_lines:
+        _weigh_once(vm, caller, values)
     thread.status = "suspended"
     thread.passed = _SUCCESS + values
     thread.resumer.runner.switch()  # type: ignore[union-attr]
