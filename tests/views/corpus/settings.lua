@@ -1,5 +1,5 @@
 -- Layered settings behind a read-only proxy that counts its reads.
-local defaults = {theme = "light", size = 12, wrap = true, título = "sin nombre"}
+local defaults = {theme = "light", size = 12, wrap = true, ["título"] = "sin nombre"}
 local site = setmetatable({size = 14}, {__index = defaults})
 local user = setmetatable({theme = "dark <&> \"blue\""}, {__index = site})
 local function read_only(source)
