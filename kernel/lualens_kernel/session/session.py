@@ -142,8 +142,15 @@ class Session:
         self.notebook = Notebook(self.vm)
         self.reloading = Reloading(self)
         self.pictures = Pictures(self.vm, self.output, self._picture_settings)
-        self._presenter = Presenter(self)
+        self.presenter = Presenter(self)
+        loader = self.vm.heap.new_native("lualens", lambda _fn, *_: self._open_module())
+        self.vm.registry.get("_PRELOAD").set(self.vm.heap, "lualens", loader)
         self._standard_globals = dict(self.vm.globals.items())
+
+    def _open_module(self) -> Value:
+        from lualens_kernel.session import lua_module
+
+        return lua_module.library(self).open(self.vm)
 
     # Running a cell
 
@@ -249,7 +256,7 @@ class Session:
     def _user_expression(self, expression: str) -> Content:
         data: Content = {"text/plain": ""}
         problem = self._problem_with(
-            lambda: data.update(self._presenter.bundle(self.evaluate(expression)))
+            lambda: data.update(self.presenter.bundle(self.evaluate(expression)))
         )
         if problem is not None:
             return {"status": "error", **describe(problem, self).content()}
@@ -276,7 +283,7 @@ class Session:
         """Run compiled Lua in the notebook's frame, and show what it returns."""
         values = self.notebook.run(prototype, *arguments)
         if values:
-            data = self._presenter.bundle(values)
+            data = self.presenter.bundle(values)
             self._outcome.result = data["text/plain"]
             self.output.settle()
             content = {"execution_count": self.count, "data": data, "metadata": {}}

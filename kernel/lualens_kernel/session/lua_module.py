@@ -1,0 +1,82 @@
+"""The Lua module `lualens`. This file is imported when a program first requires it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from lualens.observe.values import literal
+from lualens.scalars import Value, from_text, is_truthy
+from lualens.vm.functions import Code
+from lualens.vm.native import (
+    ABSENT,
+    Library,
+    Native,
+    argument_error,
+    check_any,
+    check_string,
+    library_error,
+)
+from lualens_kernel.errors import UsageError
+from lualens_kernel.session.bundles import Bundle, bundle_of, is_bundle
+from lualens_kernel.views.registry import VIEWS, Request
+
+if TYPE_CHECKING:
+    from lualens_kernel.session.session import Session
+
+SHORTHANDS = {
+    "html": "text/html",
+    "markdown": "text/markdown",
+    "latex": "text/latex",
+    "svg": "image/svg+xml",
+    "png": "image/png",
+}
+
+
+def library(session: Session) -> Library:
+    module = Library()
+
+    def show(bundle: Bundle, name: Value) -> None:
+        session.output.display(bundle, None if name is None else check_string(name, 2))
+
+    def show_forms(forms: dict[str, Value], name: Value) -> Value:
+        try:
+            show(bundle_of(forms), name)
+        except UsageError as error:
+            raise argument_error(1, from_text(str(error))) from None
+        return ()
+
+    def shorthand(mime: str) -> Code:
+        def show_form(_: Native, form: Value = ABSENT, name: Value = None, *rest: Value) -> Value:
+            return show_forms({mime: check_string(form, 1)}, name)
+
+        return show_form
+
+    for name, mime in SHORTHANDS.items():
+        module.function(name)(shorthand(mime))
+
+    @module.function("display")
+    def display(_: Native, value: Value = ABSENT, name: Value = None, *rest: Value) -> Value:
+        if is_bundle(check_any(value, 1)):
+            return show_forms(dict(value.items()), name)
+        held: list[Value] = []
+        show(session.presenter.present((value,), held), name)
+        return ()
+
+    @module.function("clear")
+    def clear(_: Native, wait: Value = None, *rest: Value) -> Value:
+        session.output.clear(wait=is_truthy(wait))
+        return ()
+
+    @module.function("draw")
+    def draw(_: Native, view: Value = "upvalues", *values: Value) -> Value:
+        views = [name for name in VIEWS if VIEWS[name].takes is not None]
+        if view not in views:
+            raise argument_error(1, f"one of {', '.join(map(literal, views))} expected")
+        try:
+            if session.output.admit_display():
+                session.pictures.draw(view, session.pictures.look(view, Request(values)))
+        except UsageError as error:
+            raise library_error(from_text(str(error))) from None
+        return ()
+
+    return module
