@@ -28,6 +28,9 @@ _CONTAINERS: Final = frozenset({tuple, list, dict, GeneratorType})
 
 def release(vm: Machine, marker: Marker) -> int:
     """At the end of marking, drop those that can be dropped. Returns the bytes of the others."""
+    # Since 3.14 a frame keeps even a cleared local until it ends. The next tail call ends those
+    # that earlier ones replaced.
+    vm.tail_credit = 0
     size = 0
     seen: set[int] = set()
     for thread in vm.heap.threads:
