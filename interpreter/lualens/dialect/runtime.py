@@ -12,6 +12,8 @@ class Runtime(NamedTuple):
     array_header_bytes: int
     array_slot_bytes: int
     large_hash_header_bytes: int
+    long_string_bytes: int  # besides its text
+    thread_header_bytes: int
     thread_bytes: int
     # An array part of n slots is worth having when `entries * factor >= n + margin`.
     array_density: tuple[int, int]
@@ -57,6 +59,8 @@ LUA_55 = Runtime(
     array_header_bytes=4,
     array_slot_bytes=9,
     large_hash_header_bytes=8,
+    long_string_bytes=33,
+    thread_header_bytes=216,
     thread_bytes=936,
     array_density=(3, 0),
     border_from_middle=True,
@@ -84,6 +88,8 @@ LUA_54 = Runtime(
     array_header_bytes=0,
     array_slot_bytes=16,
     large_hash_header_bytes=0,
+    long_string_bytes=25,
+    thread_header_bytes=208,
     thread_bytes=928,
     array_density=(2, 1),
     border_from_middle=False,

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Final
 from lualens.dialect import Dialect
 from lualens.gc.collector import Collector
 from lualens.gc.finalizers import Finalizers
-from lualens.gc.marking import STRING_BYTES
+from lualens.gc.sizes import SHORT_STRING_BYTES, STATE_BYTES, prototype_bytes
 from lualens.scalars import Value
 from lualens.vm import coroutines
 from lualens.vm.errors import OutOfMemoryError
@@ -30,6 +30,7 @@ from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
 
 if TYPE_CHECKING:
+    from lualens.compiler.bytecode import Prototype
     from lualens.vm.execution.routine import Routine
 
 DEFAULT_LIMIT: Final = 512 * 1024 * 1024
@@ -39,8 +40,6 @@ _NATIVE_CLOSURE_BYTES: Final = 32
 _VALUE_BYTES: Final = 16
 _FRAME_BYTES: Final = 112
 _FRAMES_IN_BASIC_STACK: Final = 40
-# What real Lua spends on its global state and string table before a program starts.
-_STATE_BYTES: Final = 10_000
 _HUGE_STRINGS_IN_LIMIT: Final = 32
 _MARGIN: Final = 64  # a collection at the limit must leave this part of it free
 _MOST_ROOM_LEFT: Final = 256 << 10
@@ -68,7 +67,7 @@ class Heap:
         self.threads: list[Thread] = []
 
         self.debt = -(2**62)  # nothing is collected before `start`
-        self._threshold = _STATE_BYTES - self.debt
+        self._threshold = STATE_BYTES - self.debt
         self.unlisted_bytes = 0  # of strings and prototypes
         self.overhead = 0
         self.has_huge_string = False  # so that `..` must check the limit before it joins
@@ -161,8 +160,8 @@ class Heap:
         self._ceiling = max(self._limit, self.total_bytes + self.overhead + room)
         self.allow(-self.debt)
 
-    def charge(self, size: int) -> None:
-        """Count the bytes of something that is not on the list."""
+    def count_code(self, prototypes: Sequence[Prototype]) -> None:
+        size = sum(map(prototype_bytes, prototypes))
         if self.debt + size > 0:
             self._pay(size)
         if size > self._huge:
@@ -215,7 +214,7 @@ class Heap:
     # Allocation. These are the hottest functions in the machine, so each stands alone.
 
     def new_string(self, string: str) -> str:
-        size = len(string) + STRING_BYTES
+        size = len(string) + SHORT_STRING_BYTES
         if self.debt + size > 0:
             self._pay(size)
         if size > self._huge:

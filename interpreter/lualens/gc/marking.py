@@ -11,6 +11,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Final
 
 from lualens.gc.cards import Cards
+from lualens.gc.sizes import LONGEST_SHORT_STRING, prototype_bytes, prototype_strings, string_bytes
 from lualens.scalars import Value
 from lualens.vm import frames
 from lualens.vm.functions import Closure, NativeClosure
@@ -24,8 +25,6 @@ if TYPE_CHECKING:
     from lualens.gc.heap import State
     from lualens.vm.execution.routine import Routine
 
-STRING_BYTES: Final = 25
-_LONGEST_SHARED_STRING: Final = 40  # real Lua keeps one copy of each string up to this length
 _MARKABLE: Final = OBJECT_TYPES | {Upvalue}
 _PLAIN: Final = frozenset({int, float, type(None)})
 
@@ -73,7 +72,7 @@ class Marker:
         """Once marking is over: an object or a long string that it did not reach."""
         if type(value) is not str:
             return is_white(value)
-        if len(value) <= _LONGEST_SHARED_STRING or id(value) in self.long_strings:
+        if len(value) <= LONGEST_SHORT_STRING or id(value) in self.long_strings:
             return False
         return self.old is None or id(value) not in self.old.long_strings
 
@@ -82,7 +81,7 @@ class Marker:
             if value is None:
                 continue
             if type(value) is str:
-                if len(value) > _LONGEST_SHARED_STRING:
+                if len(value) > LONGEST_SHORT_STRING:
                     self.long_strings[id(value)] = value
                 else:
                     self.short_strings.add(value)
@@ -122,11 +121,11 @@ class Marker:
             for key, value in entries:
                 if value is None:
                     if type(key) in _MARKABLE or (
-                        type(key) is str and len(key) > _LONGEST_SHARED_STRING
+                        type(key) is str and len(key) > LONGEST_SHORT_STRING
                     ):
                         self.with_removed_keys.add(current)
                     continue  # a removed key keeps nothing alive
-                if type(key) is str and len(key) <= _LONGEST_SHARED_STRING:
+                if type(key) is str and len(key) <= LONGEST_SHORT_STRING:
                     strings.add(key)
                 elif type(key) is not int:
                     mark((key,))
@@ -201,6 +200,8 @@ class Marker:
                 if child not in self.routines:
                     self.routines.add(child)
                     pending.append(child)
+        for routine in self.routines:
+            self.mark(prototype_strings(routine.prototype))
         routines, short, long = self.routines, self.short_strings, self.long_strings
         if (known := self.old) is not None:
             routines, short = routines - known.routines, short - known.short_strings
@@ -208,6 +209,6 @@ class Marker:
             known.routines |= routines
             known.short_strings |= short
             known.long_strings |= long
-        string_bytes = sum(map(len, chain(short, long.values())))
-        string_bytes += STRING_BYTES * (len(short) + len(long))
-        return string_bytes + sum(routine.own_bytes for routine in routines)
+        runtime = self.vm.heap.runtime
+        size = sum(string_bytes(runtime, one) for one in chain(short, long.values()))
+        return size + sum(prototype_bytes(routine.prototype) for routine in routines)

@@ -31,7 +31,6 @@ class Routine:
         self.children = [Routine(vm, child) for child in prototype.children]
         self.site = Site(prototype, prototype.line_defined)
         self.closure_bytes = 32 + 8 * len(prototype.upvalues)
-        self.own_bytes = _prototype_bytes(prototype)
         # A stepped call takes several Python frames.
         self.stepped_bytes = 4 * FRAME_BYTES + large_frame_bytes(prototype.register_count)
         self.code: Code = _warm_up
@@ -56,7 +55,7 @@ class Routine:
         heap = self.vm.heap
         size += sum(lengths)
         heap.reserve(size)
-        heap.charge(sum(map(_prototype_bytes, prototypes)))
+        heap.count_code(prototypes)
         overhead = Overhead(heap)
         overhead.add(size)
         self.vm.chunk_overheads.update(dict.fromkeys(prototypes, overhead))
@@ -92,8 +91,3 @@ def _warm_up(closure: Closure, *arguments: Value) -> Value:
             return stepping.call(routine.vm, closure, arguments, False)
     closure.code = routine.code
     return calls.call_code(routine.vm, closure, arguments)
-
-
-def _prototype_bytes(prototype: Prototype) -> int:
-    entries = len(prototype.constants) + len(prototype.locals) + len(prototype.upvalues)
-    return 128 + 5 * len(prototype.code) + 16 * entries + 8 * len(prototype.children)
