@@ -67,6 +67,7 @@ class Heap:
         self.threads: list[Thread] = []
 
         self.debt = -(2**62)  # nothing is collected before `start`
+        self.counted_debt = self.debt
         self._threshold = STATE_BYTES - self.debt
         self.unlisted_bytes = 0  # of strings and prototypes
         self.overhead = 0
@@ -141,9 +142,9 @@ class Heap:
 
     def allow(self, credit: int) -> None:
         """Let the program allocate `credit` bytes before the collector's next turn."""
-        total = self.total_bytes
+        total, uncounted = self.total_bytes, self.debt - self.counted_debt
         self.debt = 1 if self._stress else -min(credit, self._ceiling - total - self.overhead)
-        self._threshold = total - self.debt
+        self._threshold, self.counted_debt = total - self.debt, self.debt - uncounted
 
     def reserve(self, size: int) -> None:
         """Fail now if `size` more bytes would pass the limit even after a collection."""
@@ -184,6 +185,7 @@ class Heap:
         size = self.runtime.thread_bytes + max(0, depth - _FRAMES_IN_BASIC_STACK) * _FRAME_BYTES
         if is_debt:
             self.debt += size - thread.size
+            self.counted_debt += size - thread.size
         else:
             self.correct(size - thread.size)
         self._set_stack(thread, size, thread.weight)

@@ -46,6 +46,7 @@ def resume(vm: Machine, thread: Thread, arguments: Values) -> Values:
     thread.nesting_limit = limit if limit < MAX_NESTING_ACROSS_YIELDS else MAX_NESTING_ACROSS_YIELDS
     thread.resumer, thread.passed, thread.is_weighed = resumer, arguments, False
     resumer.status, thread.status = "normal", "running"
+    thread.resumes += 1
     vm.thread = thread
     if thread.hook is not None or vm.watching:
         vm.refresh_watching()

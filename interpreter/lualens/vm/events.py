@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 from lualens.scalars import Value
 
 if TYPE_CHECKING:
+    from lualens.compiler.bytecode import Prototype
     from lualens.vm.errors import LuaError
     from lualens.vm.execution.stepping import Activation
     from lualens.vm.functions import Closure
@@ -60,6 +61,14 @@ class Listener:
 
     def left(self, thread: Thread, outcome: tuple[Value, ...]) -> None:
         """It yielded or ended. `outcome` is what `coroutine.resume` returns."""
+
+    # Probes. Only the listener given to `probes.set_lines` is asked and told.
+
+    def probed_lines(self, prototype: Prototype) -> frozenset[int]:
+        return frozenset()
+
+    def reached_line(self, activation: Activation) -> None:
+        """`activation.pc` is about to run, and starts a probed line."""
 
     # The debug library, after the change.
 

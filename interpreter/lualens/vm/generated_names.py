@@ -7,6 +7,7 @@ SLOTS: Final = "slots"  # the list that holds captured registers
 VARARGS: Final = "varargs"
 OPEN_RESULTS: Final = "rest"  # all results of the last call or `...`, for the next instruction
 TO_CLOSE: Final = "to_close"  # only `frames` sets this one, before it changes such a variable
+LEFT_AT: Final = "left_at"  # the pc at which an error left a function that counts
 
 # One of its globals: the `Translation` that describes it.
 TRANSLATION: Final = "lua_translation"

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import TYPE_CHECKING, Self
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from lualens.compiler.bytecode import Prototype
 from lualens.dialect import Dialect
@@ -23,6 +23,7 @@ from lualens.vm.memory import Memory, Overhead
 from lualens.vm.native import library_error
 from lualens.vm.notebook_frame import NotebookFrame
 from lualens.vm.objects import BLACK, Collectable, Site, Userdata
+from lualens.vm.probes import Counts
 from lualens.vm.table import Table
 from lualens.vm.thread import Thread
 from lualens.vm.values import TYPE_NAMES, address
@@ -38,6 +39,9 @@ class Machine:
         self.listeners: tuple[Listener, ...] = ()
         self.followers: tuple[Listener, ...] = ()  # those of them that follow instructions
         self.watching = False  # someone wants to see each instruction
+        self.line_listener: Listener | None = None  # these two say which `probes` are wanted
+        self.counts: dict[Prototype, Counts] | None = None
+        self.routines: WeakValueDictionary[int, Routine] = WeakValueDictionary()
         self.call_watched = stepping.call  # for `calls`, which `stepping` itself needs
         self.eager = False  # translate every function at its first call; for tests
         self.interrupt_pending = False

@@ -26,6 +26,8 @@ class Memory(Protocol):
     runtime: Runtime
     threads: list[Thread]
     has_huge_string: bool
+    debt: int
+    counted_debt: int  # `debt` is above this by the bytes that `probes` has not yet counted
 
     # Allocation. It may run the collector and its finalizers, or raise OutOfMemoryError.
 

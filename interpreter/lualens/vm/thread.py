@@ -45,6 +45,7 @@ class Thread(Collectable):
         "open_upvalues",
         "passed",
         "resumer",
+        "resumes",
         "runner",
         "spread_slots",
         "status",
@@ -58,6 +59,7 @@ class Thread(Collectable):
         self.body = body  # the function to run, until it starts
         self.runner: Runner | None = None
         self.resumer: Thread | None = None
+        self.resumes = 0  # tells `probes` that a call has yielded
         self.passed: tuple[Value, ...] = ()  # on their way in or out, during a switch
         self.open_upvalues: list[Upvalue] = []  # lowest slot first
         self.to_close: list[Value] = []  # the values of the pending `<close>` variables

@@ -7,5 +7,5 @@ Each instruction is defined once, as the Python that it stands for (`variables`,
   once and can be watched, so it runs code that is cold, hooked or traced.
 - `translation` joins them into one Python function, with real loops and branches.
 
-`routine` chooses between the two.
+`routine` chooses between the two. `probing` adds a debugger's or a profiler's probes.
 """

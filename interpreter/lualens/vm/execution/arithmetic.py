@@ -163,8 +163,17 @@ def _overflow_check(fast: FastPath, likely_integer: bool) -> str:
     return f"if {' and '.join(checks)}: v = wrap(v)"
 
 
+def _slow_path(out: Emitter, event: str, a: Operand, b: Operand) -> str:
+    is_bitwise = event not in ARITHMETIC
+    slow = f"{'bitwise' if is_bitwise else 'arithmetic'}(vm, '{event}', {a}, {b})"
+    if (counts := out.probes.counts) is None or event in ("__unm", "__bnot"):
+        return slow
+    where = f"{out.constant(counts.metamethods)}, {out.constant(out.pc)}"
+    return f"count_metamethod({where}, {is_bitwise}, {a}, {b}) or {slow}"
+
+
 def _operate(out: Emitter, target: int, event: str, a: Operand, b: Operand) -> None:
-    slow = f"{'arithmetic' if event in ARITHMETIC else 'bitwise'}(vm, '{event}', {a}, {b})"
+    slow = _slow_path(out, event, a, b)
     on_numbers = a.known.is_number and b.known.is_number
     if not out.is_hot and not on_numbers:
         out.write_slowly(target, slow)
@@ -203,7 +212,7 @@ def binary(out: Emitter, i: Instruction) -> None:
             a, b = b, a
     event = BINARY_EVENTS[fallback.c]
     if i.op is Op.ADDI and i.c == 0:  # `x - 0` adds 0, which makes a difference for -0.0
-        slow = f"arithmetic(vm, '{event}', {a}, {b})"
+        slow = _slow_path(out, event, a, b)
         out.write_either(i.a, f"{out.read(i.b)}.__class__ is float", f"{out.read(i.b)} + 0", slow)
     else:
         _operate(out, i.a, event, a, b)
@@ -240,6 +249,7 @@ def _ask(out: Emitter, slow: str, expected: int) -> str:
     """Statements that put a comparison's slow path in `c`. They go one level deep."""
     jumps = out.pc + 2 + out.code[out.pc + 1].b
     if_true, if_false = (jumps, out.pc + 2) if expected else (out.pc + 2, jumps)
+    slow = out.may_yield(slow, "w" if expected else "not w")
     return f"\n c = {slow}\n {out.checkpoint(f'{if_true} if c else {if_false}')}"
 
 

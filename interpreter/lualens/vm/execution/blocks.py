@@ -14,12 +14,14 @@ from typing import Final, NamedTuple
 from lualens.compiler.bytecode import Instruction, Op
 from lualens.compiler.instructions import jump_target
 from lualens.scalars import Value
+from lualens.vm.execution import probing
 from lualens.vm.execution.emitter import Emitter, Operand, truthy
 from lualens.vm.execution.static_types import ANY, TABLE, Known, either
 from lualens.vm.functions import Closure
 from lualens.vm.generated_names import OPEN_RESULTS, SLOTS, VARARGS, register_name
+from lualens.vm.probes import ENTRY, NO_PROBES
 
-HAND_OVER: Final = "if watching: return take_over"  # gives the rest of the call to `stepping`
+HAND_OVER: Final = "watching: return take_over"  # gives the rest of the call to `stepping`
 _VISITS_BEFORE_WIDENING: Final = 2
 
 
@@ -63,7 +65,9 @@ class BlockWriter(Emitter):
         self._sample = sample
         self.blocks: dict[int, Block] = {}
         self.constants: dict[str, Value] = {}
-        self.in_slots: dict[int, int] = {0: 0}  # by pc, as `State` has them
+        self.entry = ""  # the probes of a call
+        # By pc, as `State` has them. For probes, `~pc` has them as the instruction starts.
+        self.in_slots: dict[int, int] = {0: 0}
         self.to_close: dict[int, tuple[int, ...]] = {}
         self.new_tables: set[tuple[int, int]] = set()  # the pc and register of each
         self.needs_value: set[int] = set()  # registers that may be read before any write
@@ -93,13 +97,24 @@ class BlockWriter(Emitter):
         for pc, block in self.blocks.items():
             for way, successor in zip(block.on_the_way, block.successors, strict=False):
                 way += self._reconcile(block.last_pc, ends[pc], starts[successor])
+        if self.probes != NO_PROBES:
+            self._probe_edges()
+
+    def _probe_edges(self) -> None:
+        self.entry = probing.into_block(self, ENTRY, 0)
+        for block in self.blocks.values():
+            for way, successor in zip(block.on_the_way, block.successors, strict=False):
+                if text := probing.into_block(self, block.last_pc, successor):
+                    way.append(Line(block.last_pc, text))
 
     def _write_block(self, pc: int, state: State) -> State:
         self._state = state
-        self._block = block = self.blocks[pc] = Block()
+        self._block = block = self.blocks[pc] = Block(last_pc=ENTRY)
         while True:
             self.is_hot = pc in self._hot
             self.in_slots[pc], self.to_close[pc] = state.in_slots, state.to_close
+            if self.probes != NO_PROBES:
+                self._probe_start(pc)
             block.last_pc = pc
             for register, known in state.known.items():
                 if known.kind == "new table":
@@ -111,6 +126,14 @@ class BlockWriter(Emitter):
             if block.successors or pc in self._leaders:
                 block.successors.append(pc)
                 return state
+
+    def _probe_start(self, pc: int) -> None:
+        self.in_slots[~pc], self.to_close[~pc] = self.in_slots[pc], self.to_close[pc]
+        if (previous := self._block.last_pc) != ENTRY:
+            if self.probes.counts is not None:
+                self.probes.counts.next_in_block[previous] = pc
+            if text := probing.stop(self, previous, pc):
+                self.line(text)
 
     def _reconcile(self, pc: int, source: State, target: State) -> list[Line]:
         """A jump can pass by the capture of a variable, or by its whole declaration."""
@@ -162,7 +185,8 @@ class BlockWriter(Emitter):
         return self._constant_names[key]
 
     def line(self, text: str) -> None:
-        self._block.lines.append(Line(self.pc, text))
+        if text:
+            self._block.lines.append(Line(self.pc, text))
 
     def branch(self, condition: str, target: int) -> None:
         self._block.condition = condition
@@ -178,8 +202,28 @@ class BlockWriter(Emitter):
                 way.append(Line(self.pc, text))
 
     def finish(self, result: str) -> None:
-        self.line(f"return {result}")
+        is_call = self.code[self.pc].op is Op.TAILCALL
+        self.line(self.returning(result) if is_call else f"return {result}")
         self.next_pc = -1
+
+    def returning(self, result: str) -> str:
+        if self.probes.counts is None:
+            return super().returning(result)
+        return f"v = {result}; {self._bytes_counted()}; return v"
+
+    def count_bytes(self) -> None:
+        self.line(self._bytes_counted())
+
+    def _bytes_counted(self) -> str:
+        """An expression that is never true."""
+        if (counts := self.probes.counts) is None:
+            return ""
+        counting = f"count_bytes(heap, {self.constant(counts.bytes)}, {self.pc})"
+        return f"{probing.HAS_ALLOCATED} and {counting}"
+
+    def _hand_over(self, arguments: str) -> str:
+        first = self._bytes_counted()
+        return f"if {first}{' or ' * bool(first)}{HAND_OVER}({self.pc}, {arguments})"
 
     def share(self, register: int, has_value: bool = True) -> None:
         if not self._state.in_slots >> register & 1:
@@ -189,7 +233,7 @@ class BlockWriter(Emitter):
             self.learn(register, ANY)
 
     def checkpoint(self, next_pc: str = "") -> str:
-        return f"{HAND_OVER}({self.pc}, {next_pc or self.next_pc})"
+        return self._hand_over(next_pc or str(self.next_pc))
 
     def mark_to_close(self, register: int) -> None:
         value = self.read(register)
@@ -203,8 +247,9 @@ class BlockWriter(Emitter):
             self.close_upvalues(register, reason, is_return)
         for variable in reversed(state.to_close):
             if variable >= register:
-                go_on = f"{HAND_OVER}({self.pc}, {self.pc}, {variable})"
-                self.line(f"if {truthy(self.place(variable))}:\n close_last(vm)\n {go_on}")
+                go_on = self._hand_over(f"{self.pc}, {variable}")
+                closing = self.may_yield("close_last(vm)")
+                self.line(f"if {truthy(self.place(variable))}:\n {closing}\n {go_on}")
         if not is_return:
             state.to_close = tuple(one for one in state.to_close if one < register)
             state.in_slots ^= leaving

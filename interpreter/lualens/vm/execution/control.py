@@ -81,7 +81,10 @@ def prepare_generic_for(out: Emitter, i: Instruction) -> None:
     out.next_pc += i.b
     if out.loops_iterate:
         arguments = ", ".join([*out.read_all(i.a, 2), out.read(control).text])
-        out.line(f"loop{i.a} = generic_values(vm, {arguments}, {max(out.code[out.next_pc].c, 2)})")
+        values = f"generic_values(vm, {arguments}, {max(out.code[out.next_pc].c, 2)})"
+        if (counts := out.probes.counts) is not None:
+            values = f"counting_yields(vm, {out.constant(counts.yields)}, {out.next_pc}, {values})"
+        out.line(f"loop{i.a} = {values}")
 
 
 @defines(Op.TFORCALL)
@@ -97,7 +100,7 @@ def generic_for(out: Emitter, i: Instruction) -> None:
         out.iterate(first, max(i.c, 2), f"loop{i.a}", body, then, out.checkpoint())
         return
     iterator, state = out.read_all(i.a, 2)
-    results = f"call_nested(vm, {iterator}, ({state}, {out.read(control)}))"
+    results = out.may_yield(f"call_nested(vm, {iterator}, ({state}, {out.read(control)}))")
     out.write_all(first, i.c, f"adjusted(vm, {results}, {i.c})")
     out.line(copy)
     out.branch(f"{out.read(first)} is not None", body)
@@ -150,11 +153,12 @@ def call(out: Emitter, i: Instruction) -> None:
 def tail_call(out: Emitter, i: Instruction) -> None:
     if i.k:
         out.close(0, upvalues.RETURN, is_return=True)
+    is_native = f"runs_on_top(vm, {out.read(i.a)})"
     if out.is_hot:
-        direct = _direct_call(out, i)
+        direct = out.may_yield(_direct_call(out, i), is_native)
         may_nest = "(c := vm.tail_credit)" + f" and {out.rest}.__class__ is not tuple" * (i.b == 0)
-        out.line(f"if {may_nest}: vm.tail_credit = c - 1; return {direct}")
-    out.finish(_general_call(out, i, "tail_call"))
+        out.line(f"if {may_nest}: vm.tail_credit = c - 1; {out.returning(direct)}")
+    out.finish(out.may_yield(_general_call(out, i, "tail_call"), is_native))
 
 
 @defines(Op.RETURN, Op.RETURN0, Op.RETURN1)

@@ -40,6 +40,7 @@ class Emitter(ABC):
         self.routine = routine
         self.prototype = routine.prototype
         self.code = routine.prototype.code
+        self.probes = routine.probes
         self.pc = 0
         self.next_pc = 0
 
@@ -100,6 +101,23 @@ class Emitter(ABC):
         is an expression, for an instruction that may jump.
         """
         return ""
+
+    def may_yield(self, call: str, condition: str = "True") -> str:
+        """For a call after which real Lua, if it has yielded, runs one more instruction.
+
+        It does so only if `condition` holds, in which `w` is the result.
+        """
+        if (counts := self.probes.counts) is None:
+            return call
+        where = f"{self.constant(counts.yields)}, {self.constant(self.pc)}"
+        return f"count_yield(vm, {where}, vm.thread.resumes, (w := {call}), {condition})"
+
+    def count_bytes(self) -> None:  # noqa: B027
+        """For the end of an instruction that allocates, and has no checkpoint."""
+
+    def returning(self, result: str) -> str:
+        """Statements on one line that return what a tail call gives."""
+        return f"return {result}"
 
     def write_slowly(self, register: int, expression: str, known: Known = ANY) -> None:
         """Write what a metamethod or a finalizer may have had a part in."""

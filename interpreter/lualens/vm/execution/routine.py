@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Final
+from typing import TYPE_CHECKING, Final
 
 from lualens.compiler.bytecode import Op, Prototype
 from lualens.scalars import Value
-from lualens.vm import calls
+from lualens.vm import calls, probes
 from lualens.vm.execution import stepping
 from lualens.vm.functions import Closure, Code
 from lualens.vm.memory import Overhead
@@ -14,6 +14,7 @@ from lualens.vm.objects import Site
 from lualens.vm.stacks import FRAME_BYTES, large_frame_bytes
 
 if TYPE_CHECKING:
+    from lualens.vm.execution.translation import Translation
     from lualens.vm.machine import Machine
 
 # Translating an instruction takes about as long as stepping it a hundred times.
@@ -37,7 +38,12 @@ class Routine:
         self.steps: dict[int, stepping.Step] = {}
         self.calls = 0
         self.overhead = Overhead(vm.heap)  # its steps and its translation
-        self.namespace: dict[str, Any] = {}  # the globals of its translation
+        # One is in use. Those with other probes may be wanted again, or still be running.
+        self._translations: tuple[Translation, ...] = ()
+        self.probes = probes.NO_PROBES
+        self.is_probed = False
+        vm.routines[id(self)] = self
+        self.set_probes(probes.wanted_in(vm, prototype))
 
     def count_chunk(self) -> None:
         """Count the chunk that this is the main function of, and what Python needs for it.
@@ -70,11 +76,50 @@ class Routine:
 
             # A chunk's main function seldom runs twice, so only its loops get fast paths.
             runs_once = self.prototype.line_defined == 0 and self.calls == 1 and not self.vm.eager
-            self.code = translate(closure, all_hot=not runs_once) or _warm_up
+            if made := translate(closure, all_hot=not runs_once):
+                self._translations += (made,)
+                self._choose_translation()
+
+    def set_probes(self, wanted: probes.Probes) -> None:
+        if wanted == self.probes:
+            return
+        if wanted.counts is not self.probes.counts:
+            self.steps.clear()
+        self.probes, self.is_probed = wanted, bool(wanted.lines or wanted.counts)
+        self._choose_translation()
+
+    def _choose_translation(self) -> None:
+        """Closures hold a translation's function, so one that is not in use sends them back."""
+        wanted = self.probes
+        self.code = _warm_up
+        if self._translations:
+            self.calls = HOT_CALLS - 1  # if none suits, the next call translates it
+        for one in self._translations:
+            is_stale = one.probes.counts not in (None, wanted.counts)
+            one.hand_over(is_stale or not one.probes.covers(wanted))
+            one.function.__code__ = one.code if one.probes == wanted else _look_again.__code__
+            if one.probes == wanted:
+                self.code = one.function
+        self._translations = tuple(
+            one for one in self._translations if one.probes.counts in (None, wanted.counts)
+        )
 
     def deoptimize(self) -> None:
         """Someone has changed a register from outside: from now on, calls hand over to stepping."""
-        self.namespace["watching"] = True
+        for one in self._translations:
+            one.is_deoptimized = True
+            one.hand_over(True)
+
+    def translate_again(self) -> None:
+        """After `deoptimize`, so that only the calls in progress are slow."""
+        for one in self._translations:
+            one.function.__code__ = _look_again.__code__
+        self.deoptimize()
+        self._translations, self.code, self.calls = (), _warm_up, 0
+
+    def call_again(self, closure: Closure, arguments: tuple[Value, ...]) -> Value:
+        closure.code = self.code
+        return calls.call_code(self.vm, closure, arguments)
 
     def _has_loop(self) -> bool:
         return any(
@@ -91,3 +136,8 @@ def _warm_up(closure: Closure, *arguments: Value) -> Value:
             return stepping.call(routine.vm, closure, arguments, False)
     closure.code = routine.code
     return calls.call_code(routine.vm, closure, arguments)
+
+
+def _look_again(closure: Closure, *arguments: Value) -> Value:
+    """This code runs with a translation's globals, so it uses none."""
+    return closure.routine.call_again(closure, arguments)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Final
 
 from lualens import numbers
 from lualens.scalars import FALSE, TRUE, Value
-from lualens.vm import calls, closing, indexing, loops, names, operators, stacks, upvalues
+from lualens.vm import calls, closing, indexing, loops, names, operators, probes, stacks, upvalues
 from lualens.vm.execution import arithmetic, control, stepping, tables, variables
 from lualens.vm.objects import BLACK, Userdata
 from lualens.vm.table import NO_ARRAY, NO_HASH, Table
@@ -52,7 +52,7 @@ def set_list(vm: Machine, table: Table, offset: int, values: tuple[Value, ...]) 
 def namespace(vm: Machine) -> dict[str, Any]:
     by_own_name: tuple[Any, ...] = (
         *(any, float, int, iter, len, range, str, tuple),
-        *(AttributeError, Exception, TypeError, Table),
+        *(AttributeError, BaseException, Exception, TypeError, Table),
         *(numbers.wrap, names.runtime_error),
         *(operators.arithmetic, operators.bitwise, operators.concatenate, operators.length),
         *(operators.equals, operators.less_than, operators.less_or_equal),
@@ -63,6 +63,8 @@ def namespace(vm: Machine) -> dict[str, Any]:
         *(upvalues.capture, upvalues.close_from, closing.mark_to_close, closing.close_last),
         *(vm.heap.make_table, vm.heap.new_closure, vm.heap.new_string),
         *(vm.heap.new_pack, unpack_varargs, vararg_at, set_list, stepping.take_over, stacks.spend),
+        *(probes.count_bytes, probes.count_callers_bytes, probes.count_metamethod, stepping.arrive),
+        *(probes.count_yield, probes.counting_yields, probes.runs_on_top),
     )
     return {
         **{one.__name__: one for one in by_own_name},
@@ -74,6 +76,7 @@ def namespace(vm: Machine) -> dict[str, Any]:
         "NO_ARRAY": NO_ARRAY,
         "NO_HASH": NO_HASH,
         "TAIL_CALL": calls.TAIL_CALL,
+        "GO_ON": stepping.GO_ON,
         "NEEDS_BARRIER": OBJECT_TYPES | {str},  # what the collector must hear of
         "WITH_METATABLE": frozenset({Table, Userdata}),
         "back": vm.heap.back_barrier,

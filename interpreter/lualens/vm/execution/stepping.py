@@ -9,12 +9,13 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable
-from types import CodeType, FunctionType
+from operator import is_
+from types import CodeType, FrameType, FunctionType
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from lualens.compiler.bytecode import Op
 from lualens.scalars import Value
-from lualens.vm import calls, frames, hooks, stacks
+from lualens.vm import calls, frames, hooks, probes, stacks
 from lualens.vm.execution.emitter import Emitter, truthy
 from lualens.vm.functions import Closure, as_values
 from lualens.vm.generated_names import SLOTS, TRANSLATION
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from lualens.vm.execution.routine import Routine
     from lualens.vm.machine import Machine
 
+GO_ON: Final[Value] = object()
 _FINISHED: Final = -1
 # What a step counts against the memory limit.
 _STEP_BYTES: Final = 200
@@ -36,7 +38,7 @@ class Activation:
     __slots__ = (
         "function",
         "is_paused",
-        "loop_start",
+        "is_tail",
         "pc",
         "rest",
         "result",
@@ -56,7 +58,7 @@ class Activation:
         self.to_close: list[int] = []  # the registers of the pending `<close>` variables
         self.is_paused = False  # between instructions, for a hook
         self.transfer = (0, 0)
-        self.loop_start = pc  # of a generic `for` in its first call; else of the last instruction
+        self.is_tail = False
 
 
 class Step(NamedTuple):
@@ -99,7 +101,7 @@ class _StepEmitter(Emitter):
     def close(self, register: int, reason: str, is_return: bool = False) -> None:
         self.close_upvalues(register, reason, is_return)
         self.line(f"while (v := activation.to_close) and v[-1] >= {register}:")
-        self.line(" v.pop(); close_last(vm)")
+        self.line(f" v.pop(); {self.may_yield('close_last(vm)')}")
 
 
 @functools.lru_cache(maxsize=2048)
@@ -133,7 +135,8 @@ def call(vm: Machine, function: Value, arguments: tuple[Value, ...], is_tail: bo
     activation = Activation(function, slots, 0)
     if prototype.is_vararg:
         activation.varargs = arguments[prototype.parameter_count :]
-    return _run(vm, activation, 0, "tail call" if is_tail else "call")
+    activation.is_tail = is_tail
+    return _run(vm, activation, 0, probes.ENTRY)
 
 
 def take_over(pc: int, next_pc: int, closed: int | None = None) -> Value:
@@ -143,40 +146,94 @@ def take_over(pc: int, next_pc: int, closed: int | None = None) -> Value:
     more to do.
     """
     python = sys._getframe(1)
+    activation = _activation_of(python, pc)
+    if closed is not None:
+        activation.to_close = [one for one in activation.to_close if one < closed]
+    _cut_block(python, pc, 1)
+    return _go_on(activation, next_pc, None if closed is not None else pc)
+
+
+def arrive(previous: int, pc: int) -> Value:
+    """The translated function that calls this is at a probe, or at a loop's checkpoint.
+
+    A stepped frame stands for it meanwhile. Returns GO_ON if it can go on as it is, and otherwise
+    the results of the rest of the call.
+    """
+    python = sys._getframe(1)
+    activation = _activation_of(python, ~pc)
+    vm, registers, varargs = activation.function.routine.vm, activation.slots[:], activation.varargs
+    _cut_block(python, pc, 1)
+    _pause(vm, activation, previous, pc)
+    is_unchanged = varargs is activation.varargs and all(map(is_, registers, activation.slots))
+    if is_unchanged and not vm.watching and "watching" not in python.f_globals:
+        _cut_block(python, pc, -1)
+        return GO_ON
+    del registers, varargs
+    return _go_on(activation, pc, None)
+
+
+def _activation_of(python: FrameType, pc: int) -> Activation:
     frame = frames.TranslatedFrame(python, python.f_globals[TRANSLATION], pc)
-    routine = frame.function.routine
-    routine.vm.stack_credit -= routine.stepped_bytes
     pending = frame.registers_to_close()
     slots = frame.slots() or []
     slots[:] = frame.registers()
     activation = Activation(frame.function, slots, pc)
     activation.varargs = frame.varargs()
     activation.rest = frame.open_results()
-    activation.to_close = [one for one in pending if closed is None or one < closed]
-    if routine.vm.stack_credit < 0:
-        stacks.check(routine.vm, (frame.function, *slots, *frame.varargs(), *frame.open_results()))
-    return _run(routine.vm, activation, next_pc, None)
+    activation.to_close = pending
+    return activation
+
+
+def _cut_block(python: FrameType, pc: int, change: int) -> None:
+    counts = python.f_globals[TRANSLATION].probes.counts
+    if counts is not None and counts is python.f_locals["closure"].routine.probes.counts:
+        counts.cuts[pc] += change
+
+
+def _go_on(activation: Activation, pc: int, previous: int | None) -> Value:
+    routine = activation.function.routine
+    in_flight = (activation.function, *activation.slots, *activation.varargs)
+    stacks.spend(routine.vm, routine.stepped_bytes, (*in_flight, *as_values(activation.rest)))
+    del in_flight
+    return _run(routine.vm, activation, pc, previous)
 
 
 @interruptible
 @frames.role(frames.STEPS, local="activation")
-def _run(vm: Machine, activation: Activation, pc: int, entry: str | None) -> Value:
+def _run(vm: Machine, activation: Activation, pc: int, previous: int | None) -> Value:
+    """`previous` is None if the edge that leads to `pc` has been dealt with."""
     routine = activation.function.routine
     steps, up, slots = routine.steps, activation.function.upvalues, activation.slots
-    first = int(routine.prototype.is_vararg)  # a call is announced after VARARGPREP
     while pc != _FINISHED:
-        if vm.watching and pc >= first:
-            _before_instruction(vm, activation, pc, entry)
-        if pc >= first:
-            entry = None
-        activation.pc = pc
+        if (vm.watching or routine.is_probed) and previous is not None:
+            if routine.probes.counts is not None:
+                _count(vm, routine.probes.counts, previous, pc)
+            _before_instruction(vm, activation, previous, pc)
+        activation.pc = previous = pc
         if (step := steps.get(pc)) is None:
             step = steps[pc] = _make_step(routine, pc)
         target = step.run(up, slots, activation, step.constants)
         pc = step.next_pc if target is None else target
+    if routine.is_probed and routine.probes.counts is not None:
+        probes.count_bytes(vm.heap, routine.probes.counts.bytes, activation.pc)
     if vm.watching and activation.result is not calls.TAIL_CALL:
         _announce_return(vm, activation)
     return activation.result
+
+
+@frames.role(frames.STEPS, local="activation")
+def _pause(vm: Machine, activation: Activation, previous: int, pc: int) -> None:
+    activation.pc = pc
+    _before_instruction(vm, activation, previous, pc)
+
+
+def _count(vm: Machine, counts: probes.Counts, previous: int, pc: int) -> None:
+    counts.stepped[previous, pc] += 1
+    if vm.heap.debt != vm.heap.counted_debt:
+        if previous == probes.ENTRY:
+            probes.count_callers_bytes(vm)
+        else:
+            probes.count_bytes(vm.heap, counts.bytes, previous)
 
 
 @frames.role(frames.STEPS, local="activation")
@@ -189,26 +246,27 @@ def _watch_native(vm: Machine, activation: Activation) -> Value:
     return activation.result
 
 
-def _before_instruction(vm: Machine, activation: Activation, pc: int, entry: str | None) -> None:
-    prototype = activation.function.routine.prototype
-    previous, lines = activation.pc, prototype.lines
+def _before_instruction(vm: Machine, activation: Activation, previous: int, pc: int) -> None:
+    routine = activation.function.routine
+    prototype = routine.prototype
+    code, lines = prototype.code, prototype.lines
+    starts_line = probes.starts_line(prototype, previous, pc)
     activation.pc = pc
-    if entry is not None:
-        _announce_call(vm, activation, entry, prototype.parameter_count)
-    op = prototype.code[previous].op
-    if op is Op.TFORPREP and entry is None:
-        starts_line = False  # in real Lua it runs straight into the first call
-    else:
-        # The first call has not been seen, so going on to the body is no jump back.
-        previous = activation.loop_start if op is Op.TFORCALL else previous
-        starts_line = entry is not None or pc <= previous
-        starts_line = starts_line or (bool(lines) and lines[pc] != lines[previous])
-    activation.loop_start = previous if op is Op.TFORPREP else pc
+    if starts_line and lines and vm.line_listener and lines[pc] in (routine.probes.lines or ()):
+        activation.is_paused = True
+        vm.line_listener.reached_line(activation)
+        activation.is_paused = False
+    if not vm.watching or code[pc].op is Op.VARARGPREP:
+        return
+    if previous == probes.ENTRY or code[previous].op is Op.VARARGPREP:
+        event = "tail call" if activation.is_tail else "call"
+        _announce_call(vm, activation, event, prototype.parameter_count)
     for listener in vm.followers:
         activation.is_paused = True
         listener.before_instruction(activation, starts_line)
         activation.is_paused = False
-    if (hook := hooks.active_hook(vm)) is not None and hook.count and op is not Op.TFORPREP:
+    hook = hooks.active_hook(vm)
+    if hook is not None and hook.count and probes.is_fetched(prototype, previous, pc):
         hook.count_left -= 1
         if hook.count_left == 0:
             hook.count_left = hook.count

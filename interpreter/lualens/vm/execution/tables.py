@@ -202,6 +202,7 @@ def set_list(out: Emitter, i: Instruction) -> None:
         out.learn(i.a, before)
     else:
         out.line(slow)
+        out.count_bytes()
     if i.b == 0:
         out.drop_open_results()
 
