@@ -75,7 +75,7 @@ class Observer:
             reader.detail = _SAMPLED
             chosen = census.sample([*notable, *self._notable(reader, census, described)])
         reader.chosen = dict.fromkeys(chosen)
-        unlisted = self._want_touched_keys(reader)
+        unlisted = self.want_touched_keys(reader)
         stacks = tuple(describe_stack(reader, one, read_calls(reader, one)) for one in described)
         for one in (*notable, vm.globals):
             reader.named(one)
@@ -92,7 +92,7 @@ class Observer:
             len(chosen) == len(census.objects),
         )
         self._on_snapshot(snapshot)
-        observation = self._with_changes(reader, snapshot, unlisted)
+        observation = self.with_changes(reader, snapshot, unlisted)
         if is_plain:
             self._plain = observation
         return observation
@@ -101,7 +101,7 @@ class Observer:
         """A bounded snapshot of a run. The reader can put more values in its terms."""
         vm = self.vm
         reader = self.reader(Reachability(vm, None, _BOUNDED_WALK, run.error), _BOUNDED)
-        unlisted = self._want_touched_keys(reader)
+        unlisted = self.want_touched_keys(reader)
         globals_ = [
             name
             for name, value in vm.globals.hash.items()
@@ -123,9 +123,9 @@ class Observer:
             is_counted=reader.reach.is_complete,
             newest_birth=run.newest_birth,
         )
-        return self._with_changes(reader, snapshot, unlisted), reader
+        return self.with_changes(reader, snapshot, unlisted), reader
 
-    def _want_touched_keys(self, reader: Reader) -> int:
+    def want_touched_keys(self, reader: Reader) -> int:
         """Returns how many there is no room for."""
         unlisted = 0
         for table in self._touched:
@@ -136,7 +136,7 @@ class Observer:
                 unlisted += len(keys[most:])
         return unlisted
 
-    def _with_changes(self, reader: Reader, now: Snapshot, unlisted: int) -> Observation:
+    def with_changes(self, reader: Reader, now: Snapshot, unlisted: int) -> Observation:
         if self.since is None:
             return Observation(now, Changes(now.newest_id))
         changes = diff(self.since.snapshot(reader, now, self._touched), now)

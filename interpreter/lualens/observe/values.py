@@ -95,3 +95,8 @@ def is_identifier(key: Value) -> bool:
 def entry_count(table: Table) -> int:
     values = list(table.hash.values())
     return len(table.array) - table.array.count(None) + len(values) - values.count(None)
+
+
+def kind_of(one: Value) -> Kind:
+    """As in a family, a file counts as a userdata."""
+    return _KINDS[type(one)]

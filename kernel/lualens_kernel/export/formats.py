@@ -48,7 +48,7 @@ def _check(picture: Picture, format_name: str) -> None:
 
 
 def _document(picture: Picture) -> object:
-    if isinstance(picture.facts, MachineFacts):
+    if isinstance(picture.facts, MachineFacts) and picture.facts.seen.snapshot.collector:
         return as_document(picture.facts.seen.snapshot)
     if isinstance(picture.facts, dict):  # as format 1 stored it
         return picture.facts

@@ -10,7 +10,7 @@ from lualens_kernel.errors import UsageError
 from lualens_kernel.magics.registry import MAGICS, line_magic
 from lualens_kernel.session.magic_table import Magic
 from lualens_kernel.session.session import Body, Session
-from lualens_kernel.views.registry import VIEWS, Request, Takes, main_views
+from lualens_kernel.views.registry import VIEWS, Takes, main_views, read_request
 
 # Checks the arguments, and gives what draws. So a mistake is refused before a cell runs.
 Prepare: TypeAlias = Callable[[Session, str], Callable[[], None]]
@@ -48,16 +48,15 @@ def _define(name: str, usage: str, prepare: Prepare) -> None:
 
 
 def _prepare_view(name: str, session: Session, arguments: str) -> Callable[[], None]:
-    view, flags = VIEWS[name], set()
-    while (word := arguments.partition(" ")[0]).endswith(":") and word[:-1] in view.flags:
-        flags.add(word[:-1])
-        arguments = arguments.removeprefix(word).lstrip()
-    if arguments and view.takes is Takes.NOTHING:
+    request, takes = read_request(name, arguments), VIEWS[name].takes
+    if request.expressions and takes is Takes.NOTHING:
         raise UsageError(f"%{name} takes no arguments")
+    if not request.expressions and takes is Takes.VALUES:
+        raise UsageError(f"%{name} needs a value, as in %{name} list")
 
     def draw() -> None:
-        request = Request(_values(session, arguments), frozenset(flags))
-        session.pictures.draw(name, session.pictures.look(name, request))
+        values = _values(session, request.expressions)
+        session.pictures.draw(name, session.pictures.look(name, request._replace(values=values)))
 
     return draw
 
@@ -96,8 +95,7 @@ def _prepare_collector(session: Session, arguments: str) -> Callable[[], None]:
 
 def define_view(name: str) -> None:
     if (view := VIEWS[name]).takes is not None:
-        usage = " ".join([*(f"[{flag}:]" for flag in view.flags), view.takes])
-        _define(name, usage, partial(_prepare_view, name))
+        _define(name, view.usage, partial(_prepare_view, name))
 
 
 for _name in VIEWS:
@@ -130,9 +128,9 @@ def export(session: Session, arguments: str) -> None:
     """Write the last picture to a file, or a view as it is now.
 
     The file's extension chooses the format: .svg, .png, .pdf, .dot, .html or .txt; .gif for a
-    trace; .json for the whole snapshot. VIEW is upvalues, open or gc, drawn afresh, or why, trace,
-    bytecode or scopes for the last of those. `scale` is for PNG, 2 unless given. `frames` writes a
-    trace as numbered files.
+    trace; .json for the whole snapshot. VIEW is upvalues, open or gc, drawn afresh, or draw, why,
+    trace, bytecode or scopes for the last of those. `scale` is for PNG, 2 unless given. `frames`
+    writes a trace as numbered files.
     """
     from lualens_kernel.export import request
 

@@ -13,6 +13,15 @@ class Span(NamedTuple):
     bold: bool = False
 
 
+class Cell(NamedTuple):
+    """One box of an array or a grid. With no text, it is only its label."""
+
+    text: str
+    label: str = ""  # its index or key, above it
+    tone: str = ""  # also "faint"
+    mark: str = ""
+
+
 class Row(NamedTuple):
     text: str
     lead: str = ""  # a number in the margin
@@ -21,6 +30,7 @@ class Row(NamedTuple):
     tone: str = ""  # of the background
     style: str = "code"  # or "plain", "prose" (fainter) or "heading"
     spans: tuple[Span, ...] = ()  # `text` again, in colours
+    cells: tuple[Cell, ...] = ()  # `text` again, side by side; only where `is_placed`
 
 
 class Card(NamedTuple):
@@ -44,6 +54,10 @@ class Arrow(NamedTuple):
     style: str = "strong"
     source_row: int | None = None
     target_row: int | None = None
+    # Only where the diagram `is_placed`:
+    source_cell: int | None = None
+    puts: str = ""  # its target "right" of its source, "below" it, or "next" in a list
+    label: str = ""
 
 
 class Region(NamedTuple):
@@ -73,6 +87,7 @@ class Diagram(NamedTuple):
     chart: tuple[Bar, ...] = ()
     panels: tuple[Card, ...] = ()  # side by side under the caption, outside the graph
     is_narrow: bool = False  # headings take two lines, even where one would fit
+    is_placed: bool = False  # by what its arrows' `puts` say, and not by Graphviz
 
 
 class Page(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from lualens.observe.values import literal
-from lualens.scalars import Value, from_text, is_truthy
+from lualens.scalars import Value, from_text, is_truthy, to_text
 from lualens.vm.functions import Code
 from lualens.vm.native import (
     ABSENT,
@@ -18,7 +18,7 @@ from lualens.vm.native import (
 )
 from lualens_kernel.errors import UsageError
 from lualens_kernel.session.bundles import Bundle, bundle_of, is_bundle
-from lualens_kernel.views.registry import VIEWS, Request
+from lualens_kernel.views.registry import VIEWS, read_request
 
 if TYPE_CHECKING:
     from lualens_kernel.session.session import Session
@@ -70,11 +70,15 @@ def library(session: Session) -> Library:
     @module.function("draw")
     def draw(_: Native, view: Value = "upvalues", *values: Value) -> Value:
         views = [name for name in VIEWS if VIEWS[name].takes is not None]
-        if view not in views:
+        name, arguments = (to_text(view) if type(view) is str else "").partition(" ")[::2]
+        if name not in views:
             raise argument_error(1, f"one of {', '.join(map(literal, views))} expected")
         try:
+            request = read_request(name, arguments)._replace(values=values)
+            if request.expressions:
+                raise UsageError(f'values go after the view, as in draw("{name}", value)')
             if session.output.admit_display():
-                session.pictures.draw(view, session.pictures.look(view, Request(values)))
+                session.pictures.draw(name, session.pictures.look(name, request))
         except UsageError as error:
             raise library_error(from_text(str(error))) from None
         return ()

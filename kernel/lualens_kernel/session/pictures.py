@@ -130,7 +130,9 @@ def _check_values(view: str, values: tuple[Value, ...]) -> None:
         raise UsageError(
             f"{view} needs one value, as in %{view} cache[1], or an id, as in %{view} #12"
         )
-    for value in values:
+    if takes is Takes.VALUES and not values:
+        raise UsageError(f"there is no value to draw: give one, as in %{view} list")
+    for value in () if takes is Takes.VALUES else values:
         if not isinstance(value, Collectable):
             kind = type_name(value)
             what = {"nil": "nil", "function": "a library function"}.get(kind, f"a {kind}")

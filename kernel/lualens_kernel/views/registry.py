@@ -5,12 +5,18 @@ also has `look(observer, request)`, which gives the facts. That alone makes it a
 magic, with `look`'s docstring as their help, and a name for `%export` and `lualens.draw`.
 """
 
+import re
+from collections.abc import Mapping
 from enum import StrEnum
 from importlib import import_module
 from types import ModuleType
 from typing import Final, NamedTuple
 
 from lualens.scalars import Value
+from lualens_kernel.errors import UsageError
+
+# No list of expressions starts or ends like this.
+_OPTION: Final = r"(?P<name>[a-z]+)\s*=\s*(?P<number>[\w.+-]*)"
 
 
 class Takes(StrEnum):
@@ -19,12 +25,26 @@ class Takes(StrEnum):
     NOTHING = ""
     ANY = "[EXPR, ...]"
     ONE = "EXPR | #ID"
+    VALUES = "EXPR[, ...]"  # at least one, and they need not be objects
+
+
+class Request(NamedTuple):
+    values: tuple[Value, ...] = ()
+    flags: frozenset[str] = frozenset()
+    options: Mapping[str, int] = {}  # those that were given
+    expressions: str = ""  # the values as they were typed
 
 
 class View(NamedTuple):
     module_name: str
     takes: Takes | None = None  # None if a magic of its own gathers the facts
     flags: tuple[str, ...] = ()  # words that may come before the values, each with a colon
+    options: Mapping[str, int] = {}  # each `name=N` that may follow them, with the largest N
+
+    @property
+    def usage(self) -> str:
+        flags, options = (f"[{one}:]" for one in self.flags), (f"[{n}=N]" for n in self.options)
+        return " ".join(filter(None, [*flags, self.takes, *options]))
 
     @property
     def module(self) -> ModuleType:
@@ -32,15 +52,11 @@ class View(NamedTuple):
         return import_module(f"{__package__}.{self.module_name}")
 
 
-class Request(NamedTuple):
-    values: tuple[Value, ...] = ()
-    flags: frozenset[str] = frozenset()
-
-
 VIEWS: Final = {
     "upvalues": View("upvalues", Takes.ANY, ("env",)),
     "open": View("open_list", Takes.NOTHING),
     "gc": View("collector", Takes.NOTHING),
+    "draw": View("structure.view", Takes.VALUES, (), {"depth": 1_000_000, "cards": 200}),
     "why": View("why", Takes.ONE),
     "trace": View("trace.view"),
     "bytecode": View("bytecode"),
@@ -51,3 +67,33 @@ VIEWS: Final = {
 def main_views() -> list[str]:
     """Those that can be drawn at any time, with no value to ask about."""
     return [name for name, view in VIEWS.items() if view.takes in (Takes.NOTHING, Takes.ANY)]
+
+
+def read_request(name: str, arguments: str) -> Request:
+    """All but the values, for which Lua may have to run."""
+    view, flags, options = VIEWS[name], set(), {}
+    mistake = f"the usage is %{name} {view.usage}"
+    while True:
+        arguments = arguments.strip()
+        flag = re.match(r"([a-z]+):", arguments)
+        option = re.search(rf"^{_OPTION}(?:\s|$)", arguments)
+        option = option or re.search(rf"(?:,\s*|\s){_OPTION}$", arguments[-200:])
+        if flag and flag[1] in view.flags and not re.match(r"\w+:\w+\s*[({'\"]", arguments):
+            flags.add(flag[1])
+            arguments = arguments[flag.end() :]
+        elif flag and (flag[0] == arguments or arguments[flag.end()] == " "):
+            raise UsageError(f"there is no {flag[0][:40]} here; {mistake}")
+        elif option and view.options:
+            if option["name"] not in view.options:
+                raise UsageError(f"there is no option {option['name'][:40]}=; {mistake}")
+            options[option["name"]] = _number(option["name"], option["number"], view.options)
+            is_first = arguments.startswith(option[0])
+            arguments = arguments[len(option[0]) :] if is_first else arguments[: -len(option[0])]
+        else:
+            return Request((), frozenset(flags), options, arguments)
+
+
+def _number(name: str, text: str, largest: Mapping[str, int]) -> int:
+    if not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= largest[name]):
+        raise UsageError(f"{name}= needs a number from 1 to {largest[name]:,}, as in {name}=3")
+    return int(text)

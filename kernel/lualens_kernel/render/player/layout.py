@@ -78,7 +78,7 @@ class Layout:
 
     def _ends(self, arrow: cards.Arrow) -> tuple[int, int]:
         """How far below the tops of their cards."""
-        source, target = (0 if row is None else row + 1 for row in arrow[3:])
+        source, target = (0 if row is None else row + 1 for row in arrow[3:5])
         return source * ROW + ROW // 2, target * ROW + ROW // 2
 
     def _wish(self, booking: _Booking, diagrams: Sequence[Diagram]) -> int:

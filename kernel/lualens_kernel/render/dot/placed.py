@@ -1,0 +1,151 @@
+"""A data structure as DOT. Its cards and arrows have places, and Graphviz only paints them."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from math import dist
+from typing import Final
+
+from graphviz import Digraph
+
+from lualens_kernel.render.cards import Card, Cell, Diagram, Row
+from lualens_kernel.render.dot.diagrams import _BARE, _font, _Writer
+from lualens_kernel.render.placed import placement, routing, sizes
+from lualens_kernel.render.placed.routing import Point
+from lualens_kernel.render.theme import MONO, SANS, Palette
+
+_HEAD: Final = 7
+_RADIUS: Final = 7
+
+
+def graph_of(diagram: Diagram, palette: Palette) -> Digraph:
+    return _PlacedWriter(diagram, palette).write()
+
+
+def _towards(start: Point, end: Point, length: float) -> Point:
+    part = length / (dist(start, end) or 1)
+    return start[0] + (end[0] - start[0]) * part, start[1] + (end[1] - start[1]) * part
+
+
+def _curve(way: Sequence[Point]) -> list[Point]:
+    """As a cubic spline with rounded bends, which stops short for the arrow's head."""
+    way = [*way[:-1], _towards(way[-1], way[-2], _HEAD)]
+    points = [way[0]]
+    for before, bend, after in zip(way, way[1:], way[2:], strict=False):
+        enters = _towards(bend, before, min(_RADIUS, dist(bend, before) / 2))
+        leaves = _towards(bend, after, min(_RADIUS, dist(bend, after) / 2))
+        points += [points[-1], enters, enters, bend, bend, leaves]
+    return [*points, points[-1], way[-1], way[-1]]
+
+
+def _place(point: Point) -> str:
+    return f"{point[0]:.1f},{-point[1]:.1f}"
+
+
+def _gap(width: int, height: int = 0) -> str:
+    return f'<td width="{max(width, 0)}" height="{height}" cellpadding="0"></td>'
+
+
+class _PlacedWriter(_Writer):
+    def write(self) -> Digraph:
+        diagram, palette, boxes = self.diagram, self.palette, placement.place(self.diagram)
+        self.shape = self.shape._replace(
+            is_narrow=False, width=placement.bounds(boxes.values()).right
+        )
+        graph = Digraph(diagram.view)
+        graph.attr(layout="nop2", fontname=SANS, fontsize="12", pad="0.12", margin="0")
+        graph.attr(label=f"<{self._caption()}>", labelloc="t", labeljust="l")
+        graph.attr("node", shape="plain", fontname=SANS, fontsize="11")
+        graph.attr("edge", color=palette.faint, arrowsize="0.7", fontname=SANS)
+        for card in diagram.cards:
+            left, top, right, bottom = boxes[card.key]
+            centre = _place(((left + right) / 2, (top + bottom) / 2))
+            graph.node(card.key, f"<{self._card(card)}>", id=card.key, pos=centre)
+        for arrow, way in zip(diagram.arrows, routing.routes(diagram, boxes), strict=True):
+            looks = {"pos": f"e,{_place(way[-1])} {' '.join(map(_place, _curve(way)))}"}
+            if arrow.style != "strong":
+                looks |= {
+                    "style": "dashed",
+                    "arrowhead": "empty" if arrow.style == "weak" else "normal",
+                }
+            if arrow.label:
+                color = palette.tones["table"].line
+                looks |= {"color": color, "penwidth": "1.6"}
+                if spot := _label_spot(way, arrow.label, boxes) if arrow.puts else None:
+                    looks |= {"label": f"<{_font(arrow.label, color, 11)}>", "lp": _place(spot)}
+            graph.edge(arrow.source, arrow.target, **looks)
+        return graph
+
+    def _card(self, card: Card) -> str:
+        tone, size = self.palette.tones[card.tone], sizes.size_of(card)
+        lead_width = max((len(row.lead) for row in card.rows), default=0)
+        has_tails = any(row.note or row.mark for row in card.rows)
+        rows, inner = "", size.width - 2
+        for place, (row, height) in enumerate(zip(card.rows, size.rows, strict=True)):
+            if row.cells:
+                cells = self._cells(row, size, (place and card.rows[place - 1]) or None, height)
+                content = f'<td colspan="{1 + has_tails}" cellpadding="0">{cells}</td>'
+            else:
+                content = self._row(row, place, lead_width, has_tails)
+            rows += (
+                f"<tr>{content.replace('<td ', f'<td height={chr(34)}{height}{chr(34)} ', 1)}</tr>"
+            )
+        return (
+            f'<table border="1" cellborder="0" cellspacing="0" cellpadding="3" '
+            f'color="{tone.line}" bgcolor="{self.palette.paper}">'
+            f'<tr><td align="left" colspan="{1 + has_tails}" cellpadding="4" width="{inner}" '
+            f'height="{sizes.HEADING}" bgcolor="{tone.fill}">{self._heading(card)}</td></tr>'
+            f"{rows}</table>"
+        )
+
+    def _cells(self, row: Row, size: sizes.Size, above: Row | None, height: int) -> str:
+        widths = size.columns[: len(row.cells)]
+        before = (size.width - 2 - sum(size.columns)) // 2
+        after = size.width - 2 - before - sum(widths)
+        lines = []
+        if sizes.has_labels(row):
+            labels = (
+                self._label(cell, width) for cell, width in zip(row.cells, widths, strict=True)
+            )
+            lines.append(_gap(before, sizes.LABEL) + "".join(labels) + _gap(after))
+        is_joined = not lines and above is not None and any(cell.text for cell in above.cells)
+        boxes = ""
+        for cell, left, width in zip(row.cells, (Cell(""), *row.cells), widths, strict=False):
+            sides = "rb" + "l" * (not left.text) + "t" * (not is_joined)
+            boxes += self._box(cell, width, sides) if cell.text else self._label(cell, width)
+        is_boxes = any(cell.text for cell in row.cells)
+        lines.append(_gap(before, sizes.CELL if is_boxes else sizes.LABEL) + boxes + _gap(after))
+        if (
+            spare := height
+            - sizes.LABEL * (len(lines) - 1)
+            - (sizes.CELL if is_boxes else sizes.LABEL)
+        ):
+            lines.append(_gap(before, spare))
+        return (
+            f'<table {_BARE} cellpadding="0">{"".join(f"<tr>{one}</tr>" for one in lines)}</table>'
+        )
+
+    def _label(self, cell: Cell, width: int) -> str:
+        tone = self.palette.tones["plain"]
+        mark = cell.mark and _font(" " * bool(cell.label) + cell.mark, tone.mark, 10)
+        return (
+            f'<td width="{width}">{(cell.label and _font(cell.label, tone.faint, 10)) + mark}</td>'
+        )
+
+    def _box(self, cell: Cell, width: int, sides: str) -> str:
+        tone = self.palette.tones["changed" if cell.tone == "changed" else "plain"]
+        text = _font(cell.text, tone.faint if cell.tone == "faint" else tone.ink, 12, MONO)
+        fill = f' bgcolor="{tone.fill}"' * bool(cell.tone)
+        line = self.palette.tones["plain"].line
+        edges = f' sides="{sides}"' * (len(sides) < 4)
+        return f'<td width="{width}" border="1"{edges} color="{line}"{fill}>{text}</td>'
+
+
+def _label_spot(way: Sequence[Point], label: str, boxes: placement.Block) -> Point | None:
+    """Beside the middle of the arrow's longest stretch, where no card is in the way."""
+    start, end = max(pairwise(way), key=lambda pair: dist(*pair))
+    (x, y), half = _towards(start, end, dist(start, end) / 2), sizes.prose_width(label) / 2
+    for spot in ((x, min(start[1], end[1]) - 9), (x + half + 6, y)):
+        corners = (spot[0] - half, spot[1] - 7), (spot[0] + half, spot[1] + 7)
+        if not any(routing.crosses(*corners, box.grown(2)) for box in boxes.values()):
+            return spot
+    return None

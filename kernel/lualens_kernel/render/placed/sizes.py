@@ -1,0 +1,86 @@
+"""How large a card and its parts are: generous guesses, to which the card is stretched."""
+
+from itertools import zip_longest
+from typing import Final, NamedTuple
+
+from lualens_kernel.render.cards import Card, Cell, Row
+from lualens_kernel.render.player.shapes import text_width
+from lualens_kernel.render.theme import visible
+
+HEADING: Final = 26
+ROW: Final = 21
+CELL: Final = 22
+LABEL: Final = 15
+INSET: Final = 4  # around cells
+_NARROWEST_CELL: Final = 26
+_WIDE_LETTERS: Final = frozenset("mwMW@%…—→")
+
+
+class Size(NamedTuple):
+    width: int
+    rows: tuple[int, ...]  # the height of each
+    columns: tuple[int, ...]  # the width of each cell, the same in all of its rows
+
+    @property
+    def height(self) -> int:
+        return HEADING + sum(self.rows) + 2
+
+    def row_middle(self, row: int) -> int:
+        return 1 + HEADING + sum(self.rows[:row]) + self.rows[row] // 2
+
+    def cell_middle(self, cell: int) -> int:
+        return (
+            (self.width - sum(self.columns)) // 2
+            + sum(self.columns[:cell])
+            + self.columns[cell] // 2
+        )
+
+
+def _code(text: str) -> int:
+    return text_width(visible(text), "code")
+
+
+def prose_width(text: str, size: float = 11) -> int:
+    """A letter is at most this much of its font's size in width, on average."""
+    wide = sum(0.4 if one in _WIDE_LETTERS else 0.2 * one.isupper() for one in text)
+    return round((_code(text) / 7.3 * 0.54 + wide) * size)
+
+
+def cell_width(cell: Cell) -> int:
+    label = prose_width(f"{cell.label} {cell.mark}".strip(), 10.5)
+    return max(_code(cell.text) + 9, label + 6, _NARROWEST_CELL)
+
+
+def has_labels(row: Row) -> bool:
+    """Above its cells, which makes it two lines."""
+    return any(cell.text and (cell.label or cell.mark) for cell in row.cells)
+
+
+def _row_height(row: Row) -> int:
+    if not row.cells:
+        return ROW
+    is_last_line_boxes = any(cell.text for cell in row.cells)
+    return LABEL * has_labels(row) + (CELL if is_last_line_boxes else LABEL)
+
+
+def size_of(card: Card) -> Size:
+    strips = [row.cells for row in card.rows if row.cells]
+    columns = [max(map(cell_width, filter(None, one))) for one in zip_longest(*strips)]
+    lines = [row for row in card.rows if not row.cells]
+    lead = max((_code(row.lead + " ") for row in lines if row.lead), default=0)
+    texts = [
+        _code(row.text)
+        if row.style == "code"
+        else prose_width(row.text, 13 if row.style == "heading" else 11)
+        for row in lines
+    ]
+    tails = [prose_width(f"{row.note}, {row.mark}") + 8 for row in lines if row.note or row.mark]
+    heading = prose_width(card.title + "  " * bool(card.title), 14.2) + prose_width(card.detail, 12)
+    heading += prose_width(f"  {card.mark}", 13) * bool(card.mark)
+    body = lead + max(texts, default=0) + max(tails, default=0) + 10
+    width = max(heading + 12, body, sum(columns) + 2 * INSET + 2)
+    heights = [
+        _row_height(row) + INSET * bool(row.cells and not (after and after.cells))
+        for row, after in zip_longest(card.rows, card.rows[1:])
+    ]
+    return Size(width + width % 2, tuple(heights), tuple(columns))

@@ -1,0 +1,1 @@
+"""`%draw`: any values as a data structure."""

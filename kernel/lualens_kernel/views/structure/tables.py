@@ -1,0 +1,279 @@
+"""A table's card: arrays, sets and maps as cells in a row, grids as grids, the rest as fields."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Final, NamedTuple
+
+from lualens.gc.references import Strength, Via
+from lualens.messages import message, plural
+from lualens.observe.model import NIL, Holder, Link, Shown, Thing
+from lualens_kernel.render.cards import Arrow, Card, Cell, Row
+from lualens_kernel.render.placed import sizes
+from lualens_kernel.views import parts
+from lualens_kernel.views.canvas import Canvas
+from lualens_kernel.views.parts import key_of, prose, rest_row
+from lualens_kernel.views.structure.shapes import Shapes, entries_of, field_of, index_of
+
+_WIDEST_ROW: Final = 900
+_WIDEST_WRAPPED_ROW: Final = 760
+_LONGEST_HOLE: Final = 3  # a longer run of nils is one cell
+_MOST_FIELD_ROWS: Final = 12  # more scalars than this go side by side
+_SMALLEST_SET: Final = 3
+
+
+class Entry(NamedTuple):
+    cell: Cell
+    link: Link | None = None  # None for a hole
+
+
+class Home(NamedTuple):
+    """Where an object is drawn."""
+
+    card: str
+    row: int | None = None
+
+
+class TableCard:
+    """Builds one. Its arrows lead to objects' own keys, wherever those turn out to be drawn."""
+
+    def __init__(
+        self, canvas: Canvas, shapes: Shapes, table: Holder, in_rows: bool, homes: dict[str, Home]
+    ) -> None:
+        """With `in_rows`, what leads to a card is never a cell. It adds to `homes`."""
+        self._canvas = canvas
+        self._shapes = shapes
+        self._table = table
+        self._in_rows = in_rows
+        self._homes = homes
+        self._key = key_of(table.id)
+        self._rows: list[Row] = []
+        self.arrows: list[Arrow] = []
+
+    def build(self, heading: Card, is_grid: bool) -> Card:
+        table, shapes = self._table, self._shapes
+        entries = entries_of(table)
+        numbered = sorted((one for one in entries if index_of(one) is not None), key=_index)
+        forward, backward = shapes.forward.get(table.id, []), shapes.backward.get(table.id, [])
+        by_field = {field_of(one): one for one in entries}
+        branches = [one for one in entries if one.value.id in shapes.branch_lists]
+        apart = {*numbered, *branches, *map(by_field.get, forward + backward)}
+        fields = [one for one in entries if one not in apart]
+        # Arrows leave cells downwards, so cells with arrows must be the last row.
+        is_tree = not shapes.is_list(table.id) and any(map(by_field.get, forward))
+        last: list[Entry] = []
+        self._add_fields(fields, is_alone=len(fields) == len(entries))
+        if is_grid:
+            numbered = self._add_grid(numbered)
+        elif not any(map(self._has_card, numbered)):
+            self._add_cells(self._sequence(table, numbered))
+        elif self._in_rows or is_tree or branches or not self._suits_cells(numbered):
+            self._add_field_rows(numbered)
+        else:
+            last = self._sequence(table, numbered)
+        drawn = len(entries) - sum(index_of(one) is not None for one in entries) + len(numbered)
+        metatables = [one for one in table.links if one.via is Via.METATABLE and one.value != NIL]
+        if (rest := table.link_count - drawn - len(metatables)) > 0:
+            self._rows.append(rest_row(parts.more_entries(rest)))
+        self._add_field_rows(metatables)
+        if shapes.is_list(table.id):
+            self._add_node_rows(backward, by_field, "")
+            self._add_node_rows(forward, by_field, "next")
+        else:
+            self._add_node_rows([one for one in backward if one in by_field], by_field, "")
+        if is_tree and self._in_rows:
+            self._add_node_rows(forward, by_field, "right")
+        elif is_tree:
+            last = [self._entry(table, by_field.get(field), field) for field in forward]
+        for branch in branches:
+            last = self._add_branch_list(branch)
+        self._add_cell_row(last)
+        return heading._replace(rows=tuple(self._rows or [prose(message("empty"))]))
+
+    # Values.
+
+    def _has_card(self, link: Link) -> bool:
+        return any(self._canvas.thing_of(end) for end in (link.key, link.value))
+
+    def _text(self, holder: Holder, value: Shown) -> str:
+        """Where an arrow shows what it is, its id is enough."""
+        if value.id == holder.id:
+            return message("(itself)")
+        return f"#{value.id}" if self._canvas.thing_of(value) else self._canvas.words.value(value)
+
+    def _arrow(self, link: Link, puts: str, cell: int | None = None) -> None:
+        """From the row that is added next."""
+        if self._canvas.thing_of(link.value) and link.value.id != self._table.id:
+            label = message("metatable") if link.via is Via.METATABLE else ""
+            label = field_of(link) if field_of(link) in ("__index", "__newindex") else label
+            ends = self._key, key_of(link.value.id)
+            row = len(self._rows)
+            arrow = Arrow(*ends, link.strength.value, row, source_cell=cell, puts=puts, label=label)
+            self.arrows.append(arrow)
+
+    # One to a row.
+
+    def _add_fields(self, links: Sequence[Link], is_alone: bool) -> None:
+        scalars = [one for one in links if not self._has_card(one)]
+        is_set = is_alone and all(one.value.text == "true" for one in links)
+        if is_set and len(scalars) == len(links) >= _SMALLEST_SET:
+            self._rows.append(prose(message("keys, each with the value true")))
+            words = self._canvas.words
+            self._add_cells([Entry(self._cell(one, words.value(one.key or NIL))) for one in links])
+        elif len(scalars) > _MOST_FIELD_ROWS:
+            self._add_cells([self._entry(self._table, one) for one in scalars])
+            self._add_field_rows([one for one in links if self._has_card(one)])
+        else:
+            self._add_field_rows(links)
+
+    def _add_field_rows(self, links: Sequence[Link], puts: str = "right") -> None:
+        canvas, table = self._canvas, self._table
+        for link in links:
+            label, value = canvas.words.label(link), self._text(table, link.value)
+            mark = canvas.link_mark(table.id, link)
+            if link.via is Via.METATABLE:
+                self._arrow(link, puts)
+                self._rows.append(Row(f"{label}: {value}", mark=mark, style="prose"))
+                continue
+            if key := canvas.thing_of(link.key):
+                is_weak = isinstance(table, Thing) and table.weak_keys
+                style, row = "weak" if is_weak else "strong", len(self._rows)
+                self.arrows.append(Arrow(self._key, key_of(key.id), style, row, puts=puts))
+                label, note = f"[#{key.id}]", message("weak key") if is_weak else message("key")
+                if not canvas.thing_of(link.value):
+                    self._rows.append(Row(f"{label} = {value}", note=note, mark=mark))
+                    continue
+                # The key and the value each need an arrow, and so a row.
+                self._rows.append(Row(label, note=note))
+                label = " "
+            self._arrow(link, puts)
+            self._rows.append(Row(f"{label} = {value}", note=_weakness(link), mark=mark))
+
+    def _add_node_rows(self, fields: Sequence[str], links: Mapping[str, Link], puts: str) -> None:
+        for field in fields:
+            if field in links:
+                self._add_field_rows([links[field]], puts)
+            elif _is_whole(self._table):
+                self._rows.append(Row(f"{field} = nil"))
+
+    def _add_branch_list(self, link: Link) -> list[Entry]:
+        table = self._canvas.things[link.value.id or 0]
+        self._homes[key_of(table.id)] = Home(self._key, len(self._rows))
+        text = f"{self._canvas.words.label(link)} = #{table.id}"
+        mark = self._canvas.link_mark(self._table.id, link)
+        entries = entries_of(table)
+        self._rows.append(
+            Row(text, note=_weakness(link) or message("empty") * (not entries), mark=mark)
+        )
+        if self._in_rows:
+            for one in entries:
+                self._arrow(one, "right")
+                entry = f"  {self._canvas.words.label(one)} = {self._text(self._table, one.value)}"
+                self._rows.append(Row(entry, mark=self._canvas.link_mark(table.id, one)))
+            return []
+        return [self._entry(table, one) for one in entries]
+
+    # Side by side.
+
+    def _cell(self, link: Link, text: str, label: str = "", holder: Holder | None = None) -> Cell:
+        mark = self._canvas.link_mark((holder or self._table).id, link)
+        return Cell(text, label, "changed" * bool(mark), mark)
+
+    def _entry(self, holder: Holder, link: Link | None, label: str = "") -> Entry:
+        if link is None:
+            return Entry(Cell("nil" if _is_whole(holder) else "…", label, "faint"))
+        index = index_of(link)
+        label = self._canvas.words.label(link) if index is None else str(index)
+        return Entry(self._cell(link, self._text(holder, link.value), label, holder), link)
+
+    def _sequence(self, holder: Holder, links: Sequence[Link]) -> list[Entry]:
+        """With its holes, unless it is so sparse that it is no array."""
+        entries, expected = [], 1
+        is_dense = bool(links) and _index(links[-1]) <= 4 * len(links) + _LONGEST_HOLE
+        for link in links:
+            hole = range(expected, _index(link) * is_dense)
+            labels = map(str, hole) if len(hole) <= _LONGEST_HOLE else [f"{hole[0]}…{hole[-1]}"]
+            entries += [self._entry(holder, None, label) for label in labels]
+            entries.append(self._entry(holder, link))
+            expected = max(_index(link) + 1, 1)
+        return entries
+
+    def _suits_cells(self, links: Sequence[Link]) -> bool:
+        """Lists read better each to the right of its index."""
+        cells = (entry.cell for entry in self._sequence(self._table, links))
+        has_lists = any(self._shapes.is_list(one.value.id or 0) for one in links)
+        return not has_lists and sum(map(sizes.cell_width, cells)) <= _WIDEST_ROW
+
+    def _add_cells(self, entries: Sequence[Entry]) -> None:
+        widths = [sizes.cell_width(entry.cell) for entry in entries]
+        across = len(entries)
+        if sum(widths) > _WIDEST_ROW:
+            across = max(_WIDEST_WRAPPED_ROW // max(widths), 1)
+            across -= across % 5 if across > 5 else 0
+        for start in range(0, len(entries), across or 1):
+            self._add_cell_row(entries[start : start + across])
+
+    def _add_cell_row(self, entries: Sequence[Entry]) -> None:
+        for place, (_, link) in enumerate(entries):
+            if link:
+                self._arrow(link, "below", place)
+        if cells := tuple(entry.cell for entry in entries):
+            self._rows.append(Row(", ".join(map(_in_words, cells)), cells=cells))
+
+    def _add_grid(self, links: Sequence[Link]) -> list[Link]:
+        """Returns the entries that it drew."""
+        canvas = self._canvas
+        rows = {link: row for link in links if (row := canvas.thing_of(link.value))}
+        by_key = [{one.key: one for one in entries_of(row)} for row in rows.values()]
+        keys = {key: link for row in by_key for key, link in row.items()}
+        columns = sorted(keys, key=lambda key: (index_of(keys[key]) is None, _index(keys[key])))
+        grid = [
+            [self._entry(row, own.get(key)).cell for key in columns]
+            for row, own in zip(rows.values(), by_key, strict=True)
+        ]
+        labels = [self._entry(self._table, keys[key]).cell.label for key in columns]
+        grid = [[c._replace(label=n) for c, n in zip(row, labels, strict=True)] for row in grid]
+        across = sum(total <= _WIDEST_ROW - 150 for total in _running_widths(grid)) or 1
+        self._rows.append(Row("", cells=tuple(Cell("", one) for one in ["", *labels[:across]])))
+        for (link, row), own, cells in zip(rows.items(), by_key, grid, strict=True):
+            self._homes[key_of(row.id)] = Home(self._key, len(self._rows))
+            index, mark = canvas.words.label(link), canvas.link_mark(self._table.id, link)
+            shown = [Cell("", f"{index} #{row.id}", mark=mark)]
+            shown += [cell._replace(label="") for cell in cells[:across]]
+            texts = [_in_words(cell) for cell in cells[:across]]
+            has_metatable = any(one.via is Via.METATABLE and one.value != NIL for one in row.links)
+            if rest := row.link_count - has_metatable - len(own.keys() & columns[:across]):
+                texts.append(plural("… {count} more", "… {count} more", rest))
+                shown.append(Cell("", texts[-1]))
+            text = f"{index} = {canvas.words.value(link.value)}: {', '.join(texts)}"
+            self._rows.append(Row(text, cells=tuple(shown)))
+        for link in next(iter(rows.values())).links:
+            if link.via is Via.METATABLE and link.value != NIL:
+                self._arrow(link, "right")
+                value = self._text(self._table, link.value)
+                self._rows.append(prose(message("metatable of each row: {value}", value=value)))
+        return list(rows)
+
+
+def _index(link: Link) -> int:
+    return index_of(link) or 0
+
+
+def _is_whole(table: Holder) -> bool:
+    return table.link_count == sum(link.value != NIL for link in table.links)
+
+
+def _weakness(link: Link) -> str:
+    if link.strength is Strength.STRONG or not link.value.family:
+        return ""
+    return message("weak") if link.strength is Strength.WEAK else message("while key lives")
+
+
+def _in_words(cell: Cell) -> str:
+    key = cell.label if cell.label[:1] == "[" or cell.label.isidentifier() else f"[{cell.label}]"
+    text = f"{key} = {cell.text}" if cell.label else cell.text
+    return f"{text} [{cell.mark}]" if cell.mark else text
+
+
+def _running_widths(grid: Sequence[Sequence[Cell]]) -> Iterator[int]:
+    total = 0
+    for column in zip(*grid, strict=True):
+        yield (total := total + max(map(sizes.cell_width, column)))

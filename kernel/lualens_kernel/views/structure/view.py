@@ -1,0 +1,301 @@
+"""Values as a data structure: a card for each object, and a caption for what is left out."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Final
+
+from msgspec.structs import replace
+
+from lualens.gc.references import Via
+from lualens.messages import listed, message, plural
+from lualens.observe.model import NIL, Holder, Kind, Relation, Shown, Slot, Stack, Thing
+from lualens.observe.observer import Observer
+from lualens.observe.structure import Structure, observe_structure
+from lualens.observe.values import shorten
+from lualens.observe.wording import scalar_text
+from lualens.syntax import scan
+from lualens_kernel.render import measure
+from lualens_kernel.render.cards import Arrow, Card, Diagram, Row, Span
+from lualens_kernel.render.placed import placement
+from lualens_kernel.views import parts
+from lualens_kernel.views.canvas import MOST_UPVALUE_ROWS, Canvas, MachineFacts, stack_key
+from lualens_kernel.views.parts import key_of, prose
+from lualens_kernel.views.registry import VIEWS, Request
+from lualens_kernel.views.structure.forest import placing
+from lualens_kernel.views.structure.shapes import Shapes, field_of
+from lualens_kernel.views.structure.tables import Home, TableCard
+
+CARDS: Final = 40
+_MOST_VALUES: Final = 30
+_MOST_ARROWS_TO_A_CLASS: Final = 4
+_MOST_CHAINS: Final = 3
+_LONGEST_GIVEN_STRING: Final = 100
+_VALUES: Final = "values"
+
+
+class Facts(MachineFacts, frozen=True):
+    structure: Structure = Structure()
+    expressions: tuple[str, ...] = ()  # one for each value, if that can be told
+    value_count: int = 0
+    cards: int = CARDS
+    depth: int = 0
+
+
+def look(observer: Observer, request: Request) -> Facts:
+    """Draw values as a data structure: arrays, lists, trees, grids, objects and their classes.
+
+    An id such as #12 stands for that object. Nothing is left out below 40 cards; `cards=N` moves
+    that limit, and `depth=N` draws only N levels.
+    """
+    cards = request.options.get("cards", CARDS)
+    depth = request.options.get("depth", VIEWS["draw"].options["depth"])
+    values, expressions = request.values, tuple(_split(request.expressions))
+    seen, structure = observe_structure(observer, values[:_MOST_VALUES], cards, depth)
+    expressions = expressions[:_MOST_VALUES] if len(expressions) == len(values) else ()
+    return Facts(seen, False, structure, expressions, len(values), cards, depth)
+
+
+def _split(expressions: str) -> Iterator[str]:
+    start = nesting = 0
+    for piece in scan(expressions):
+        text = expressions[piece.start : piece.end]
+        nesting += (text in ("(", "[", "{")) - (text in (")", "]", "}"))
+        if text == "," and not nesting:
+            yield shorten(expressions[start : piece.start].strip())
+            start = piece.end
+    if expressions:
+        yield shorten(expressions[start:].strip())
+
+
+def draw(facts: Facts) -> Diagram:
+    """A tree that is too wide is drawn on its side."""
+    upright = _Picture(facts, in_rows=False).diagram()
+    if (width := placement.width_of(upright)) <= measure.WIDEST:
+        return upright
+    sideways = _Picture(facts, in_rows=True).diagram()
+    return sideways if placement.width_of(sideways) < width else upright
+
+
+class _Picture(Canvas):
+    def __init__(self, facts: Facts, in_rows: bool) -> None:
+        super().__init__(facts.seen)
+        self.facts, self.structure, self.in_rows = facts, facts.structure, in_rows
+        self.tables: dict[int, Holder] = {one.id: one for one in self.structure.library}
+        self.tables |= {key: one for key, one in self.things.items() if one.kind is Kind.TABLE}
+        self.given = [value.id for value in self.snapshot.focus]
+        self.grid_rows = {
+            link.value.id
+            for grid in self.structure.grids
+            for link in self.tables[grid].links
+            if link.key and link.key.text.removeprefix("-").isdecimal()
+        }
+        variables = [key for key, name in self.snapshot.names.items() if name.is_variable]
+        carded = {key: one for key, one in self.tables.items() if key not in self.grid_rows}
+        self.shapes = Shapes(carded, {*self.given, *variables, *self.structure.grids})
+        self.homes: dict[str, Home] = {}
+        self.notes: list[str] = []
+
+    def diagram(self) -> Diagram:
+        self.add_values()
+        for holder in (*self.structure.library, *self.things.values()):
+            if holder.id not in self.grid_rows and holder.id not in self.shapes.branch_lists:
+                self.add_object(holder)
+        self.notes += self.lookups()
+        branching = {self.homes[key_of(one)].card for one in self.shapes.branch_lists}
+        arrows = self.thinned([self.settled(one) for one in self._arrows])
+        branching |= {one.target for one in arrows if one.source in branching and not one.label}
+        arrows = placing(
+            [key for key in self.cards if key != _VALUES],
+            arrows,
+            [key_of(one) for one in self.given],
+            branching | set(map(key_of, self.shapes.forward)),
+        )
+        return Diagram(
+            "draw",
+            shorten(", ".join(self.facts.expressions), 60) or message("Values"),
+            self.summary(),
+            tuple(self.cards.values()),
+            arrows,
+            notes=(*map(Span, self.notes), *(Span(one, "faint") for one in self.omissions())),
+            is_placed=True,
+        )
+
+    # Cards
+
+    def new_mark(self, thing: Thing) -> str:
+        """Where everything is new, that tells nothing."""
+        return "" if all(map(self.is_new, self.things.values())) else super().new_mark(thing)
+
+    def heading(self, thing: Thing) -> Card:
+        """The arrows spell out a path, so only a variable's name is given."""
+        card, name = super().heading(thing), self.snapshot.names.get(thing.id)
+        is_named = name and (name.is_variable or name.relation is Relation.TYPE_METATABLE)
+        if thing.id in self.given and self.facts.expressions and not card.title:
+            typed = self.facts.expressions[self.given.index(thing.id)]
+            return card._replace(title=typed if typed.isidentifier() else "")
+        return card if is_named or thing.id in self.given else card._replace(title="")
+
+    def add_values(self) -> None:
+        """They get a card where some have none of their own, or two are the same object."""
+        focus, typed = self.snapshot.focus, self.facts.expressions
+        drawn = {one for one in self.given if one in self.things or one in self.tables}
+        if len(drawn) == self.facts.value_count:
+            return
+        rows = []
+        for place, value in enumerate(focus):
+            text = self.words.value(value)
+            text = text if value.kind else scalar_text(value, _LONGEST_GIVEN_STRING)
+            self.connect(Arrow(_VALUES, key_of(value.id), source_row=place, puts="right"))
+            if typed and typed[place] != text:
+                text = f"{typed[place]} = {text}"
+            rows.append(Row(text, "" if typed or len(focus) == 1 else str(place + 1)))
+        if rest := self.facts.value_count - len(focus):
+            rows.append(parts.rest_row(plural("{count} more value", "{count} more values", rest)))
+        self.add(Card(_VALUES, "plain", "", message("values"), tuple(rows)))
+
+    def add_object(self, holder: Holder) -> None:
+        if not isinstance(holder, Thing):
+            name = self.words.name(holder.id)
+            self.add_cells(holder, Card(key_of(holder.id), "table", name, message("built in")))
+        elif holder.kind is Kind.TABLE:
+            self.add_cells(holder, self.heading(holder))
+        elif holder.kind is Kind.CLOSURE:
+            links = [link for link in holder.links if link.value.family]
+            self.add_closure(holder, links[:MOST_UPVALUE_ROWS])
+        elif holder.kind is Kind.UPVALUE:
+            self.add_upvalue(replace(holder, slot=None))
+        elif holder.kind is Kind.COROUTINE:
+            stack = next(one for one in self.snapshot.stacks if one.id == holder.id)
+            self.homes[key_of(holder.id)] = Home(stack_key(stack))
+            self.add_stack(stack)
+        else:
+            self.add_opaque(holder)
+
+    def add_cells(self, table: Holder, heading: Card) -> None:
+        builder = TableCard(self, self.shapes, table, self.in_rows, self.homes)
+        self.add(builder.build(heading, table.id in self.structure.grids))
+        self._arrows |= dict.fromkeys(builder.arrows)
+
+    def add_opaque(self, thing: Thing) -> None:
+        """A userdata, a file, or a function of the library that holds something."""
+        status = (
+            thing.status if thing.kind is Kind.NATIVE else thing.status and message(thing.status)
+        )
+        rows = [prose(status)] if status else []
+        for link in thing.links:
+            self._connect_table(key_of(thing.id), len(rows), link.value)
+            is_metatable = link.via is Via.METATABLE
+            rows.append(
+                self.field_row(thing.id, link)
+                if is_metatable
+                else Row(self.words.value(link.value))
+            )
+        self.add(self.heading(thing)._replace(rows=tuple(rows)))
+
+    def _connect_table(self, key: str, row: int, value: Shown) -> None:
+        if self.thing_of(value):
+            self.connect(Arrow(key, key_of(value.id), source_row=row))
+
+    def _slot_row(self, stack: Stack, place: int, slot: Slot) -> Row:
+        self._connect_table(stack_key(stack), place, slot.value or NIL)
+        return super()._slot_row(stack, place, replace(slot, upvalue=None))
+
+    def connect(self, arrow: Arrow) -> None:
+        super().connect(arrow._replace(puts="right" * (arrow.target_row is None)))
+
+    # Arrows
+
+    def settled(self, arrow: Arrow) -> Arrow:
+        """An object that is drawn inside another's card is pointed at there."""
+        if home := self.homes.get(arrow.target):
+            puts = arrow.puts if home.row is None else ""
+            return arrow._replace(target=home.card, target_row=home.row, puts=puts)
+        return arrow
+
+    def thinned(self, arrows: list[Arrow]) -> tuple[Arrow, ...]:
+        """Arrows from every node of a structure to their class would hide the structure."""
+        arrows = [one for one in arrows if one.target in self.cards]
+        for card in self.cards.values():
+            inward = [one for one in arrows if one.target == card.key and one.label]
+            if len(inward) > _MOST_ARROWS_TO_A_CLASS:
+                arrows = [one for one in arrows if one not in inward[1:]]
+                self.notes.append(
+                    message(
+                        "{count:,} rows lead to {table} as a metatable or an __index; "
+                        "only the first has an arrow.",
+                        count=len(inward),
+                        table=f"{card.title} ({card.detail})" if card.title else card.detail,
+                    )
+                )
+        return tuple(arrows)
+
+    # The caption
+
+    def summary(self) -> str:
+        kinds = Counter(thing.family.kind for thing in self.things.values())
+        kinds[Kind.TABLE] += len(self.structure.library)
+        values = plural("{count} value", "{count} values", self.facts.value_count)
+        return (
+            parts.commas(*(parts.counted(one, kinds[one]) for one in Kind if kinds[one])) or values
+        )
+
+    def lookups(self) -> Iterator[str]:
+        """The `__index` chains of the tables that are no part of another's."""
+        chains = {key: list(self.chain(table)) for key, table in self.tables.items()}
+        inner = {step.id for chain in chains.values() for step in chain}
+        owners: dict[tuple[Shown, ...], list[str]] = {}
+        for key, chain in chains.items():
+            if chain and (key not in inner or key in self.given) and key in self.things:
+                value = Shown("", Kind.TABLE, key, self.things[key].family)
+                owners.setdefault(tuple(chain), []).append(self.words.named(value))
+        for steps, names in list(owners.items())[:_MOST_CHAINS]:
+            yield message(
+                "A key that is not in {tables} goes by __index to {chain}.",
+                tables=listed(names, 2),
+                chain=" → ".join(map(self.words.named, steps)) + " → …" * self.goes_on(steps[-1]),
+            )
+
+    def handler(self, table: Holder) -> Shown | None:
+        """Its metatable's `__index`: nil if it has none, and None if the picture cannot tell."""
+        meta = next((one.value for one in table.links if one.via is Via.METATABLE), NIL)
+        if meta.id not in self.tables:
+            return NIL if meta == NIL else None
+        links, count = self.tables[meta.id].links, self.tables[meta.id].link_count
+        absent = NIL if len(links) >= count else None
+        return next((one.value for one in links if field_of(one) == "__index"), absent)
+
+    def chain(self, table: Holder) -> Iterator[Shown]:
+        seen = set()
+        while (step := self.handler(table)) and step != NIL and step.id not in seen:
+            seen.add(step.id)
+            yield step
+            if step.id not in self.tables:
+                return
+            table = self.tables[step.id]
+
+    def goes_on(self, last: Shown) -> bool:
+        if last.id in self.tables:
+            return self.handler(self.tables[last.id]) != NIL
+        return last.kind is Kind.TABLE and last.family is not None
+
+    def omissions(self) -> Iterator[str]:
+        structure, facts = self.structure, self.facts
+        counts = (parts.counted(*entry) for entry in structure.left_out)
+        if (what := parts.commas(*counts)) and structure.is_counted:
+            yield message("Not drawn: {what}.", what=what)
+        elif what:
+            yield message("Not drawn: at least {what}.", what=what)
+        if structure.is_deep:
+            yield message("depth={depth} goes a level further.", depth=facts.depth + 1)
+        if structure.is_full and facts.cards < (most := VIEWS["draw"].options["cards"]):
+            yield message(
+                "cards={cards} draws more.", cards=min(2 * max(facts.cards, CARDS // 2), most)
+            )
+        if what:
+            yield message("%draw #ID goes on from any object.")
+        if structure.methods:
+            note = message(
+                "Methods have no cards: %draw #{id} draws one with its upvalues.",
+                id=structure.methods[0],
+            )
+            yield note
