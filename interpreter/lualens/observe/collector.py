@@ -25,7 +25,9 @@ def describe_collector(reader: Reader, journal: Journal) -> CollectorState:
 
     def listed(objects: Iterable[Collectable]) -> Queue:
         seen = [one for one in objects if is_users(vm, one) or one in (vm.main_thread, vm.globals)]
-        return Queue(tuple(map(reader.named, seen[:LISTED])), len(seen))
+        return Queue(
+            tuple(map(reader.named, seen[: LISTED * (1 + reader.has_internals)])), len(seen)
+        )
 
     for entry in journal.entries:
         for value in (entry.subject, *entry.details):

@@ -127,12 +127,30 @@ class Holder(Fact, frozen=True):
     link_count: int
 
 
+class Descriptor(Fact, frozen=True):
+    """Where a new closure finds one upvalue, as `luac -l -l` lists it."""
+
+    name: str
+    in_stack: bool  # or else among the upvalues of the function that makes it
+    index: int  # from 0
+
+
+class TableParts(Fact, frozen=True):
+    array_capacity: int
+    array_used: int
+    hash_capacity: int
+    hash_used: int
+    removed: int = 0  # keys that take a node until the next rehash
+    has_zero: bool = False  # key 0 has a place of its own, before the array part
+
+
 class Source(Fact, frozen=True):
     """A prototype."""
 
     site: Place
     text: str  # the start of it, on one line
     number: int = 1  # among those in the snapshot that start on one line
+    descriptors: tuple[Descriptor, ...] = ()  # with internals
 
 
 class Age(StrEnum):
@@ -172,6 +190,9 @@ class Thing(Holder, frozen=True):
     slot: int | None = None  # while it is open, if its thread's stack was read
     holders: tuple[int, ...] = ()  # the first of the reachable closures that have it
     holder_count: int = 0
+    # With internals:
+    register: int | None = None  # that an open upvalue points at
+    parts: TableParts | None = None
 
     def entry_ids(self) -> set[int | None]:
         """Of the objects among a table's keys and values."""
@@ -187,6 +208,10 @@ class Role(StrEnum):
     STATE = "state"
     CONTROL = "control"
     CLOSING_VALUE = "closing value"
+    # With internals, a numeric loop's state is these two and its control:
+    LIMIT = "limit"
+    STEP = "step"
+    FREE = "free"  # no variable of the notebook has it now
 
 
 class Slot(Fact, frozen=True):
@@ -197,6 +222,7 @@ class Slot(Fact, frozen=True):
     upvalue: int | None = None  # the open one that points here
     must_close: bool = False
     birth: int = 0  # in a trace, tells apart the variables that have had this slot
+    register: int | None = None  # with internals
 
 
 class Call(Fact, frozen=True):
@@ -209,6 +235,17 @@ class Call(Fact, frozen=True):
     varargs: tuple[Shown, ...] = ()
     vararg_count: int = 0
     skipped: int = 0  # frames left out just before this one
+    # With internals:
+    base: int | None = None  # the slot of its register 0
+    register_count: int = 0
+    free_count: int = 0  # the last of them
+
+
+class Queue(Fact, frozen=True):
+    """One of the machine's lists."""
+
+    first: tuple[Shown, ...] = ()
+    count: int = 0
 
 
 class Stack(Fact, frozen=True):
@@ -218,6 +255,7 @@ class Stack(Fact, frozen=True):
     open_count: int
     calls: tuple[Call, ...] = ()  # outermost first
     is_reachable: bool = True
+    to_close: Queue | None = None  # with internals; the next to be closed first
 
 
 class Root(StrEnum):
@@ -245,13 +283,6 @@ class Entry(Fact, frozen=True):
     deed: Deed
     subject: Shown
     details: tuple[Shown, ...] = ()
-
-
-class Queue(Fact, frozen=True):
-    """One of the collector's lists."""
-
-    first: tuple[Shown, ...] = ()
-    count: int = 0
 
 
 class CollectorState(Fact, frozen=True):
@@ -289,6 +320,7 @@ class Snapshot(Fact, frozen=True):
     is_complete: bool = True  # no object that it is about is left out
     is_counted: bool = True  # the whole heap was walked, so garbage and holders are known
     newest_birth: int = 0
+    has_internals: bool = False
 
 
 class LinkChange(Fact, frozen=True):

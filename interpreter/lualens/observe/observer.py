@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from itertools import islice
 from typing import Final
 
@@ -49,9 +50,17 @@ class Observer:
         self._on_snapshot = on_snapshot
         self._touched = since.touched() if since else []
         self._plain: Observation | None = None
+        self._has_internals = False
+
+    def with_internals(self) -> "Observer":
+        """One whose snapshots also have the implementation's own fields."""
+        twin = copy(self)
+        twin._has_internals, twin._plain = True, None
+        return twin
 
     def reader(self, reach: Reachability, detail: Detail) -> Reader:
-        return Reader(self.vm, reach, detail, self.since.names if self.since else {})
+        names = self.since.names if self.since else {}
+        return Reader(self.vm, reach, detail, names, self._has_internals)
 
     @without_python_collector()
     def observe(
@@ -137,6 +146,7 @@ class Observer:
         return unlisted
 
     def with_changes(self, reader: Reader, now: Snapshot, unlisted: int) -> Observation:
+        now = replace(now, has_internals=reader.has_internals)
         if self.since is None:
             return Observation(now, Changes(now.newest_id))
         changes = diff(self.since.snapshot(reader, now, self._touched), now)

@@ -11,6 +11,7 @@ from lualens.compiler.bytecode import Prototype
 from lualens.gc.heap import State
 from lualens.gc.marking import weakness
 from lualens.gc.references import Holding, Reference, Strength, Via
+from lualens.observe import internals
 from lualens.observe.model import (
     COLORS,
     Age,
@@ -76,11 +77,17 @@ class Reader:
     """Describes the parts of one snapshot, and gathers the names that they need."""
 
     def __init__(
-        self, vm: State, reach: Reachability, detail: Detail, former: Mapping[int, Name]
+        self,
+        vm: State,
+        reach: Reachability,
+        detail: Detail,
+        former: Mapping[int, Name],
+        has_internals: bool = False,
     ) -> None:
         self.vm = vm
         self.reach = reach
         self.detail = detail
+        self.has_internals = has_internals
         self.chosen: dict[Value, None] = {}  # the objects to describe
         self.keys: dict[Value, list[Value]] = {}  # of large tables: the fields not to miss
         self.bases: dict[int, int] = {}  # the first slot of each frame read, by its list's id
@@ -143,13 +150,19 @@ class Reader:
             None if base is None else base + one.position,
             tuple(closure.id for closure in sharers[:_MOST_HOLDERS]),
             len(sharers),
+            register=one.position
+            if self.has_internals and is_upvalue and not one.closed_by
+            else None,
+            parts=internals.parts_of(one) if self.has_internals and type(one) is Table else None,
         )
 
     def _source(self, prototype: Prototype) -> Source:
         if prototype not in self._sources:
             site = place_of(prototype.chunk_name, prototype.line_defined)
             self._sites[site] += 1
-            self._sources[prototype] = Source(site, _excerpt(prototype), self._sites[site])
+            descriptors = internals.descriptors_of(prototype) if self.has_internals else ()
+            number = self._sites[site]
+            self._sources[prototype] = Source(site, _excerpt(prototype), number, descriptors)
         return self._sources[prototype]
 
     @cached_property

@@ -11,7 +11,7 @@ from typing import Final, NamedTuple
 from lualens.compiler.bytecode import LocalVariable, Op, Prototype
 from lualens.compiler.instructions import TESTS
 from lualens.compiler.loops import LOOP_STATE
-from lualens.observe.model import Call, Role, Slot, Stack
+from lualens.observe.model import Call, Queue, Role, Slot, Stack
 from lualens.observe.names import upvalue_name
 from lualens.observe.reachability import is_users
 from lualens.observe.reading import Reader
@@ -24,6 +24,7 @@ from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
 
 _MOST_VARARGS: Final = 3
+_MOST_TO_CLOSE: Final = 8
 _STARTS_LOOP: Final = (Op.FORPREP, Op.TFORPREP)
 # After these, the variables whose scope ends at the next instruction are gone, or never were.
 _LEAVES_SCOPE: Final = TESTS | {Op.JMP, Op.CLOSE, Op.FORLOOP, Op.TFORCALL, *_STARTS_LOOP}
@@ -113,9 +114,12 @@ def read_calls(reader: Reader, thread: Thread, run: Run | None = None) -> list[L
                     registers[number] = Register(name, vm.notebook.slots[number], is_idle=is_idle)
         if frame is not None and frame.prototype is not None:
             registers |= _registers(reader, thread, frame, frame.prototype, history.previous_pc)
+        if reader.has_internals and (frame is None or _is_cell(frame)):
+            for number in range(vm.notebook.top):
+                registers.setdefault(number, Register("(free)", None, Role.FREE, is_idle=bool(run)))
         for number, upvalue in upvalues.items():
             # A variable is captured just before its scope starts, and closed just after it ends.
-            if number not in registers or registers[number].role is Role.TEMPORARY:
+            if number not in registers or registers[number].role in (Role.TEMPORARY, Role.FREE):
                 registers[number] = Register(upvalue_name(upvalue), upvalue.value)
         in_order = dict(sorted(registers.items()))
         calls.append(LiveCall(frame, base, in_order, upvalues, history.births, skipped))
@@ -129,6 +133,7 @@ def describe_stack(reader: Reader, thread: Thread, calls: list[LiveCall]) -> Sta
     if reader.detail.open_list:
         for upvalue in listed:
             reader.named(upvalue)
+    to_close = thread.to_close[: -_MOST_TO_CLOSE - 1 : -1] if reader.has_internals else None
     return Stack(
         thread.id,
         thread.status,
@@ -136,6 +141,7 @@ def describe_stack(reader: Reader, thread: Thread, calls: list[LiveCall]) -> Sta
         len(thread.open_upvalues),
         tuple(_describe(reader, call) for call in calls),
         not reader.reach.is_garbage(thread),
+        None if to_close is None else Queue((*map(reader.named, to_close),), len(thread.to_close)),
     )
 
 
@@ -156,9 +162,12 @@ def _describe(reader: Reader, call: LiveCall) -> Call:
                 upvalues[number].id if number in upvalues else None,
                 must_close,
                 0 if role is Role.TEMPORARY else call.births.get(number, 0),
+                number if reader.has_internals else None,
             )
         )
     prototype = frame and frame.prototype
+    in_use = max(registers, default=-1) + 1
+    size = max(prototype.register_count if prototype else 0, in_use)
     return Call(
         call.function and reader.named(call.function),
         place_of(prototype.chunk_name, frame.line) if frame and prototype else None,
@@ -167,6 +176,7 @@ def _describe(reader: Reader, call: LiveCall) -> Call:
         tuple(map(reader.shown, call.varargs[:_MOST_VARARGS])),
         len(call.varargs),
         call.skipped,
+        *((call.base, size, size - in_use) if reader.has_internals else ()),
     )
 
 
@@ -183,37 +193,39 @@ def _registers(
     is_paused = isinstance(frame, SteppedFrame) and frame.activation.is_paused
     # The last statement of a block takes its variables out of scope, but one wants to see its work.
     lingers = is_paused and previous_pc >= 0 and code[previous_pc].op not in _LEAVES_SCOPE
-    found = {}
-    if isinstance(frame, SteppedFrame):  # a translation need not keep its temporaries in registers
+    found, is_every = {}, reader.has_internals
+    if is_every or isinstance(frame, SteppedFrame):
         for number in range(first, _top_of_temporaries(prototype, pc, is_paused)):
-            if is_users(reader.vm, values[number]):
+            if is_every or is_users(reader.vm, values[number]):
                 found[number] = Register("(temporary)", values[number], Role.TEMPORARY)
     for local in prototype.locals:
         number, start = local.register, local.start_pc
         # A cell also lists the earlier cells' locals that it uses, as if from before its start.
-        is_own = (start or prototype.cell is None) and "(vararg" not in local.name
+        is_own = (start or prototype.cell is None) and (is_every or "(vararg" not in local.name)
         if is_own and start <= pc < local.end_pc + lingers:
-            role = _role(prototype, local, pc)
+            role = _role(prototype, local, pc, is_every)
             is_marked = any(one.op is Op.TBC and one.a == number for one in code[start:pc][:2])
             may_close = is_marked or role is Role.CLOSING_VALUE
             must_close = may_close and any(one is values[number] for one in thread.to_close)
-            if role is not Role.TEMPORARY or is_users(reader.vm, values[number]):
+            if is_every or role is not Role.TEMPORARY or is_users(reader.vm, values[number]):
                 found[number] = Register(local.name, values[number], role, must_close)
             if pc == local.end_pc and role is Role.LOCAL and is_users(reader.vm, values[number]):
                 reader.namer.leaving[values[number]] = local.name
     return found
 
 
-def _role(prototype: Prototype, local: LocalVariable, pc: int) -> Role:
+def _role(prototype: Prototype, local: LocalVariable, pc: int, has_internals: bool) -> Role:
     """The instruction at which a variable comes into scope says what it is for."""
     if local.name != LOOP_STATE:
         follows_start = local.start_pc and prototype.code[local.start_pc - 1].op in _STARTS_LOOP
         return Role.LOOP_VARIABLE if follows_start else Role.LOCAL
     preparation = prototype.code[local.start_pc]
-    if preparation.op is Op.FORPREP:
+    if preparation.op is Op.FORPREP and not has_internals:
         return Role.NUMERIC_LOOP
-    if pc == local.start_pc:  # its four values are not in their places yet
+    if pc == local.start_pc:  # its values are not in their places yet
         return Role.TEMPORARY
+    if preparation.op is Op.FORPREP:
+        return (Role.LIMIT, Role.STEP, Role.CONTROL)[local.register - preparation.a]
     control = [Role.CONTROL] * prototype.dialect.language.loop_variable_is_copy
     return [Role.ITERATOR, Role.STATE, *control, Role.CLOSING_VALUE][local.register - preparation.a]
 

@@ -133,7 +133,8 @@ class _Walk:
             return
         references, total = reader.references(holder)
         self.is_full |= total > len(references)
-        if level < self._depth and self._is_grid(holder, references):
+        # A grid's rows have no room for their internals.
+        if level < self._depth and not reader.has_internals and self._is_grid(holder, references):
             self._add_grid(holder, references, level)
             return
         held = dict.fromkeys(self._held(holder, references))

@@ -76,10 +76,10 @@ def _prepare_collector(session: Session, arguments: str) -> Callable[[], None]:
     from lualens.gc import stepping
     from lualens_kernel.session import collector_steps
 
-    count = "1"
-    match arguments.split():
+    count, request = "1", read_request("gc", arguments)
+    match request.expressions.split():
         case []:
-            return _prepare_view("gc", session, "")
+            return _prepare_view("gc", session, arguments)
         case ["phase"]:
             move = stepping.finish_phase
         case ["collect"]:
@@ -90,7 +90,7 @@ def _prepare_collector(session: Session, arguments: str) -> Callable[[], None]:
             raise UsageError("%gc takes nothing, or one of: step, step N, phase, collect")
     if not (count.isdecimal() and len(count) < 10 and 1 <= int(count) <= MOST_STEPS):
         raise UsageError(f"the number of steps must be from 1 to {MOST_STEPS:,}, not {count[:20]}")
-    return lambda: collector_steps.advance(session.pictures, move, int(count))
+    return lambda: collector_steps.advance(session.pictures, move, int(count), request)
 
 
 def define_view(name: str) -> None:
@@ -100,7 +100,7 @@ def define_view(name: str) -> None:
 
 for _name in VIEWS:
     define_view(_name)
-_define("gc", "[step [N] | phase | collect]", _prepare_collector)
+_define("gc", "[internals:] [step [N] | phase | collect]", _prepare_collector)
 
 
 @line_magic("diagrams", usage="%diagrams [auto | off | VIEW...]")

@@ -12,11 +12,14 @@ from lualens.scalars import Value
 from lualens_kernel.session.pictures import Pictures
 from lualens_kernel.views.collector import Facts
 from lualens_kernel.views.narration import StepTaken
+from lualens_kernel.views.registry import Request
 
 _REMEMBERED: Final = 5  # steps, and objects found by each
 
 
-def advance(pictures: Pictures, move: Callable[[State], Step], count: int) -> None:
+def advance(
+    pictures: Pictures, move: Callable[[State], Step], count: int, request: Request
+) -> None:
     watch, vm = pictures.watch, pictures.watch.vm
     watch.machine_may_change()
     watch.forget_untold()
@@ -32,7 +35,9 @@ def advance(pictures: Pictures, move: Callable[[State], Step], count: int) -> No
         )
         notable.appendleft([*filter(None, [subject]), *users[:_REMEMBERED]])
     pictures.is_stepping = True
-    seen = watch.observer("gc").observe(notable=[one for some in notable for one in some])
+    seen = pictures.observer("gc", request).observe(
+        notable=[one for some in notable for one in some]
+    )
     pictures.draw("gc", Facts(seen, steps=tuple(steps), step_count=count))
 
 

@@ -20,9 +20,10 @@ from lualens_kernel.render.errors import DrawingError
 from lualens_kernel.session.automatic import News
 from lualens_kernel.session.output import Output
 from lualens_kernel.session.watch import Watch
-from lualens_kernel.views.registry import VIEWS, Request, Takes
+from lualens_kernel.views.registry import INTERNALS, VIEWS, Request, Takes
 
 if TYPE_CHECKING:
+    from lualens.observe.observer import Observer
     from lualens_kernel.views.picture import Picture
 
 LARGEST_AUTOMATIC_HEAP: Final = 100_000  # objects
@@ -84,7 +85,11 @@ class Pictures:
     def look(self, view: str, request: Request) -> object:
         """The facts for a view of the machine as it is now."""
         _check_values(view, request.values)
-        return VIEWS[view].module.look(self.watch.observer(view), request)
+        return VIEWS[view].module.look(self.observer(view, request), request)
+
+    def observer(self, view: str, request: Request) -> Observer:
+        observer = self.watch.observer(view)
+        return observer.with_internals() if INTERNALS in request.flags else observer
 
     def draw(self, view: str, facts: object) -> None:
         from lualens_kernel.views.picture import Picture

@@ -27,7 +27,7 @@ from lualens.observe.model import (
 )
 from lualens.observe.wording import SHORT_STRING, Wording, identity, scalar_text
 from lualens_kernel.render.cards import Arrow, Card, Row
-from lualens_kernel.views import parts
+from lualens_kernel.views import internals, parts
 from lualens_kernel.views.parts import key_of, prose, rest_row
 
 MOST_UPVALUE_ROWS: Final = 10
@@ -38,6 +38,9 @@ _HIDDEN_SLOTS: Final = {
     Role.STATE: template("(state)"),
     Role.CONTROL: template("(control)"),
     Role.CLOSING_VALUE: template("(closing value)"),
+    Role.LIMIT: template("(limit)"),
+    Role.STEP: template("(step)"),
+    Role.FREE: template("(free)"),
 }
 
 
@@ -66,6 +69,8 @@ class Canvas:
         self.cards: dict[str, Card] = {}
         self._arrows: dict[Arrow, None] = {}
         self._is_compact = is_compact
+        inside = self.things.values() if self.snapshot.has_internals else ()
+        self._with_internals = {key_of(thing.id): thing for thing in inside}
         self._old = {
             (holder, link_key(change.link)): change.old
             for holder, changes in seen.changes.links.items()
@@ -74,7 +79,14 @@ class Canvas:
         self._old_slots = {(one.thread, one.slot.number): one.old for one in seen.changes.slots}
 
     def add(self, card: Card) -> None:
+        """With `internals:`, their rows go last, unless the card has them already."""
+        if (rows := self.internal_rows(card.key)) and rows[0] not in card.rows:
+            card = card._replace(rows=card.rows + rows)
         self.cards[card.key] = card
+
+    def internal_rows(self, key: str) -> tuple[Row, ...]:
+        thing = self._with_internals.get(key)
+        return internals.rows_of(thing, self.words) if thing else ()
 
     def connect(self, arrow: Arrow) -> None:
         self._arrows[arrow] = None
@@ -175,7 +187,14 @@ class Canvas:
 
     def add_upvalue(self, upvalue: Thing, *more: Row) -> None:
         card, link = self.heading(upvalue), upvalue.links[0]
-        if upvalue.slot is not None:
+        if self.snapshot.has_internals and (upvalue.closed_by or upvalue.slot is not None):
+            pointer, cell = self.internal_rows(card.key)
+            rows = [
+                pointer,
+                cell._replace(mark=self.link_mark(upvalue.id, link) * bool(upvalue.closed_by)),
+            ]
+            self._connect_table(card.key, 1, link.value if upvalue.closed_by else NIL)
+        elif upvalue.slot is not None:
             rows = [prose(message("points at slot {slot}", slot=upvalue.slot))]
         else:
             value = self.words.value(link.value)
@@ -217,7 +236,7 @@ class Canvas:
             if skipped and not is_excerpt:
                 rows.append(rest_row(plural("{count} more call", "{count} more calls", skipped)))
             skipped = 0
-            if not is_excerpt or len(stack.calls) > 1 or stack.id > 0:
+            if not is_excerpt or len(stack.calls) > 1 or stack.id > 0 or call.base is not None:
                 rows += self._call_rows(call, top_mark * (call is stack.calls[-1]))
             if call.hidden_slots and not is_excerpt:
                 rows.append(_other_slots(call.hidden_slots))
@@ -228,6 +247,10 @@ class Canvas:
                     rows += [self._slot_row(stack, *entry) for entry in enumerate(run, len(rows))]
                 elif not is_excerpt:
                     rows.append(_other_slots(len(run)))
+            if not is_excerpt:
+                rows += internals.free_registers(call)
+        if not is_excerpt:
+            rows += internals.to_close_rows(stack, self.words)
         state = parts.commas(
             message(stack.status), message("unreachable") * (not stack.is_reachable)
         )
@@ -241,7 +264,8 @@ class Canvas:
     def _call_rows(self, call: Call, mark: str) -> Iterator[Row]:
         name = self.words.named(call.function) if call.function else self.words.function(call)
         idle = message("library") if call.function else message("top level")
-        yield Row(name, "", str(call.place or idle), mark, "plain", "heading")
+        base = "" if call.base is None else message("base {slot}", slot=call.base)
+        yield Row(name, "", parts.commas(str(call.place or idle), base), mark, "plain", "heading")
         if call.varargs:
             yield Row(
                 f"... = {listed(list(map(self.words.value, call.varargs)), 3, call.vararg_count)}"
@@ -258,8 +282,11 @@ class Canvas:
             self._connect_table(stack_key(stack), place, slot.value)
             if upvalue := self.things.get(slot.upvalue):
                 mark = mark or self.link_mark(upvalue.id, upvalue.links[0])
+        text = (
+            name if slot.role is Role.FREE else f"{name} = {self.value_text(slot.value, slot.name)}"
+        )
         return Row(
-            f"{name} = {self.value_text(slot.value, slot.name)}",
+            text if slot.register is None else f"R{slot.register} {text}",
             str(slot.number),
             message("to be closed") * slot.must_close,
             mark,

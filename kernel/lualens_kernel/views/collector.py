@@ -17,7 +17,7 @@ from lualens.observe.wording import identity, joined
 from lualens_kernel.render import measure
 from lualens_kernel.render.cards import Arrow, Bar, Card, Diagram, Region, Row, Span
 from lualens_kernel.render.theme import size_text
-from lualens_kernel.views import census, narration, parts
+from lualens_kernel.views import census, internals, narration, parts
 from lualens_kernel.views.canvas import Canvas, MachineFacts
 from lualens_kernel.views.folding import Folding
 from lualens_kernel.views.parts import commas, key_of, prose, rest_row
@@ -108,7 +108,7 @@ class _Heap(Canvas):
             tuple(notes),
             tuple(Span(message(phase), bold=phase == state.phase) for phase in _PHASES),
             (*bars, Bar(state.bytes, state.bytes)) if bars else (),
-            census.panels(self.snapshot),
+            (*census.panels(self.snapshot), *internals.finalizer_lists(self.snapshot, self.words)),
             is_narrow=True,
         )
 

@@ -15,6 +15,7 @@ from lualens_kernel.views.registry import Request
 _MOST_THREADS: Final = 4
 _MOST_ENTRIES: Final = 16  # over all lists
 _MOST_SLOTS: Final = 14  # of one stack, besides those that entries point at
+_MOST_REGISTERS: Final = 255
 _MOST_CALLS: Final = 7
 _MOST_CLOSED: Final = 4
 
@@ -98,7 +99,8 @@ class _Lists(Canvas):
                 self.add(Card(chain[-1], "open", "", text, is_folded=True))
         for key, following in pairwise(chain):
             self.connect(Arrow(key, following, "next"))
-        self.add_pointed_at(stack, shown, _MOST_SLOTS // (1 + only_news))
+        slots = _MOST_REGISTERS if self.snapshot.has_internals else _MOST_SLOTS
+        self.add_pointed_at(stack, shown, slots // (1 + only_news))
         if not shown:
             self.connect(Arrow(chain[0], stack_key(stack), "beside"))
 

@@ -15,6 +15,7 @@ from typing import Final, NamedTuple
 from lualens.scalars import Value
 from lualens_kernel.errors import UsageError
 
+INTERNALS: Final = "internals"
 # No list of expressions starts or ends like this.
 _OPTION: Final = r"(?P<name>[a-z]+)\s*=\s*(?P<number>[\w.+-]*)"
 
@@ -53,10 +54,10 @@ class View(NamedTuple):
 
 
 VIEWS: Final = {
-    "upvalues": View("upvalues", Takes.ANY, ("env",)),
-    "open": View("open_list", Takes.NOTHING),
-    "gc": View("collector", Takes.NOTHING),
-    "draw": View("structure.view", Takes.VALUES, (), {"depth": 1_000_000, "cards": 200}),
+    "upvalues": View("upvalues", Takes.ANY, ("env", INTERNALS)),
+    "open": View("open_list", Takes.NOTHING, (INTERNALS,)),
+    "gc": View("collector", Takes.NOTHING, (INTERNALS,)),
+    "draw": View("structure.view", Takes.VALUES, (INTERNALS,), {"depth": 1_000_000, "cards": 200}),
     "why": View("why", Takes.ONE),
     "trace": View("trace.view"),
     "bytecode": View("bytecode"),

@@ -73,6 +73,8 @@ class TableCard:
         metatables = [one for one in table.links if one.via is Via.METATABLE and one.value != NIL]
         if (rest := table.link_count - drawn - len(metatables)) > 0:
             self._rows.append(rest_row(parts.more_entries(rest)))
+        if not table.link_count:
+            self._rows.append(prose(message("empty")))
         self._add_field_rows(metatables)
         if shapes.is_list(table.id):
             self._add_node_rows(backward, by_field, "")
@@ -83,10 +85,11 @@ class TableCard:
             self._add_node_rows(forward, by_field, "right")
         elif is_tree:
             last = [self._entry(table, by_field.get(field), field) for field in forward]
+        self._rows += self._canvas.internal_rows(self._key)
         for branch in branches:
             last = self._add_branch_list(branch)
         self._add_cell_row(last)
-        return heading._replace(rows=tuple(self._rows or [prose(message("empty"))]))
+        return heading._replace(rows=tuple(self._rows))
 
     # Values.
 

@@ -92,6 +92,8 @@ class _Picture(Canvas):
         variables = [key for key, name in self.snapshot.names.items() if name.is_variable]
         carded = {key: one for key, one in self.tables.items() if key not in self.grid_rows}
         self.shapes = Shapes(carded, {*self.given, *variables, *self.structure.grids})
+        if self.snapshot.has_internals:
+            self.shapes.branch_lists.clear()
         self.homes: dict[str, Home] = {}
         self.notes: list[str] = []
 
