@@ -44,7 +44,7 @@ def show(vm: State, value: Value, is_garbage: bool = False, longest: int = LONGE
     if kind is int or kind is float:
         return Shown(format_number(value, vm.dialect))
     if kind is LightUserdata:
-        return Shown(f"#{value.id}", Kind.POINTER)
+        return Shown(f"#{value.id}" if value.id else "NULL", Kind.POINTER)
     if kind not in _KINDS:
         return Shown("nil" if value is None else repr(value))
     family = family_of(kind, value.site, is_garbage) if is_users(vm, value) else None

@@ -28,6 +28,7 @@ from lualens.vm.native import (
     check_string,
     library_error,
 )
+from lualens.vm.objects import NULL
 from lualens.vm.values import address
 
 if TYPE_CHECKING:
@@ -228,7 +229,7 @@ def _string(vm: Machine, directive: Directive, value: Value, position: int) -> s
 
 def _pointer(vm: Machine, directive: Directive, value: Value, position: int) -> str:
     directive.check()
-    if value is None or type(value) in (Boolean, int, float):
+    if value is None or value is NULL or type(value) in (Boolean, int, float):
         return directive.pad("(null)")
     if type(value) is not str:
         return directive.pad(address(value))

@@ -72,7 +72,7 @@ def _is_handle(value: Value) -> bool:
     return type(value) is Userdata and isinstance(value.payload, File)
 
 
-def _any_file(handle: Value) -> File:
+def any_file(handle: Value) -> File:
     if type(handle) is Userdata and isinstance(file := handle.payload, File):
         return file
     raise type_error(handle, 1, _TYPE_NAME)
@@ -81,7 +81,7 @@ def _any_file(handle: Value) -> File:
 def _open_file(handle: Value) -> File:
     if type(handle) is Userdata and isinstance(file := handle.payload, File) and file.is_open:
         return file
-    _any_file(handle)
+    any_file(handle)
     raise library_error("attempt to use a closed file")
 
 
@@ -153,7 +153,7 @@ def close_output(fn: Native, handle: Value = ABSENT, *_: Value) -> Value:
 
 @metamethods.function("__gc")
 def release(fn: Native, handle: Value = ABSENT, *_: Value) -> Value:
-    if (file := _any_file(handle)).is_open:
+    if (file := any_file(handle)).is_open:
         with contextlib.suppress(OSError):
             file.release()
     return ()
@@ -161,7 +161,7 @@ def release(fn: Native, handle: Value = ABSENT, *_: Value) -> Value:
 
 @metamethods.function("__tostring")
 def describe(fn: Native, handle: Value = ABSENT, *_: Value) -> Value:
-    return f"file ({address(handle)})" if _any_file(handle).is_open else "file (closed)"
+    return f"file ({address(handle)})" if any_file(handle).is_open else "file (closed)"
 
 
 @library.function("type")
@@ -257,7 +257,7 @@ def _line_iterator(vm: Machine, handle: Value, formats: Sequence[Value], owns_fi
 
 def _line_step(owns_file: bool) -> Code:
     def next_line(fn: Native, *_: Value) -> Value:
-        file = _any_file(fn.upvalues[0])
+        file = any_file(fn.upvalues[0])
         if not file.is_open:
             raise library_error("file is already closed")
         try:

@@ -1,7 +1,8 @@
 """`require` and the `package` library.
 
 The searchers are real Lua's four, so that a missing module gets the usual list of places. Those for
-C libraries still look for the file, and say that it cannot be used when they find one.
+C libraries still look for the file, and say that it cannot be used when they find one. The modules
+that are built in are found where their C originals would be: after the user's own.
 """
 
 from __future__ import annotations
@@ -144,7 +145,11 @@ def _refuse_c_library(fn: Native, name: str, library_name: str) -> Value:
 
 
 def _search_c(fn: Native, name: Value = ABSENT, *_: Value) -> Value:
+    from lualens.stdlib import modules
+
     name = check_string(name, 1)
+    if name in modules.BUILT_IN:
+        return fn.vm.heap.new_native(name, modules.opener(name)), ":built-in:"
     return _refuse_c_library(fn, name, name)
 
 

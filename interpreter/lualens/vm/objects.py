@@ -58,3 +58,6 @@ class LightUserdata:
 
     def __hash__(self) -> int:
         return hash(self.id)
+
+
+NULL: Final = LightUserdata(0)

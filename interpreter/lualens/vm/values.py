@@ -4,7 +4,7 @@ from typing import Final
 
 from lualens.scalars import Boolean, Value
 from lualens.vm.functions import Closure, LightNative, NativeClosure
-from lualens.vm.objects import LightUserdata, Userdata
+from lualens.vm.objects import NULL, LightUserdata, Userdata
 from lualens.vm.table import Table
 from lualens.vm.thread import Thread
 
@@ -41,4 +41,6 @@ def display_type_name(value: Value) -> str:
 
 def address(value: Value) -> str:
     """What `tostring` and "%p" print for an object or function: its id, in hexadecimal."""
+    if value is NULL:
+        return "(nil)"
     return f"0x{value.id if value.id > 0 else 0xFFFFFFFF + value.id:08x}"

@@ -2,6 +2,9 @@
 
 The options are read by hand, as `lua` reads them: they take effect in order, and everything after
 the script's name belongs to the script.
+
+Programs start the Lua that runs them by the first word in `arg`. So that word is a command of its
+own for each dialect, `lualens-5.5` or `lualens-5.4`, which stands for `lualens run --lua VERSION`.
 """
 
 from __future__ import annotations
@@ -47,18 +50,19 @@ class Invocation:
     """What a command line asks for."""
 
     def __init__(self, arguments: list[str]) -> None:
-        self.arguments = arguments
+        self.arguments = list(arguments)  # without --lua, once that is read
         self.dialect = LUA_55
         self.megabytes: int | None = None
         self.options: list[tuple[str, str]] = []  # lua's own, in order, each with its argument
         self.script_at = 0
-        while self.script_at < len(arguments) and self._read_option(arguments[self.script_at]):
+        while self.script is not None and self._read_option(self.script):
             pass
 
     def _read_option(self, word: str) -> bool:
         """False when the options have ended."""
         if word == "-" or not word.startswith("-"):
             return False
+        start = self.script_at
         self.script_at += 1
         option, _, attached = word.partition("=") if word[1] == "-" else (word[:2], "", word[2:])
         if option == "--lua":
@@ -66,6 +70,8 @@ class Invocation:
             if version not in DIALECTS:
                 raise UsageError(f"unknown version '{version}': choose {' or '.join(DIALECTS)}")
             self.dialect = DIALECTS[version]
+            del self.arguments[start : self.script_at]
+            self.script_at = start
         elif option == "--memory":
             size = attached or self._argument_of(option)
             if not size.isdecimal() or not int(size):
@@ -107,7 +113,7 @@ def main(argv: list[str]) -> int:
     except UsageError as error:
         print(f"lualens: {error}\n{USAGE}", file=sys.stderr)
         return 1
-    if invocation.has("-h", "--help") or (not argv and os.isatty(0)):
+    if invocation.has("-h", "--help") or (not invocation.arguments and os.isatty(0)):
         print(USAGE)
         return 0
     if hasattr(signal, "SIGPIPE"):
@@ -123,6 +129,20 @@ def main(argv: list[str]) -> int:
     finally:
         files.flush_all()
         gc.freeze()  # Nor need Python take the heap apart before the process ends.
+
+
+def as_lua_55() -> int:
+    return main(["--lua", "5.5", *sys.argv[1:]])
+
+
+def as_lua_54() -> int:
+    return main(["--lua", "5.4", *sys.argv[1:]])
+
+
+def _own_command(version: str) -> str:
+    """It is installed beside whichever of our commands was started."""
+    folder, started = os.path.split(sys.argv[0])
+    return os.path.join(folder if started.startswith("lualens") else "", f"lualens-{version}")
 
 
 def _reopen(stream: TextIO | None, mode: str) -> IO[Any]:
@@ -157,7 +177,7 @@ def _run_and_close(vm: State, invocation: Invocation) -> int:
 
 
 def _run(vm: State, invocation: Invocation) -> None:
-    words = ["lualens run", *map(from_system, invocation.arguments)]
+    words = [*map(from_system, [_own_command(vm.dialect.version), *invocation.arguments])]
     script_at = 0 if invocation.script is None else invocation.script_at + 1
     table = vm.heap.new_sequence(words[script_at + 1 :], script_at + 1)
     for index, word in enumerate(words[: script_at + 1], -script_at):
