@@ -157,7 +157,8 @@ def main() -> int:
     scripts = scripts_folder(python)
     command = scripts / ("lualens.exe" if WINDOWS else "lualens")
     if place == "--user":
-        put_on_path(command)
+        for name in ("lualens", "lualens-5.5", "lualens-5.4"):
+            put_on_path(command.with_name(name + command.suffix))
     print(how_to_run(command), flush=True)
     if options.lab:
         return open_lab(python, scripts, options.lessons.resolve(), lab_options)

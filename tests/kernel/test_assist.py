@@ -68,7 +68,7 @@ def at_cursor(text):
         ("x = 7 +\n%own", ["owner"]),
         ("trap.", []),
         ("trap.x.", []),
-        ("shout().", []),
+        ("trap().", []),
         ("absent.", []),
         ("-- acc", []),
         ("'acc", []),

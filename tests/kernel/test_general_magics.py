@@ -156,3 +156,19 @@ def test_the_bytecode_of_a_function(cells):
     assert "GETUPVAL" in picture["data"]["text/plain"]
     assert "has no bytecode" in cells.run("%bytecode print").error.value
     assert "number value, not a function" in cells.run("%bytecode n").error.value
+
+
+def test_cd(cells, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PWD", str(tmp_path))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    folder = tmp_path / "l'été 1"
+    folder.mkdir()
+    (folder / "here.lua").write_text("return 7")
+    assert "no earlier folder" in cells.run("%cd -").error.value
+    assert cells.run("%cd l'été 1\n(require 'here')").result == "7"
+    assert cells.run("%reset\n%cd").stdout == f"{folder}\n"
+    assert cells.run("%cd no").error.value == "cannot change to no: No such file or directory"
+    assert cells.run("%cd -").stdout == f"{tmp_path}\n"
+    assert cells.run('%cd "~/l\'été 1"\nos.getenv "PWD"').result == str(folder)
+    assert cells.run("os.remove 'here.lua'; os.remove(os.getenv 'PWD');\n%cd ~").error is None

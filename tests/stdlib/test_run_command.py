@@ -4,6 +4,8 @@ import os
 import signal
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -146,3 +148,33 @@ def test_interrupt_stops_endless_library_work(work):
             assert child.stderr.readline() == b"lualens: interrupted!\n"
         finally:
             child.kill()
+
+
+@pytest.mark.parametrize(
+    ("code", "hint"),
+    [
+        ("for k in next, {} do k = 1 end", "use lualens run --lua 5.4."),
+        ("local function f(total)\n  return totl + 1\nend f()", "did you mean 'total'?"),
+        ("print(table.getn {})", "Write #t"),
+        ("%open", "only in a notebook's cell"),
+        ("string.rep('x', 1 << 40)", "--memory 2048"),
+    ],
+)
+def test_an_error_ends_with_a_hint(run, code, hint):
+    status, _, errors = run(stdin=code)
+    assert status == 1
+    assert errors.rpartition("\nhint: ")[2].endswith(f"{hint}\n")
+
+
+def test_the_first_word_in_arg_starts_the_same_lua(run):
+    assert run("-W", "--lua=5.4", "-", stdin="print(arg[-3], arg[-2], arg[-1])")[1] == (
+        "nil\tlualens-5.4\t-W\n"
+    )
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    for version in "5.5", "5.4":
+        module, _, function = project["scripts"][f"lualens-{version}"].partition(":")
+        launcher = f"import {module}; {module}.{function}()"
+        command = [sys.executable, "-c", launcher, "-e", "print(_VERSION, arg[0], arg[1])"]
+        assert subprocess.check_output(command, text=True) == (
+            f"Lua {version}\tlualens-{version}\t-e\n"
+        )

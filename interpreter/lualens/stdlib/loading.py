@@ -71,6 +71,7 @@ def load_chunk(vm: Machine, chunk: str, chunk_name: str, mode: str = "bt") -> Cl
         return vm.instantiate(undump(chunk, chunk_name, vm.dialect))
     except LuaSyntaxError as error:
         message = error.message
+        vm.last_fault = error.fault_in(chunk) if kind == "text" else None
     # A compiler that stops halfway leaves its scopes, and so its tokens, in Python's cycles.
     gc.collect(0)
     raise LuaError(vm.heap.new_string(message))

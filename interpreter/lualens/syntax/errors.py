@@ -1,7 +1,19 @@
 """The error that every stage of the front end raises, and how it names a chunk."""
 
+from typing import NamedTuple
+
+_NEARBY = 400
 _NAME_ROOM = 59
 _TEXT_ROOM = _NAME_ROOM - len('[string "..."]')
+
+
+class Fault(NamedTuple):
+    """A syntax error and the source around it: little enough to keep, and enough for a hint."""
+
+    message: str
+    before: str
+    after: str  # up to the end of the line
+    loop_variable: str | None
 
 
 class LuaSyntaxError(Exception):
@@ -28,6 +40,14 @@ class LuaSyntaxError(Exception):
         self.offset = offset
         self.incomplete = incomplete
         self.loop_variable = loop_variable
+
+    def fault_in(self, source: str) -> Fault:
+        before = source[max(self.offset - _NEARBY, 0) : self.offset]
+        if self.offset > _NEARBY and "\n" in before:
+            before = before.partition("\n")[2]  # It might begin inside a string or a comment.
+        after = source[self.offset : self.offset + _NEARBY].partition("\n")[0].rstrip("\r")
+        name = self.loop_variable and self.loop_variable[:_NEARBY]
+        return Fault(self.message[:_NEARBY], before, after, name)
 
 
 def short_source(chunk_name: str | None) -> str:

@@ -29,6 +29,7 @@ from lualens.vm.thread import Thread
 from lualens.vm.values import TYPE_NAMES, address
 
 if TYPE_CHECKING:
+    from lualens.syntax.errors import Fault
     from lualens.vm.greenlets import Runners
 
 
@@ -46,6 +47,7 @@ class Machine:
         self.eager = False  # translate every function at its first call; for tests
         self.interrupt_pending = False
         self.warnings_on = False
+        self.last_fault: Fault | None = None  # of a chunk that did not load; for the host's hints
         self.entry_frame: FrameType | None = None  # where the host called into Lua
         self.stack_credit = 0  # see `stacks`
         self.deep_threads: dict[Thread, int] = {}  # and the recursion limit that each needs

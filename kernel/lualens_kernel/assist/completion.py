@@ -8,11 +8,14 @@ from pathlib import Path
 
 from lualens.observe import paths
 from lualens.scalars import to_text
+from lualens.stdlib.modules import BUILT_IN
 from lualens.syntax import KEYWORDS
-from lualens.vm.values import type_name
+from lualens_kernel.assist import manual
+from lualens_kernel.assist.cursor import infer, value_ending
 from lualens_kernel.session import cell_parser
+from lualens_kernel.session.inference import Inferred
 from lualens_kernel.session.session import Session
-from lualens_kernel.session.tokens import Token, code_tokens, path_ending, tokens
+from lualens_kernel.session.tokens import Token, code_tokens, tokens
 
 MAX_MATCHES = 1000
 _MAGICS_OF_FILES = ("run", "writefile", "export")
@@ -26,7 +29,7 @@ def complete(session: Session, code: str, cursor: int) -> tuple[int, Matches]:
     """Where the word being typed starts, and what could replace it."""
     before = code[:cursor]
     word, matches = _complete_magic(session, before) or _complete_lua(
-        session, cell_parser.without_magics(before)
+        session, cell_parser.without_magics(before), cell_parser.without_magics(code)
     )
     fitting = sorted(
         (text for text in matches if text.startswith(word)),
@@ -49,6 +52,9 @@ def _complete_magic(session: Session, before: str) -> tuple[str, Matches] | None
         return spelling, dict.fromkeys(magics, "magic")
     if last.name == "help" and arguments[-1].startswith("%"):
         return arguments[-1], dict.fromkeys(magics, "magic")
+    if last.name == "cd":
+        folders = (path for path in _paths(arguments[-1]) if path.endswith("/"))
+        return arguments[-1], dict.fromkeys(folders, "path")
     if last.name in _MAGICS_OF_FILES:
         return arguments[-1], _paths(arguments[-1])
     usage = magics[spelling].usage.removeprefix(spelling) if spelling in magics else ""
@@ -58,7 +64,7 @@ def _complete_magic(session: Session, before: str) -> tuple[str, Matches] | None
     return word, matches | dict.fromkeys(re.findall(r"\b[a-z]{2,}\b", usage), "keyword")
 
 
-def _complete_lua(session: Session, before: str) -> tuple[str, Matches]:
+def _complete_lua(session: Session, before: str, whole: str = "") -> tuple[str, Matches]:
     last = next(reversed(list(tokens(before))), None)
     earlier = code_tokens(before)
     word = ""
@@ -70,27 +76,22 @@ def _complete_lua(session: Session, before: str) -> tuple[str, Matches]:
         if last.kind in ("name", "keyword"):
             word = earlier.pop().text
     if earlier and earlier[-1].text in (".", ":"):
-        owner = session.paths.value_at(path_ending(earlier[:-1]))
-        found = paths.fields(session.vm, owner, word)
-        matches = {name: type_name(value) for name, value in found.items()}
+        inference, owner = value_ending(session, earlier[:-1], before, whole)
+        matches = _kinds(inference.fields(owner, word), "field")
+        if owner.live is None:
+            matches |= manual.members(owner.library_name)
         if earlier[-1].text == ":":
             matches = {name: kind for name, kind in matches.items() if kind == "function"}
         return word, matches
-    matches = dict.fromkeys(_written_names(earlier), "variable")
-    matches |= dict.fromkeys(KEYWORDS, "keyword")
+    matches = dict.fromkeys(KEYWORDS, "keyword")
     if session.dialect.language.has_global_declarations:
         matches["global"] = "keyword"
-    known = session.paths.visible(word)
-    return word, matches | {name: type_name(value) for name, value in known.items()}
+    known = infer(session, before.removesuffix(word), whole).visible(word)
+    return word, matches | _kinds(known, "variable")
 
 
-def _written_names(earlier: list[Token]) -> list[str]:
-    """The variables that this cell mentions, which may not exist until it runs."""
-    return [
-        token.text
-        for index, token in enumerate(earlier)
-        if token.kind == "name" and (index == 0 or earlier[index - 1].text not in (".", ":"))
-    ]
+def _kinds(found: dict[str, Inferred], otherwise: str) -> Matches:
+    return {name: one.kind or otherwise for name, one in found.items()}
 
 
 def _complete_string(session: Session, earlier: list[Token], typed: str) -> Matches:
@@ -114,7 +115,7 @@ def _paths(typed: str) -> Matches:
 def _modules(session: Session, typed: str) -> Matches:
     vm = session.vm
     package = paths.fields(vm, vm.loaded.get("package"))
-    found = [*paths.fields(vm, vm.loaded), *paths.fields(vm, package.get("preload"))]
+    found = [*BUILT_IN, *paths.fields(vm, vm.loaded), *paths.fields(vm, package.get("preload"))]
     search_path = package.get("path")
     for template in to_text(search_path).split(";") if type(search_path) is str else ():
         head, mark, tail = template.partition("?")

@@ -21,3 +21,13 @@ def page(name: str) -> str | None:
         if member.startswith(f"{name}.")
     ]
     return "\n".join([entries()[name], "", *members]) if members else entries().get(name)
+
+
+def members(library: str) -> dict[str, str]:
+    """The names in a library that is not loaded yet, each with the kind of thing that it is."""
+    prefix = library.removesuffix(".safe") + "."
+    return {
+        name.removeprefix(prefix): "function" if entry.startswith(f"{name}(") else "field"
+        for name, entry in entries().items()
+        if name.startswith(prefix)
+    }

@@ -18,7 +18,7 @@ from typing import IO, Any, Final, TextIO
 
 from lualens.dialect import DIALECTS, LUA_55
 from lualens.gc.heap import State
-from lualens.scalars import Value, to_bytes
+from lualens.scalars import Value, from_text, to_bytes, to_text
 from lualens.state import new_machine
 from lualens.stdlib import files, loading, package
 from lualens.stdlib.system import from_system
@@ -224,6 +224,12 @@ def _script_arguments(vm: State) -> tuple[Value, ...]:
     return tuple(table.get(index + 1) for index in range(vm.border(table)))
 
 
+def _hint(vm: State, failure: LuaError) -> str:
+    from lualens_kernel.session import hints
+
+    return hints.for_error(to_text(failure.message), failure.traceback, hints.Context(vm, {}, ()))
+
+
 def _report(vm: State, failure: Failure) -> None:
     text = f"lualens: {failure.message}\n"
     value = failure.value if isinstance(failure, LuaError) else ""
@@ -231,6 +237,8 @@ def _report(vm: State, failure: Failure) -> None:
     # With only the launcher on the stack, no Lua code was running: the script did not load.
     if len(failure.traceback) > 1 and not speaks_for_itself:
         text += failure.traceback_text + "\n"
+    if isinstance(failure, LuaError) and (hint := _hint(vm, failure)):
+        text += f"hint: {from_text(hint)}\n"
     files.flush_all()
     with contextlib.suppress(OSError):
         vm.host.stderr.write(to_bytes(text))

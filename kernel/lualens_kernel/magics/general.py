@@ -5,10 +5,13 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
+from lualens.messages import message
 from lualens.observe.values import is_identifier
 from lualens.scalars import from_text, to_text
+from lualens.stdlib.system import from_system
 from lualens.vm import entry
 from lualens.vm.values import TYPE_NAMES, type_name
 from lualens_kernel.errors import UsageError
@@ -128,6 +131,36 @@ def run(session: Session, arguments: str) -> None:
         session.reach_end()
 
     session.as_cell(identity, f"@{path}", run_file)
+
+
+@dataclass
+class _Folders:
+    survives_reset = True
+    previous: str | None = None
+
+
+@line_magic("cd", usage="%cd [FOLDER | -]")
+def change_folder(session: Session, arguments: str) -> None:
+    """Change the working folder, or with no argument show it. `%cd -` goes back.
+
+    File names, `require` and child processes all start from there.
+    """
+    folders = session.state(_Folders)
+    is_quoted = arguments.startswith(("'", '"'))
+    name = " ".join(session.split_words(arguments)) if is_quoted else arguments
+    if arguments == "-":
+        if folders.previous is None:
+            raise UsageError(message("%cd has no earlier folder to go back to"))
+        name = folders.previous
+    with _file(name or os.curdir, "change to") as path:
+        left = None
+        with contextlib.suppress(FileNotFoundError):  # It may have been deleted.
+            left = os.getcwd()
+        os.chdir(path)
+        os.environ["PWD"] = os.getcwd()
+    if name:
+        folders.previous = left
+    session.say(to_text(from_system(os.environ["PWD"])))
 
 
 @line_magic("reload", usage="%reload [NAME]")

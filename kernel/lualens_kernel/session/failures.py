@@ -16,7 +16,7 @@ from lualens.syntax.errors import LuaSyntaxError
 from lualens.syntax.literals import NEWLINE
 from lualens.vm.errors import Interrupted, LuaError, LuaExit
 from lualens_kernel.errors import UsageError
-from lualens_kernel.session import hints, notes
+from lualens_kernel.session import notes
 from lualens_kernel.session.output import Content
 from lualens_kernel.session.tokens import code_tokens
 
@@ -62,21 +62,24 @@ def syntax_errors_in(text: str) -> Iterator[None]:
 
 
 def describe(problem: BaseException, session: Session) -> Failure:
+    from lualens_kernel.session import hints
+
+    magics = {magic.spelling for magic in session.magics.all()}
+    context = hints.Context(session.vm, session.notebook.variables(), magics)
     match problem:
         case SourceError(error=error, source=source):
             details = _excerpt_at(source, error.offset)
-            hint = hints.for_syntax_error(error, source)
+            hint = hints.for_syntax_error(error.fault_in(source), context)
             return _failure("SyntaxError", to_text(error.message), details, hint)
         case LuaSyntaxError():
             return _failure("SyntaxError", to_text(problem.message))
         case LuaError():
             message = to_text(problem.message[: MAX_MESSAGE + 1])
             details = _traceback(problem.traceback, hints.culprit(message))
-            line = _line_of(problem.traceback[0]) if problem.traceback else ""
             hint = ""
             if (missing := hints.nil_variable(message)) and problem.traceback:
                 hint = notes.hint(session.notebook.top_level, *missing, problem.traceback[0])
-            hint = hint or hints.for_error(message, session, line)
+            hint = hint or hints.for_error(message, problem.traceback, context)
             return _failure("LuaError", message, details, hint)
         case Interrupted():
             return _failure("Interrupted", "interrupted!", _traceback(problem.traceback, None))

@@ -9,6 +9,7 @@ _OPENERS = {"(", "[", "{", "function", "if", "for", "while", "repeat", "do"}
 _CLOSERS = {")", "]", "}", "end", "until"}
 # The keywords and symbols that a statement can end with.
 _FINAL = {")", "]", "}", "end", "break", "nil", "true", "false", "...", ";", "::", "return"}
+_BRACKETS = {")": "(", "]": "[", "}": "{"}
 _ATTRIBUTES = (["<", "const", ">"], ["<", "close", ">"])
 
 
@@ -32,21 +33,48 @@ def code_tokens(text: str) -> list[Token]:
     return [token for token in tokens(text) if token.kind != "comment"]
 
 
-def path_ending(tokens: Sequence[Token]) -> str:
-    """The path that the last tokens spell, as in `a.b[1]["c"]:d`, with dots for its colons."""
-    start = len(tokens)
-    while start:
-        shape = [one.text if one.kind == "symbol" else one.kind for one in tokens[:start][-4:]]
-        if shape[-2:] in ([".", "name"], [":", "name"]):
-            start -= 2
-        elif shape[-3:-2] == ["["] and shape[-1] == "]":
-            start -= 3
-        elif shape[-1] == "name" or (shape[-3:] == ["(", "string", ")"] and shape[0] != "name"):
-            start -= 1 if shape[-1] == "name" else 3
-            return "".join("." if one.text == ":" else one.text for one in tokens[start:])
-        else:
+def can_end_statement(token: Token) -> bool:
+    return token.kind not in ("keyword", "symbol") or token.text in _FINAL
+
+
+def expression_start(tokens: Sequence[Token]) -> int:
+    """Where the variable, field or call that the last tokens spell begins, as in `a.b[1]:c()`."""
+    index, start = len(tokens) - 1, len(tokens)
+    while index >= 0:
+        token = tokens[index]
+        if token.text in _BRACKETS:
+            index = _opening_bracket(tokens, index)
+            start = index if token.text == ")" and index >= 0 else len(tokens)
+        elif token.kind == "string":
+            start = len(tokens)
+        elif token.kind != "name":
             break
-    return ""
+        elif index == 0 or tokens[index - 1].text not in (".", ":"):
+            return index
+        else:
+            index, start = index - 1, len(tokens)
+        index -= 1
+    return start
+
+
+def _opening_bracket(tokens: Sequence[Token], closing: int) -> int:
+    depth = 0
+    for index in range(closing, -1, -1):
+        depth += (tokens[index].text in _BRACKETS) - (tokens[index].text in _BRACKETS.values())
+        if depth == 0:
+            return index
+    return -1
+
+
+def expression_ending(tokens: Sequence[Token]) -> str:
+    """That expression's text. A method at its end is written as a field."""
+    texts = [token.text for token in tokens[expression_start(tokens) :]]
+    if texts[-2:-1] == [":"]:
+        texts[-2] = "."
+    return "".join(
+        f" {text}" if (last[-1:] + text[0]).replace("_", "a").isalnum() and last else text
+        for last, text in zip(["", *texts], texts, strict=False)
+    )
 
 
 class Nesting:
@@ -68,11 +96,7 @@ class Nesting:
         elif text in _CLOSERS and self.open:
             self.open.pop()
         self._recent = [*self._recent[-2:], text]
-        self._wants_more = (
-            token.kind in ("keyword", "symbol")
-            and text not in _FINAL
-            and self._recent not in _ATTRIBUTES
-        )
+        self._wants_more = not can_end_statement(token) and self._recent not in _ATTRIBUTES
 
     @property
     def is_complete(self) -> bool:
