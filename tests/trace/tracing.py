@@ -7,6 +7,7 @@ from lualens.observe.model import Kind as ObjectKind
 from lualens.observe.trace.events import EventKind as Kind
 from lualens.observe.trace.events import How
 from lualens.observe.trace.folding import DEFAULT_BUDGET
+from lualens.observe.trace.steps import Options
 from lualens.observe.wording import Wording
 from lualens_kernel.session.session import Body
 from lualens_kernel.session.tracing import record
@@ -15,7 +16,7 @@ from lualens_kernel.views.picture import Picture
 
 def steps_of(cells, source, budget=DEFAULT_BUDGET):
     cells.session.count += 1
-    recording = record(Body(cells.session, source), budget)
+    recording = record(Body(cells.session, source), Options(budget))
     cells.session.output.end_cell()
     return recording.steps
 

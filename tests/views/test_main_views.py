@@ -157,7 +157,7 @@ def test_each_step_of_a_cycle_is_told_in_a_sentence(cells):
         "Visited the main thread, which stays gray until the atomic phase, and a #3 turned gray.",
         "Visited a #3: it turned black, and a.b #4 turned gray.",
         "Visited a.b #4: it turned black, and nothing of yours turned gray.",
-        "Visited the globals: it turned black, and nothing of yours turned gray.",
+        "Visited the globals table: it turned black, and nothing of yours turned gray.",
         "Visited the whole library: it turned black, and nothing of yours turned gray.",
         "The atomic phase finished the marking: what is still white is dead.",
         "Swept a #3: it is kept, and is white again for the next cycle.",

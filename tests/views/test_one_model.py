@@ -21,7 +21,7 @@ from lualens_kernel.render.cards import Card, Diagram
 from lualens_kernel.views import open_list, registry, upvalues
 from lualens_kernel.views.canvas import MachineFacts
 from lualens_kernel.views.picture import Picture
-from lualens_kernel.views.trace.cards import diagram_of
+from lualens_kernel.views.trace.cards import diagrams_of
 
 PAUSED = """
 local co = coroutine.wrap(function(...)
@@ -100,11 +100,12 @@ def test_a_traces_last_step_agrees_with_the_still_views(seed):
     compared = 0
     for source in (random_cell(chance), random_cell(chance) + PAUSED):
         [output] = cells.run(f"%%trace steps=10\n{source.replace('150', '5')}").pictures
-        step = Picture.from_output(output).facts.recording.steps[-1]
+        steps = Picture.from_output(output).facts.recording.steps
+        step, diagram = steps[-1], diagrams_of(steps, [()] * len(steps))[-1]
         seen = Observer(cells.session.vm).observe(whole=True)
         check_facts(step.after.snapshot, seen.snapshot)
         for still in upvalues.draw(upvalues.Facts(seen)), open_list.draw(open_list.Facts(seen)):
-            compared += check_cards(diagram_of(step), still)
+            compared += check_cards(diagram, still)
     assert compared > 3
 
 

@@ -143,7 +143,7 @@ class Collector:
 
     def set_generational(self, is_generational: bool) -> None:
         if is_generational != self.is_generational:
-            self._abandon_cycle()
+            self.abandon_cycle()
             self.is_generational = is_generational
             self._weighed_old = None
             if is_generational:
@@ -151,10 +151,10 @@ class Collector:
 
     def _restart(self) -> None:
         _check_stack_room()
-        self._abandon_cycle()
+        self.abandon_cycle()
         self.advance(1)
 
-    def _abandon_cycle(self) -> None:
+    def abandon_cycle(self) -> None:
         if self.phase is SWEEP:
             self._run_until(FINALIZE)
         if self.is_generational or self.phase is PROPAGATE or self.phase is ATOMIC:

@@ -46,6 +46,12 @@ def take_step(vm: State) -> Step:
     collector = vm.heap.collector
     if collector.phase is not PAUSE:
         vm.heap.allow(collector.parameters["stepsize"])
+    return _announced(vm, step)
+
+
+def _announced(vm: State, step: Step) -> Step:
+    for listener in vm.followers:
+        listener.collector_stepped(*step)
     return step
 
 
@@ -57,12 +63,23 @@ def finish_phase(vm: State) -> Step:
     if phase is PAUSE or phase is ATOMIC:  # these are one step long
         return first
     while collector.phase is phase:
-        entry.run_for_host(vm, lambda: collector.advance(10_000))
+        if vm.followers:
+            take_step(vm)
+        else:
+            entry.run_for_host(vm, lambda: collector.advance(10_000))
     return Step(StepKind.PHASE)
 
 
 def collect(vm: State) -> Step:
-    entry.run_for_host(vm, vm.heap.collector.collect)
+    """While someone follows, an incremental cycle goes object by object."""
+    collector = vm.heap.collector
+    if not vm.followers or collector.is_generational:
+        entry.run_for_host(vm, collector.collect)
+        return _announced(vm, Step(StepKind.CYCLE))
+    entry.run_for_host(vm, collector.abandon_cycle)
+    take_step(vm)
+    while collector.phase is not PAUSE:
+        take_step(vm)
     return Step(StepKind.CYCLE)
 
 

@@ -117,6 +117,14 @@ class Baseline:
         baseline._colors.pop(vm.registry.id, None)  # as a root it stands for the whole library
         return baseline
 
+    def watch(self, table: Table, removed: tuple[Value, Value] | None = None) -> None:
+        """Add a table that has not changed yet, or has only lost the `removed` key and value."""
+        if table not in self.copies and table.id <= self.newest_id:
+            copy = self.copies[table] = _copy(table)
+            if removed is not None:
+                key, value = removed
+                (copy.hash if key in copy.hash else copy.array)[key] = value
+
     def new_objects(self) -> Iterator[Collectable]:
         return takewhile(lambda one: one.id > self.newest_id, self._vm.heap.newest_first())
 

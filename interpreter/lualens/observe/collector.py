@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from lualens.gc.references import Via
 from lualens.observe.journal import Journal
 from lualens.observe.model import COLORS, CollectorState, Color, Holder, Link, Queue, Root
-from lualens.observe.reachability import is_users
+from lualens.observe.reachability import is_drawn, is_users
 from lualens.observe.reading import Reader
 from lualens.vm.objects import Collectable
 from lualens.vm.table import Table
@@ -24,7 +24,7 @@ def describe_collector(reader: Reader, journal: Journal) -> CollectorState:
     heap, collector = vm.heap, vm.heap.collector
 
     def listed(objects: Iterable[Collectable]) -> Queue:
-        seen = [one for one in objects if is_users(vm, one) or one in (vm.main_thread, vm.globals)]
+        seen = [one for one in objects if is_drawn(vm, one)]
         return Queue(
             tuple(map(reader.named, seen[: LISTED * (1 + reader.has_internals)])), len(seen)
         )

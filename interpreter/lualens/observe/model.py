@@ -256,6 +256,7 @@ class Stack(Fact, frozen=True):
     calls: tuple[Call, ...] = ()  # outermost first
     is_reachable: bool = True
     to_close: Queue | None = None  # with internals; the next to be closed first
+    color: Color | None = None  # in a trace
 
 
 class Root(StrEnum):
@@ -321,6 +322,10 @@ class Snapshot(Fact, frozen=True):
     is_counted: bool = True  # the whole heap was walked, so garbage and holders are known
     newest_birth: int = 0
     has_internals: bool = False
+
+    @property
+    def running(self) -> Stack:
+        return next((one for one in self.stacks if one.status == "running"), self.stacks[0])
 
 
 class LinkChange(Fact, frozen=True):

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from itertools import islice
-from typing import Final
+from typing import Any, Final
 
 from msgspec.structs import replace
 
@@ -13,7 +13,7 @@ from lualens.observe.baseline import Baseline, newest_id
 from lualens.observe.collector import LISTED, describe_collector, describe_roots
 from lualens.observe.diff import diff
 from lualens.observe.journal import Journal
-from lualens.observe.model import Changes, Deed, Observation, Root, Snapshot
+from lualens.observe.model import COLORS, Changes, Deed, Observation, Root, Snapshot
 from lualens.observe.reachability import Reachability, is_users
 from lualens.observe.reading import Detail, Reader
 from lualens.observe.selection import SMALL_HEAP, Census, Neighbourhood
@@ -26,12 +26,13 @@ from lualens.vm.thread import Thread
 
 _WHOLE: Final = Detail(slots=2**31, string=1000)
 _SAMPLED: Final = Detail(slots=30)
-_BOUNDED: Final = Detail(0, 8, 0, 0, outer_calls=2, inner_calls=4, slots=14, open_list=6)
+_BOUNDED: Final = Detail(0, 12, 0, 0, outer_calls=2, inner_calls=4, slots=14, open_list=6)
 _BOUNDED_WALK: Final = 2000  # values
 _MOST_THREADS: Final = 24
 _MOST_NOTABLE: Final = 30  # for each reason to be
 _MOST_TOUCHED_KEYS: Final = 12  # of one table, besides those that are listed anyway
 _MOST_GLOBALS: Final = 8
+_MOST_CHANGED: Final = 4  # tables that a step shows for that reason
 
 
 class Observer:
@@ -119,20 +120,35 @@ class Observer:
         ]
         keys = [*globals_[:_MOST_GLOBALS], *reader.keys.get(vm.globals, ())]
         reader.keys[vm.globals] = list(dict.fromkeys(keys))
-        nearby = Neighbourhood(reader, subjects, run)
+        changed = [one for one in self._touched if type(one) is Table and one is not vm.globals]
+        alive = (one for one in changed if not reader.reach.is_garbage(one))
+        nearby = Neighbourhood(reader, [*islice(alive, _MOST_CHANGED), *subjects], run)
         reader.chosen = dict.fromkeys(sorted(nearby.objects, key=lambda one: one.id))
         threads = sorted(nearby.calls, key=lambda one: one.id)
+        global_count = len(globals_) + (vm.globals.meta is not None)
         snapshot = Snapshot(
             reader.things(),
             reader.names,
-            {Root.GLOBALS: replace(reader.root(vm.globals), link_count=len(globals_))},
-            tuple(describe_stack(reader, thread, nearby.calls[thread]) for thread in threads),
+            {Root.GLOBALS: replace(reader.root(vm.globals), link_count=global_count)},
+            tuple(
+                replace(describe_stack(reader, one, nearby.calls[one]), color=COLORS[one.color])
+                for one in threads
+            ),
             newest_id(vm),
             is_complete=nearby.is_complete,
             is_counted=reader.reach.is_complete,
             newest_birth=run.newest_birth,
         )
-        return self.with_changes(reader, snapshot, unlisted), reader
+        # The changes to tables that are not in the picture are told or counted all the same.
+        compared: dict[int, Any] = dict(snapshot.objects)
+        for place, table in enumerate(one for one in changed if one not in reader.chosen):
+            if place < _MOST_CHANGED:
+                compared[reader.named(table).id or 0] = reader.root(table)
+            elif self.since is not None:
+                has_other_metatable = self.since.copies[table].meta is not table.meta
+                unlisted += len(reader.keys[table]) + has_other_metatable
+        seen = self.with_changes(reader, replace(snapshot, objects=compared), unlisted)
+        return Observation(replace(seen.snapshot, objects=snapshot.objects), seen.changes), reader
 
     def want_touched_keys(self, reader: Reader) -> int:
         """Returns how many there is no room for."""

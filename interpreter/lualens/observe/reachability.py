@@ -34,6 +34,11 @@ def is_users(vm: State, one: Value) -> bool:
     return type(one) in OBJECT_TYPES and one.id > 0 and one is not vm.loaded.hash.get("lualens")
 
 
+def is_drawn(vm: State, one: Value) -> bool:
+    """It has a card of its own in a picture of the collector."""
+    return is_users(vm, one) or one in (vm.main_thread, vm.globals)
+
+
 class Reachability:
     def __init__(
         self,

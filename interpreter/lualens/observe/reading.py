@@ -215,6 +215,8 @@ class Reader:
         else:
             held = [r for r in _references(parts) if is_users(vm, r[2]) or is_users(vm, r[3])]
             every, most, size, total = iter(held), detail.first_held, len(held), len(held)
+            if one in self.keys and state.meta is not None:
+                wanted += _references(parts[-1:])
         if size > detail.whole_table:
             every = chain(islice(every, most), islice(self._leading(parts), detail.leading))
         return list(dict.fromkeys(chain(every, wanted))), total

@@ -28,7 +28,7 @@ _OF_EACH_FAMILY: Final = 5
 _FAMILIES: Final = 40
 _MOST_TALLIES: Final = 300
 _MOST_DESCRIBED: Final = 1500
-_MOST_NEARBY: Final[dict[type, int]] = {Closure: 10, Table: 6, Thread: 4, Upvalue: 14}
+_MOST_NEARBY: Final[dict[type, int]] = {Closure: 10, Table: 16, Thread: 4, Upvalue: 14}
 _UPVALUES_OF_ONE: Final = 6
 
 

@@ -82,6 +82,11 @@ class Listener:
     def collector_called(self) -> None:
         """`collectgarbage` is about to collect, step or set the mode."""
 
+    def collector_stepped(
+        self, kind: str, subject: Collectable | None, found: Sequence[Collectable]
+    ) -> None:
+        """The host has taken a step of `gc.stepping`. Only for one that follows instructions."""
+
     def barrier_fired(self, holder: Collectable, value: Collectable, is_forward: bool) -> None:
         """A black holder got a white value. Forward, the value turned gray; else the holder did."""
 

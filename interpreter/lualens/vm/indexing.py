@@ -34,6 +34,23 @@ def index(vm: Machine, container: Value, key: Value) -> Value:
             raise names.runtime_error("'__index' chain too long; possible loop")
 
 
+def route(vm: Machine, container: Value, key: Value, event: str) -> list[Value]:
+    """Where `index` or `assign` would look, for those who must not run Lua.
+
+    The last is a table that has the key, a value with no such metamethod, or a function.
+    """
+    places = [container]
+    while len(places) <= _LONGEST_CHAIN and (
+        type(container) is not Table or container.get(key) is None
+    ):
+        if (container := vm.metafield(container, event)) is None:
+            break
+        places.append(container)
+        if type(container) in FUNCTION_TYPES:
+            break
+    return places
+
+
 def inherited(vm: Machine, container: Value, name: str) -> Value:
     """`container.name`, known not to be its own field. A short cut for methods."""
     if type(container) is Table:

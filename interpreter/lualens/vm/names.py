@@ -21,11 +21,11 @@ if TYPE_CHECKING:
 
 Name = tuple[str, str]  # such as ("global", "print")
 
-_READS_TABLE: Final = {Op.GETTABUP, Op.GETTABLE, Op.GETI, Op.GETFIELD, Op.SELF}
-_WRITES_TABLE: Final = {Op.SETTABUP, Op.SETTABLE, Op.SETI, Op.SETFIELD}
+READS_TABLE: Final = {Op.GETTABUP, Op.GETTABLE, Op.GETI, Op.GETFIELD, Op.SELF}
+WRITES_TABLE: Final = {Op.SETTABUP, Op.SETTABLE, Op.SETI, Op.SETFIELD}
 _EVENTS: Final = {
-    **dict.fromkeys(_READS_TABLE, "index"),
-    **dict.fromkeys(_WRITES_TABLE, "newindex"),
+    **dict.fromkeys(READS_TABLE, "index"),
+    **dict.fromkeys(WRITES_TABLE, "newindex"),
     **dict.fromkeys((Op.LT, Op.LTI, Op.GTI), "lt"),
     **dict.fromkeys((Op.LE, Op.LEI, Op.GEI), "le"),
     **dict.fromkeys((Op.CLOSE, Op.RETURN), "close"),
@@ -60,7 +60,7 @@ def origin(operand: int | None) -> str:
 
 def call_error(value: Value) -> LuaError:
     frame = next(frames.running(), None)
-    name = None if frame is None else _callee_name(frame)
+    name = None if frame is None else callee_name(frame)
     return runtime_error(f"attempt to call a {display_type_name(value)} value{_in_brackets(name)}")
 
 
@@ -72,7 +72,7 @@ def called_as(frame: frames.Frame) -> Name | None:
         return "hook", "?"
     if frame.called_by_machine is frames.CALLS_FINALIZER:
         return "metamethod", "__gc"
-    return None if frame.caller is None else _callee_name(frame.caller)
+    return None if frame.caller is None else callee_name(frame.caller)
 
 
 def global_name(vm: Machine, function: Value) -> str | None:
@@ -103,7 +103,7 @@ def _in_brackets(name: Name | None) -> str:
     return f" ({name[0]} '{spelling}')"
 
 
-def _callee_name(caller: frames.Frame) -> Name | None:
+def callee_name(caller: frames.Frame) -> Name | None:
     prototype = caller.prototype
     if prototype is None:
         return None
@@ -133,7 +133,7 @@ def _operand_name(prototype: Prototype, pc: int, operand: int) -> Name | None:
     elif op is Op.CONCAT:
         register = instruction.a + operand
     else:
-        register = instruction.a if op in _WRITES_TABLE else instruction.b
+        register = instruction.a if op in WRITES_TABLE else instruction.b
     return _register_name(prototype, pc, register)
 
 
@@ -179,7 +179,7 @@ def _register_name(
 
 def _fetched_name(prototype: Prototype, pc: int, follows_fields: bool) -> Name | None:
     op = prototype.code[pc].op
-    if op in _READS_TABLE:
+    if op in READS_TABLE:
         return _field_name(prototype, pc) if follows_fields else None
     position = prototype.code[pc + (op is Op.LOADKX)].b
     if op in (Op.LOADK, Op.LOADKX) and type(constant := prototype.constants[position]) is str:

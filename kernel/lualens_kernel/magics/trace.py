@@ -14,53 +14,63 @@ if TYPE_CHECKING:
 _RANGES: Final = {"steps": (10, 1000), "pictures": (1, 24)}
 
 
-class _Options(NamedTuple):
+class _Request(NamedTuple):
     kinds: "set[Kind]"
+    flags: set[str]
     numbers: dict[str, int]
 
 
-@cell_magic("trace", usage="%%trace [EVENT ...] [pictures=N] [steps=N]")
+@cell_magic("trace", usage="%%trace [internals:] [instructions] [EVENT ...] [pictures=N] [steps=N]")
 def trace(session: Session, arguments: str, body: Body) -> None:
-    """Run the cell, then step through it: the stack, closures and upvalues, line by line.
+    """Run the cell, then step through it: the stack, closures, upvalues and tables, line by line.
+
+    `instructions` makes a step of each instruction, beside the listing. It implies `internals:`,
+    which adds every register, an upvalue's pointer, a table's two parts, and rehashes. With `%gc step N`,
+    `%gc phase` or `%gc collect` in the cell, there is a step for each object that the collector
+    visits or sweeps.
 
     Where scripts do not run, the output is a storyboard of the key steps, with up to 6 pictures
     or `pictures=N`. Name events to choose them: line, call, return, closure, opened, reused,
     passed, written, closed, joined, __close, for, iterator, loop, resume, yield, error,
-    collection, finalizer, end.
+    collection, finalizer, __index, __newindex, metamethod, rehash, collector, end.
 
     A run of more than 300 steps, or `steps=N`, has its repeats folded. %export saves the trace
     as .html, as .gif or as pictures.
     """
     from lualens.observe.trace.folding import DEFAULT_BUDGET
+    from lualens.observe.trace.steps import Options
     from lualens_kernel.session.tracing import record
     from lualens_kernel.views.picture import Picture
     from lualens_kernel.views.trace.key_steps import DEFAULT_PANELS
     from lualens_kernel.views.trace.view import Facts, fitted
 
-    kinds, numbers = _read_options(arguments)
+    kinds, flags, numbers = _read_options(arguments)
     if session.vm.followers:
         raise UsageError("this cell is being traced already: one %%trace is enough")
     if not body.text.strip():
         raise UsageError("%%trace needs Lua code on the lines below it")
     if any(getattr(piece, "name", "") == "reset" for piece in cell_parser.split(body.text, 1)):
         raise UsageError("a trace follows one machine: put %reset above %%trace")
-    recording = record(body, numbers.get("steps", DEFAULT_BUDGET))
+    budget = numbers.get("steps", DEFAULT_BUDGET)
+    recording = record(body, Options(budget, "instructions" in flags, bool(flags)))
     if len(recording.steps) == 2 and session.failure is not None:
         return  # nothing ran, as after a syntax error
     facts = Facts(recording, numbers.get("pictures", DEFAULT_PANELS), tuple(sorted(kinds)))
     session.pictures.show(Picture("trace", *fitted(facts)))
 
 
-def _read_options(arguments: str) -> _Options:
+def _read_options(arguments: str) -> _Request:
     from lualens.observe.trace.events import EventKind as Kind
 
     internal = (Kind.START, Kind.TO_CLOSE, Kind.MARKED, Kind.QUEUED, Kind.RESULT)
     events = {kind.value: kind for kind in Kind if kind not in internal}
-    options = _Options(set(), {})
+    options = _Request(set(), set(), {})
     for word in arguments.replace(",", " ").split():
         name, _, number = word.partition("=")
         if word in events:
             options.kinds.add(events[word])
+        elif word in ("internals:", "instructions"):
+            options.flags.add(word)
         elif name in _RANGES:
             low, high = _RANGES[name]
             if not re.fullmatch("[0-9]{1,9}", number) or not low <= int(number) <= high:
@@ -68,7 +78,8 @@ def _read_options(arguments: str) -> _Options:
             options.numbers[name] = int(number)
         else:
             raise UsageError(
-                f"%%trace does not know '{word[:40]}'. It takes pictures=N, steps=N and the events "
-                f"{', '.join(events)}. The code goes on the lines below."
+                f"%%trace does not know '{word[:40]}'. It takes internals:, instructions, "
+                f"pictures=N, steps=N and the events {', '.join(events)}. "
+                "The code goes on the lines below."
             )
     return options

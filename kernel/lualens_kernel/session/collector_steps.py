@@ -6,7 +6,7 @@ from typing import Final
 
 from lualens.gc.heap import State
 from lualens.gc.stepping import Step, take_step
-from lualens.observe.reachability import is_users
+from lualens.observe.reachability import is_drawn, is_users
 from lualens.observe.values import show
 from lualens.scalars import Value
 from lualens_kernel.session.pictures import Pictures
@@ -45,5 +45,5 @@ def visible_step(vm: State) -> Step:
     """Steps on objects that no picture shows, such as a cell's own closure, go by uncounted."""
     while True:
         step = take_step(vm)
-        if step.subject in (None, vm.main_thread, vm.globals) or is_users(vm, step.subject):
+        if step.subject is None or is_drawn(vm, step.subject):
             return step

@@ -106,6 +106,7 @@ class Body:
                 ahead.line = piece.line
                 session.run_chunk(session.compile(source, self.chunk_name, ahead))
             elif not piece.takes_cell:
+                session.magic_line = piece.line
                 session.magics[f"%{piece.name}"].function(session, piece.arguments)
                 if session.has_stopped:
                     return
@@ -123,6 +124,7 @@ class Session:
         self.dialect = dialect
         self.magics = magics
         self.count = 0
+        self.magic_line = 0  # of the last `%` magic to start, in its cell
         self.output = Output(frontend.publish, frontend.catch_up)
         self.interrupted = False  # the present cell was
         self.interrupt_is_waiting = False  # one came just before the cell began

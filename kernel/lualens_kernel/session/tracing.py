@@ -2,14 +2,16 @@
 
 from lualens.observe.trace.events import Recording
 from lualens.observe.trace.recorder import Recorder
+from lualens.observe.trace.steps import Options
 from lualens.observe.values import shorten
 from lualens.scalars import from_text
 from lualens_kernel.session.session import Body
 
 
-def record(body: Body, budget: int) -> Recording:
+def record(body: Body, options: Options) -> Recording:
     session = body.session
-    recorder = Recorder(session.vm, body.chunk_name, from_text(body.source), budget)
+    source = from_text("\n" * (body.first_line - 1) + body.text)
+    recorder = Recorder(session.vm, body.chunk_name, source, options, lambda: session.magic_line)
     session.output.taps.append(recorder.wrote)
     try:
         recorder.begin()

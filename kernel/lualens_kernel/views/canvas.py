@@ -277,9 +277,10 @@ class Canvas:
         mark = ""
         if (stack.id, slot.number) in self._old_slots:
             mark = self._was(self._old_slots[stack.id, slot.number])
+        if slot.upvalue or self._is_compact:
+            self._connect_table(stack_key(stack), place, slot.value)
         if slot.upvalue:
             self.connect(Arrow(key_of(slot.upvalue), stack_key(stack), "open", 0, place))
-            self._connect_table(stack_key(stack), place, slot.value)
             if upvalue := self.things.get(slot.upvalue):
                 mark = mark or self.link_mark(upvalue.id, upvalue.links[0])
         text = (

@@ -13,7 +13,7 @@ from lualens_kernel.views import parts
 from lualens_kernel.views.canvas import Canvas
 
 _MOST_SENTENCES: Final = 3  # about one kind of event
-_STEPS: Final = {
+STEPS: Final = {
     StepKind.START: template("A cycle began: the roots turned gray."),
     StepKind.VISIT: template("Visited {subject}: it turned black, and {found} turned gray."),
     StepKind.DEFER: template(
@@ -80,7 +80,7 @@ class Narrator:
             yield Span(message("In cell {number}:", number=self._state.cell), bold=True)
         for number, step in enumerate(steps, total - len(steps) + 1):
             text = message(
-                _STEPS[step.kind],
+                STEPS[step.kind],
                 subject=step.subject and self._name(step.subject),
                 found=self._names(step.found, step.found_count, 4) or message("nothing of yours"),
                 phase=step.phase and message(step.phase),
@@ -111,7 +111,7 @@ class Narrator:
 
     def _name(self, value: Shown) -> str:
         if value.id == self._roots[Root.GLOBALS].id:
-            return message("the globals")
+            return message("the globals table")
         is_main = value.id == self._roots[Root.STACK].id
         return message("the main thread") if is_main else self._words.named(value)
 

@@ -2,7 +2,8 @@
 
 from enum import StrEnum
 
-from lualens.observe.model import NIL, Fact, Observation, Shown
+from lualens.compiler.sentences import Explanation
+from lualens.observe.model import NIL, Fact, Observation, Place, Shown
 
 
 class EventKind(StrEnum):
@@ -31,6 +32,12 @@ class EventKind(StrEnum):
     COLLECTION = "collection"  # cause: the kind of cycle; values: what it freed, of those seen
     QUEUED = "queued"  # values: the objects that wait for their finalizers
     FINALIZER = "finalizer"  # subject
+    # subject: where the search ended; how; values: the key, then those that do not have it
+    INDEX = "__index"
+    NEWINDEX = "__newindex"
+    METAMETHOD = "metamethod"  # subject, name, values: one of the library's, or any `__call`
+    REHASH = "rehash"  # subject; values: the sizes of its array and hash parts, old and then new
+    COLLECTOR = "collector"  # cause: a `StepKind`; subject; values: what turned gray
     RESULT = "result"  # values: what the cell gives
     END = "end"  # cause: the message that stopped it early, if any
 
@@ -45,7 +52,8 @@ class How(StrEnum):
     HOOK = "hook"
     DEBUG = "debug"  # by the debug library
     START = "start"
-    END = "end"  # of a loop, or of a coroutine that returns
+    END = "end"  # of a loop, of a coroutine that returns, or of a search that finds no such key
+    CALL = "call"  # of a value that is no function
     ERROR = "error"
     CLOSE = "close"  # a coroutine only closes its variables
 
@@ -60,6 +68,12 @@ class Event(Fact, frozen=True):
     name: str = ""
     cause: str = ""
 
+    @property
+    def kinds(self) -> tuple[EventKind, ...]:
+        """Those by which it is found."""
+        is_metamethod = self.kind is EventKind.CALL and self.how is How.METAMETHOD
+        return (self.kind, EventKind.METAMETHOD) if is_metamethod else (self.kind,)
+
 
 class Gap(Fact, frozen=True):
     """Steps that ran and were left out."""
@@ -67,6 +81,7 @@ class Gap(Fact, frozen=True):
     steps: int
     counts: dict[EventKind, int]
     is_complete: bool = True  # False when more steps ran than were counted
+    fields: int = 0  # at least so many fields of tables changed in them
 
 
 class Step(Fact, frozen=True):
@@ -79,6 +94,11 @@ class Step(Fact, frozen=True):
     printed_size: int = 0
     own_size: int = 0  # how much of that was printed in this step, and not in the gap
     gap: Gap | None = None  # just before this step
+    # In a trace of instructions: the function among the codes, and the numbers of the instruction
+    # that has run and of the next one. They count from 1; 0 is none.
+    code: int = -1
+    instruction: int = 0
+    next_instruction: int = 0
 
 
 class Listing(Fact, frozen=True):
@@ -86,6 +106,14 @@ class Listing(Fact, frozen=True):
     lines: tuple[tuple[int, str], ...]  # of a long source, only those near a step
 
 
+class Code(Fact, frozen=True):
+    """A function's instructions by number, with their operands as luac lists them."""
+
+    site: Place
+    instructions: dict[int, tuple[str, Explanation]]  # of a long one, only those near a step
+
+
 class Recording(Fact, frozen=True):
     steps: tuple[Step, ...]
     listings: tuple[Listing, ...]  # the cell's is first
+    codes: tuple[Code, ...] = ()

@@ -5,19 +5,25 @@ is kept become events, with a bounded snapshot to go with them.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Final, NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
 from lualens.compiler.bytecode import Prototype
+from lualens.compiler.explanations import Explainer
+from lualens.compiler.listing import operands
 from lualens.gc.heap import State
-from lualens.observe.baseline import Baseline
+from lualens.observe.baseline import Baseline, named_objects
 from lualens.observe.model import Family, Kind, Shown, Snapshot
 from lualens.observe.names import upvalue_name
 from lualens.observe.observer import Observer
 from lualens.observe.reading import Reader
 from lualens.observe.stacks import History, Run
-from lualens.observe.trace.events import Event, EventKind, How, Listing, Recording, Step
-from lualens.observe.trace.folding import PRINTED_KEPT, Folder, Likeness
-from lualens.observe.values import shorten
+from lualens.observe.trace.events import Code, Event, EventKind, How, Listing, Recording, Step
+from lualens.observe.trace.folding import DEFAULT_BUDGET, PRINTED_KEPT, Folder, Likeness
+from lualens.observe.values import place_of, shorten
 from lualens.scalars import Value, to_text
 from lualens.syntax import scan
 from lualens.syntax.errors import short_source
@@ -25,16 +31,27 @@ from lualens.syntax.literals import NEWLINE
 from lualens.vm import frames, names
 from lualens.vm.errors import LuaError
 from lualens.vm.objects import Collectable
+from lualens.vm.table import Table
 from lualens.vm.upvalues import Upvalue
 
+MOST_ARGUMENTS: Final = 5  # in which a library function takes a table to write to
 _MOST_VALUES: Final = 8
 _MOST_EVENTS: Final = 40
 _WHOLE_SOURCE_LINES: Final = 120
 _CONTEXT_LINES: Final = 2
-_LONGEST_LINE: Final = 160
+_LONGEST_LINE: Final = 1000
+_MOST_COLLECTED: Final = 200  # objects, from which a picture of the collector's work is filled
+_INNER_FRAMES: Final = 4
+_USED_BY_LIBRARY: Final = ("__index", "__newindex", "__len", "__lt", "__pairs", "__tostring")
 
 
-class Note(NamedTuple):
+class Options(NamedTuple):
+    budget: int = DEFAULT_BUDGET  # of steps
+    instructions: bool = False  # a step for each
+    internals: bool = False
+
+
+class Note(Struct, gc=False):
     """An `Event` whose values are still alive."""
 
     kind: EventKind
@@ -50,15 +67,19 @@ class Position(NamedTuple):
     prototype: Prototype | None = None
     lines: tuple[int, int] = (0, 0)
     next_line: int = 0
+    pc: int = -1
+    next_pc: int = -1
 
 
 class StepWriter:
-    def __init__(self, vm: State, chunk_name: str, source: str, budget: int) -> None:
-        self.folder = Folder(budget)
+    def __init__(self, vm: State, chunk_name: str, source: str, options: Options) -> None:
+        self.options = options
+        self.folder = Folder(options.budget)
         self.own_size = 0  # printed since the last step, kept or not
         self._vm = vm
         self._chunk_name = chunk_name
         self._sources = {(chunk_name, source): 0}
+        self._codes: dict[Prototype, int] = {}
         self._mentioned = {source[t.start : t.end] for t in scan(source) if t.kind == "name"}
         self._baseline: Baseline | None = None
         self._printed, self._printed_size = b"", 0
@@ -69,6 +90,10 @@ class StepWriter:
         self._printed = (self._printed + data[-PRINTED_KEPT:])[-PRINTED_KEPT:]
         self._printed_size += len(data)
         self.own_size += len(data)
+
+    def watch(self, table: Table, removed: tuple[Value, Value] | None = None) -> None:
+        if self._baseline is not None:
+            self._baseline.watch(table, removed)
 
     def freed(self, objects: Iterable[Collectable]) -> None:
         self._freed += [self._seen.pop(one.id) for one in objects if one.id in self._seen]
@@ -90,16 +115,27 @@ class StepWriter:
             for note in notes[:_MOST_VALUES]
             for one in (note.subject, note.upvalue, *note.values[:_MOST_VALUES])
         ]
+        is_collector = notes[0].kind is EventKind.COLLECTOR
+        if is_collector:  # it is about everything, also garbage and what the cell does not name
+            self._mentioned.update(named_objects(vm).values())
+            subjects += islice(vm.heap.newest_first(), _MOST_COLLECTED)
         run = Run(histories, self._mentioned, newest_birth, error)
-        after, reader = Observer(vm, self._baseline).observe_around(subjects, run)
+        observer = Observer(vm, self._baseline)
+        if self.options.internals:
+            observer = observer.with_internals()
+        after, reader = observer.observe_around(subjects, run)
         stacks = after.snapshot.stacks
-        self._baseline = Baseline(vm, [*reader.chosen, vm.globals], stacks, {}, newest_birth)
+        # A library function that is calling Lua may go on to write to the tables that it was given.
+        natives = (one for one in islice(frames.running(), _INNER_FRAMES) if one.pc < 0)
+        given = (value for one in natives for value in one.registers()[:MOST_ARGUMENTS])
+        watched = [*reader.chosen, vm.globals, vm.loaded, *(v for v in given if type(v) is Table)]
+        self._baseline = Baseline(vm, watched, stacks, {}, newest_birth)
         self._mentioned.update(reader.keys[vm.globals])  # a function from elsewhere may set one
         drawn = after.snapshot.objects.values()
         self._seen.update((one.id, Shown("", one.kind, one.id, one.family)) for one in drawn)
         self._seen.update((one.id, _coroutine(one.id)) for one in stacks[1:])
-        prototype, lines, next_line = position
-        source = -1 if prototype is None else 0
+        prototype, lines, next_line, pc, next_pc = position
+        source = 0 if prototype or is_collector else -1
         # A cell with magics in it runs as several chunks of one name.
         if prototype is not None and prototype.chunk_name != self._chunk_name:
             key = prototype.chunk_name or "=?", prototype.chunk_text or ""
@@ -108,7 +144,11 @@ class StepWriter:
         printed = self._printed, self._printed_size, self.own_size
         self._printed, self._printed_size = b"", 0
         self.folder.work += _work(after.snapshot) + len(reader.reach.holders) // 4
-        self.folder.keep(Step(events, after, source, lines, next_line, *printed), likeness)
+        step = Step(events, after, source, lines, next_line, *printed)
+        if prototype is not None and self.options.instructions:
+            code = self._codes.setdefault(prototype, len(self._codes))
+            step = replace(step, code=code, instruction=pc + 1, next_instruction=next_pc + 1)
+        self.folder.keep(step, likeness)
 
     def recording(self) -> Recording:
         steps = self.folder.steps()
@@ -116,18 +156,23 @@ class StepWriter:
             _listing(name, text, [step.lines[0] for step in steps if step.source == number])
             for (name, text), number in self._sources.items()
         )
-        return Recording(tuple(steps), tuple(listings))
+        codes = (
+            _code(prototype, [step.instruction for step in steps if step.code == number])
+            for prototype, number in self._codes.items()
+        )
+        return Recording(tuple(steps), tuple(listings), tuple(codes))
 
     def _event(self, reader: Reader, note: Note) -> Event:
-        kind, how, cause, subject, live, upvalue, name = note
+        kind, how, cause, subject, live, upvalue, name = astuple(note)
         values, count = list(map(reader.named, live[:_MOST_VALUES])), len(live)
         if kind is EventKind.COLLECTION:
             values, self._freed = sorted(self._freed, key=lambda one: one.id or 0), []
             count = len(values)
         elif kind is EventKind.CALL and how is None:
-            how, name = _how_called()
+            how, name = _how_called(self._vm)
         if upvalue is not None:
             name = name or upvalue_name(upvalue)
+        cause = str(cause)
         shown, number = tuple(values[:_MOST_VALUES]), upvalue.id if upvalue else 0
         return Event(kind, how, reader.named(subject), shown, count, number, to_text(name), cause)
 
@@ -146,26 +191,53 @@ def _work(snapshot: Snapshot) -> int:
     )
 
 
-def _how_called() -> tuple[How | None, str]:
-    """Nothing, for a call that the source spells out."""
+def _how_called(vm: State) -> tuple[How | None, str]:
+    """Of the innermost call. Nothing, for one that the source spells out."""
     frame = frames.innermost()
     how, name = names.called_as(frame) or ("", "")  # as `debug.getinfo` gives them
     if how == "metamethod":
         return How.METAMETHOD, "__" + name.removeprefix("__")
     if frame.called_by_machine is frames.CALLS_HANDLER:
         return How.HANDLER, ""
+    if not how and (caller := frame.caller) and caller.pc < 0:
+        # The library calls a function that it is given, or else one that it finds in a metatable.
+        function, given = frame.function, frame.registers()[:2] or caller.registers()[:1]
+        found = {
+            event
+            for event in _USED_BY_LIBRARY
+            for operand in given
+            if vm.metafield(operand, event) is function and function not in caller.registers()
+        }
+        if len(found) == 1:
+            return How.METAMETHOD, found.pop()
     return {"for iterator": How.FOR_LOOP, "hook": How.HOOK}.get(how), ""
+
+
+def _near(visited: Iterable[int], count: int) -> Sequence[int]:
+    """Which of so many lines to list."""
+    numbers = range(1, count + 1)
+    if count <= _WHOLE_SOURCE_LINES:
+        return numbers
+    near = range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)
+    return sorted({line + by for line in visited for by in near}.intersection(numbers))
 
 
 def _listing(chunk_name: str, text: str, visited: Sequence[int]) -> Listing:
     lines = NEWLINE.split(text)
-    numbers: Iterable[int] = range(1, len(lines) + 1)
-    if len(lines) > _WHOLE_SOURCE_LINES:
-        near = range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)
-        numbers = sorted({line + by for line in visited for by in near}.intersection(numbers))
     shown = [
         (number, shorten(to_text(lines[number - 1]).expandtabs(4).rstrip(), _LONGEST_LINE))
-        for number in numbers
+        for number in _near(visited, len(lines))
     ]
     filled = [place for place, (_, line) in enumerate(shown) if line] or [0, -1]
     return Listing(to_text(short_source(chunk_name)), tuple(shown[filled[0] : filled[-1] + 1]))
+
+
+def _code(prototype: Prototype, visited: Sequence[int]) -> Code:
+    explainer = Explainer(prototype)
+    return Code(
+        place_of(prototype.chunk_name, prototype.line_defined),
+        {
+            number: (operands(prototype, number - 1), explainer.explain(number - 1))
+            for number in _near(visited, len(prototype.code))
+        },
+    )

@@ -25,6 +25,11 @@ class Frame(NamedTuple):
     next_line: int
     printed: str
     gap: str
+    code: int = -1  # in a trace of instructions; they are numbered from 1, and 0 is none
+    instruction: int = 0
+    next_instruction: int = 0
+    # What should be in view, as left, top, right and bottom: first what must, then what may.
+    focus: Sequence[Sequence[int]] = ()
 
 
 class Listing(NamedTuple):
@@ -50,6 +55,7 @@ class Animation(NamedTuple):
     frames: list[Frame]
     listings: list[Listing]  # the cell's is first
     panels: list[Panel]
+    codes: Sequence[Listing] = ()
 
     def drawings(self) -> Iterator[Sheet]:
         showing: set[int] = set()
@@ -81,11 +87,10 @@ def animate(
 ) -> Animation:
     """Each frame gets the shapes of its diagram. `ranked` are the key steps, best first."""
 
-    def draw(some: Sequence[Diagram]) -> list[Sheet]:
-        return list(map(Layout(some).draw, some))
-
     chosen = sorted(ranked)
-    sheets, panels = draw(diagrams), draw([diagrams[number] for number in chosen])
+    layout, key_diagrams = Layout(diagrams), [diagrams[number] for number in chosen]
+    sheets = list(map(layout.draw, diagrams))
+    panels = list(map(Layout(key_diagrams).draw, key_diagrams))
     unique = dict.fromkeys(shape for one in (*sheets, *panels) for shape in one.shapes)
     numbers = {shape: number for number, shape in enumerate(sorted(unique, key=shapes.layer))}
     showing = [set[int](), *({numbers[shape] for shape in one.shapes} for one in sheets)]
@@ -95,8 +100,10 @@ def animate(
         max(one.height for one in sheets),
         list(numbers),
         [
-            frame._replace(toggled=sorted(before ^ after))
-            for frame, (before, after) in zip(frames, pairwise(showing), strict=True)
+            frame._replace(toggled=sorted(before ^ after), focus=layout.focus(diagram))
+            for frame, diagram, (before, after) in zip(
+                frames, diagrams, pairwise(showing), strict=True
+            )
         ],
         listings,
         [

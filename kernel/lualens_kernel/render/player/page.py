@@ -37,6 +37,11 @@ JUMPS: Final = {
     Kind.COLLECTION: template("collection"),
     Kind.FINALIZER: template("finalizer"),
     Kind.ERROR: template("error"),
+    Kind.INDEX: template("read through __index"),
+    Kind.NEWINDEX: template("write through __newindex"),
+    Kind.METAMETHOD: template("metamethod call"),
+    Kind.REHASH: template("rehash"),
+    Kind.COLLECTOR: template("collector step"),
     Kind.CALL: template("call"),
     Kind.RETURN: template("return"),
 }
@@ -57,6 +62,7 @@ def output(animation: Animation) -> str:
         ],
         "frames": animation.frames,
         "listings": [(_caption(listing), listing.lines) for listing in animation.listings],
+        "codes": animation.codes,
         "jumps": {
             kind: f"{message(name)} ({counts[kind]})"
             for kind, name in JUMPS.items()

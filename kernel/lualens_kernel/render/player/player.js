@@ -1,8 +1,13 @@
 // The trace player. `key` is a class of the element that holds the storyboard. All words are data.
 function (key, trace) {
-  const frames = trace.frames.map(([sentence, kinds, toggled, source, first, last, next, printed, gap]) =>
-    ({ sentence, kinds, toggled, source, first, last, next, printed, gap }));
-  const { words } = trace, LINE_HEIGHT = 17, MOST_LINES = 16, PACE = 1200;
+  const frames = trace.frames.map(
+    ([sentence, kinds, toggled, source, first, last, next, printed, gap, code, ran, runs, focus]) =>
+      ({ sentence, kinds, toggled, source, first, last, next, printed, gap, code, ran, runs, focus }));
+  const { words } = trace, LINE_HEIGHT = 17, PACE = 1200;
+  // In pixels: what a notebook's own bars take of the window, the texts' share, and a scroll bar.
+  const BARS = 145, TEXTS_BESIDE = 310, TEXTS_ABOVE = 108, SCROLL_BAR = 16;
+  // A picture shrinks to READABLE to be seen whole, and to SMALL so that its focus always fits.
+  const READABLE = 0.8, SMALL = 0.7, SMALLEST = 0.45;
 
   function add(parent, tag, className, text) {
     const element = parent.appendChild(document.createElement(tag));
@@ -15,6 +20,39 @@ function (key, trace) {
     element.replaceChildren();
     if (frame.gap) add(element, "i", "", "⋯ " + frame.gap);
     frame.sentence.forEach((piece, index) => add(element, index % 2 ? "code" : "span", "", piece));
+  }
+
+  // Scroll no further than it takes to see this box, or else its top left.
+  function reveal(pane, [left, top, right, bottom]) {
+    pane.scrollLeft = Math.min(left, Math.max(pane.scrollLeft, right - pane.clientWidth));
+    pane.scrollTop = Math.min(top, Math.max(pane.scrollTop, bottom - pane.clientHeight));
+  }
+
+  const lineCount = listings => Math.max(0, ...listings.map(([, lines]) => Math.min(lines.length + 3, 40)));
+
+  // Returns what shows one of the listings, with the lines that have run and the next.
+  function listingPane(parent, listings, className) {
+    const pane = add(parent, "div", className), name = add(pane, "small"), rows = add(pane, "div", "source");
+    pane.style.setProperty("--lines", lineCount(listings));
+    let listed;
+    return (number, first, last, next) => {
+      if (number >= 0 ? listed !== number : listed === undefined) {
+        const [caption, lines] = listings[listed = Math.max(number, 0)];
+        name.textContent = caption;
+        rows.replaceChildren();
+        for (const [line, text] of lines) add(rows, "div", "", text).dataset.line = line;
+      }
+      for (const row of rows.children) {
+        const line = +row.dataset.line;
+        row.classList.toggle("ran", first <= line && line <= last);
+        row.classList.toggle("next", line === next && line !== first);
+      }
+      const row = rows.querySelector(".ran") || rows.querySelector(".next");
+      if (!row) return;
+      const top = row.offsetTop, bottom = top + row.offsetHeight;
+      reveal(rows, [0, top - LINE_HEIGHT, 0, bottom + 2 * LINE_HEIGHT]);
+      reveal(rows, [0, top, 0, bottom]);
+    };
   }
 
   function build(host) {
@@ -55,10 +93,9 @@ function (key, trace) {
     say(add(box, "div", "ghost"), frames.reduce((a, b) => length(b) > length(a) ? b : a));
     says.ariaLive = "polite";
     const panes = add(root, "div", "panes"), texts = add(panes, "div", "texts");
-    const sourcePane = add(texts, "div"), outputPane = add(texts, "div");
-    const sourceName = add(sourcePane, "small"), source = add(sourcePane, "div", "source");
-    const longest = Math.max(...trace.listings.map(listing => listing[1].length));
-    source.style.height = (Math.min(longest, MOST_LINES) + 1) * LINE_HEIGHT + "px";
+    const showSource = listingPane(texts, trace.listings, "lua");
+    const showCode = trace.codes.length && listingPane(texts, trace.codes, "bytecode");
+    const outputPane = add(texts, "div", "printed");
     add(outputPane, "small", "", words.output);
     const output = add(outputPane, "div", "output");
     if (!frames.some(frame => frame.printed)) outputPane.remove();
@@ -67,10 +104,38 @@ function (key, trace) {
     const svg = picture.firstChild;
     svg.ariaLabel = words.picture;
     svg.setAttribute("viewBox", [0, 0, width, height].join(" "));
-    svg.style.cssText = "width:" + width + "px;min-width:" + width * 0.7 + "px";
     add(root, "small", "", words.help);
 
-    let at = 0, listed, timer;
+    let at = 0, timer, scale, room;
+    const fits = ([left, top, right, bottom], [wide, high]) => Math.min(1, wide / (right - left), high / (bottom - top));
+    // The player is never taller than the window. The texts go wherever they leave the picture larger.
+    function fit() {
+      const wide = panes.clientWidth, whole = [0, 0, width, height];
+      if (!wide) return;
+      const tallest = Math.min(Math.max(innerHeight - BARS, 430), 900);
+      const high = Math.max(tallest - (root.offsetHeight - panes.offsetHeight), 260);
+      const beside = [wide - TEXTS_BESIDE, high], below = [wide, high - TEXTS_ABOVE];
+      const isBeside = fits(whole, beside) >= fits(whole, below);
+      const space = isBeside ? beside : below;
+      room = space.map(size => size - SCROLL_BAR);
+      const needed = Math.min(READABLE, ...frames.map(frame => fits(frame.focus[0] || [0, 0, 1, 1], room)));
+      scale = Math.max(fits(whole, space), needed, SMALL);
+      const isWhole = scale <= fits(whole, space), spare = isWhole ? 0 : SCROLL_BAR;
+      const size = [width, height].map((one, axis) => Math.min(Math.ceil(one * scale) + spare, space[axis]));
+      if (isWhole) room = size;
+      const lines = [lineCount(trace.listings), lineCount(trace.codes), 5 * outputPane.isConnected];
+      const written = LINE_HEIGHT * (isBeside ? lines[0] + lines[1] + lines[2] : Math.max(...lines));
+      panes.className = isBeside ? "panes beside" : "panes";
+      panes.style.height = Math.min(high, isBeside ? Math.max(size[1], written) : size[1] + written) + "px";
+      Object.assign(picture.style, { width: size[0] + "px", height: size[1] + "px", overflow: isWhole ? "hidden" : "auto" });
+      show(at);
+    }
+    function showPicture({ focus }) {
+      if (!room) return;
+      const zoom = Math.min(scale, Math.max(focus[0] ? fits(focus[0], room) : 1, SMALLEST));
+      svg.style.width = width * zoom + "px";
+      for (const box of [...focus].reverse()) reveal(picture, box.map(one => one * zoom));
+    }
     function event(direction) {
       const wanted = kind => menu.value ? kind === menu.value : kind in trace.jumps;
       for (let place = at + direction; frames[place]; place += direction) {
@@ -91,24 +156,6 @@ function (key, trace) {
       play.textContent = words.pause;
       timer = setInterval(() => frames[at + 1] && root.isConnected ? show(at + 1) : pause(), PACE);
     }
-    function showSource(frame) {
-      const number = Math.max(frame.source, 0), [caption, lines] = trace.listings[number];
-      if (listed !== number) {
-        listed = number;
-        sourceName.textContent = caption;
-        source.replaceChildren();
-        for (const [line, text] of lines) add(source, "div", "", text).dataset.line = line;
-      }
-      for (const row of source.children) {
-        const line = +row.dataset.line;
-        row.classList.toggle("ran", frame.first <= line && line <= frame.last);
-        row.classList.toggle("next", line === frame.next && line !== frame.first);
-      }
-      const top = source.querySelector(".ran")?.offsetTop;
-      if (top < source.scrollTop || top > source.scrollTop + source.clientHeight - LINE_HEIGHT) {
-        source.scrollTop = top - source.clientHeight / 2;
-      }
-    }
     function show(place) {
       at = place;
       const frame = frames[at], past = frames.slice(0, at + 1), showing = [];
@@ -117,7 +164,9 @@ function (key, trace) {
       slider.value = at + 1;
       count.textContent = words.count.replace("{step}", at + 1);
       say(says, frame);
-      showSource(frame);
+      showSource(frame.source, frame.first, frame.last, frame.next);
+      if (showCode) showCode(frame.code, frame.ran, frame.ran, frame.runs);
+      showPicture(frame);
       output.textContent = past.map(one => one.printed).join("");
       output.scrollTop = output.scrollHeight;
       back.ariaDisabled = at === 0;
@@ -153,10 +202,12 @@ function (key, trace) {
     }
     const matchSoon = () => [0, 500].forEach(delay => setTimeout(matchTheme, delay));
     new MutationObserver(matchSoon).observe(document.body, { attributes: true });
-    new ResizeObserver(matchTheme).observe(root);
+    new ResizeObserver(() => requestAnimationFrame(() => [matchTheme(), fit()])).observe(bar);
+    addEventListener("resize", fit);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", matchSoon);
     matchTheme();
     show(0);
+    fit();
   }
 
   function start(host) {

@@ -29,13 +29,14 @@ class Text(NamedTuple):
 
 
 class Arrow(NamedTuple):
-    """An S-curve that leaves and arrives heading right."""
+    """With no `path`, an S-curve that leaves and arrives heading right."""
 
     x: int
     y: int
     to_x: int
     to_y: int
     color: str
+    path: tuple[tuple[int, int], ...] = ()  # Bézier curves, three points each, up to the head
 
 
 Shape: TypeAlias = Box | Text | Arrow
@@ -57,7 +58,8 @@ STYLES: Final = {
     "tail": Style(11, 5.6, ends_at_x=True),
     "mark": Style(11, 6.3, is_bold=True, ends_at_x=True),
 }
-_HEAD: Final = 7
+HEAD: Final = 7
+COLLECTOR_TONES: Final = ("white", "gray", "black")
 
 
 class Sheet(NamedTuple):
@@ -80,21 +82,26 @@ def layer(shape: Shape) -> int:
 
 def moved(shape: Shape, right: int, down: int) -> Shape:
     if isinstance(shape, Arrow):
-        shape = shape._replace(to_x=shape.to_x + right, to_y=shape.to_y + down)
+        path = tuple((x + right, y + down) for x, y in shape.path)
+        shape = shape._replace(to_x=shape.to_x + right, to_y=shape.to_y + down, path=path)
     return shape._replace(x=shape.x + right, y=shape.y + down)
 
 
 def colors(palette: Palette) -> dict[str, str]:
     named = {"paper": palette.paper, "ink": palette.ink, "faint": palette.faint}
-    for name in ("plain", "closure", "open", "closed", "table", "changed"):
+    for name in ("plain", "closure", "open", "closed", "table", "changed", *COLLECTOR_TONES):
         named |= {name: palette.tones[name].line, f"{name}-fill": palette.tones[name].fill}
-    return named
+    return named | {f"{name}-ink": palette.tones[name].ink for name in COLLECTOR_TONES}
+
+
+def s_curve(x: int, y: int, to_x: int, to_y: int) -> tuple[tuple[int, int], ...]:
+    middle = (x + to_x) // 2
+    return (middle, y), (middle, to_y), (to_x, to_y)
 
 
 def curve(arrow: Arrow) -> list[tuple[int, int]]:
-    end = arrow.to_x - _HEAD
-    middle = (arrow.x + end) // 2
-    return [(arrow.x, arrow.y), (middle, arrow.y), (middle, arrow.to_y), (end, arrow.to_y)]
+    x, y, to_x, to_y, _, path = arrow
+    return [(x, y), *(path or s_curve(x, y, to_x - HEAD, to_y))]
 
 
 # SVG. A shape's class sets `color`, and its style says whether that fills or strokes.
@@ -108,8 +115,9 @@ def element(shape: Shape) -> str:
         outline = f"M{shape.x} {shape.y}h{shape.width}v{shape.height}h-{shape.width}z"
         stroke = ("", "thin ", "thick ")[min(shape.border, 2)]
         return f"<path d='{outline}' class='{stroke}{shape.color}'/>"
-    start, *rest = (f"{x} {y}" for x, y in curve(shape))
-    head = f"M{shape.to_x} {shape.to_y}l-{_HEAD} -4v8z"
+    points = curve(shape)
+    start, *rest = (f"{x} {y}" for x, y in points)
+    head = f"M{shape.to_x} {shape.to_y}l{points[-1][0] - shape.to_x} -4v8z"
     return (
         f"<path d='M{start}C{' '.join(rest)}' class='thin {shape.color}'/>"
         f"<path d='{head}' class='{shape.color}'/>"

@@ -7,15 +7,13 @@ inline styles. Its text takes the page's colours, so it suits any theme.
 from collections.abc import Iterator, Sequence
 from typing import Final
 
-from lualens.messages import message, plural
+from lualens.messages import message
 from lualens_kernel.render import markup
 from lualens_kernel.render.player.animation import Animation, Frame, Panel
 from lualens_kernel.render.player.shapes import to_svg
 from lualens_kernel.render.theme import LIGHT, escape
 
 _MOST_IN_SIGHT: Final = 3  # a longer run of steps between two pictures is tucked away
-_MOST_LISTED: Final = 24
-_MOST_IN_WORDS: Final = 60
 
 
 def heading(animation: Animation) -> str:
@@ -30,15 +28,8 @@ def label(animation: Animation, number: int) -> str:
 
 
 def in_words(animation: Animation) -> str:
-    numbers: Sequence[int] = range(len(animation.frames))
     lines = [heading(animation)]
-    if len(numbers) > _MOST_IN_WORDS:
-        numbers = sorted(
-            {*numbers[:_MOST_LISTED], *(one.frame for one in animation.panels), numbers[-1]}
-        )
-        lines = [message("{title}. The first steps and the key steps:", title=lines[0])]
-    for number in numbers:
-        frame = animation.frames[number]
+    for number, frame in enumerate(animation.frames):
         if frame.gap:
             lines.append(f"  [{frame.gap}]")
         lines.append(f"  {label(animation, number)}: {'`'.join(frame.sentence)}")
@@ -77,11 +68,8 @@ def _between(animation: Animation, numbers: range) -> Iterator[str]:
     lines = "".join(
         f"{_gap(animation.frames[number])}<div>{escape(label(animation, number))}: "
         f"{_sentence(animation.frames[number].sentence)}</div>"
-        for number in numbers[:_MOST_LISTED]
+        for number in numbers
     )
-    if rest := numbers[_MOST_LISTED:]:
-        more = plural("… and {count} more step.", "… and {count} more steps.", len(rest))
-        lines += f"<div>{escape(more)}</div>"
     if len(numbers) > _MOST_IN_SIGHT:
         ends = {"first": numbers[0] + 1, "last": numbers[-1] + 1}
         if any(animation.frames[number].gap for number in numbers):

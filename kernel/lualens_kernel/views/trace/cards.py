@@ -1,18 +1,24 @@
 """One step as a diagram: the usual cards, in four columns, with what the step is about stressed."""
 
+from collections.abc import Collection, Sequence
 from typing import Final
 
+from msgspec.structs import replace
+
+from lualens.gc.stepping import StepKind
 from lualens.messages import listed, message, template
-from lualens.observe.model import Kind, Root, Stack
+from lualens.observe.model import Color, Holder, Kind, Link, Root, Stack
 from lualens.observe.trace.events import EventKind, Step
 from lualens_kernel.render.cards import Arrow, Card, Diagram, Region, Row, Span
 from lualens_kernel.views import parts
-from lualens_kernel.views.canvas import Canvas
+from lualens_kernel.views.canvas import Canvas, stack_key
 from lualens_kernel.views.parts import key_of
+from lualens_kernel.views.trace.titles import with_steady_names
 
 _MOST_UPVALUE_ROWS: Final = 6
-_MOST_FIELDS: Final = 8
+_MOST_FIELDS: Final = 12
 _LONGEST_LIST: Final = 30
+_GLOBALS: Final = "globals"
 # From left to right, which is the way that the arrows go.
 _COLUMNS: Final = {
     Kind.CLOSURE: template("closures"),
@@ -20,35 +26,47 @@ _COLUMNS: Final = {
     Kind.COROUTINE: template("stack, growing downwards"),
     Kind.TABLE: template("tables"),
 }
-_STRESSING: Final = {
-    *(EventKind.CLOSURE, EventKind.RESUME, EventKind.YIELD),
-    *(EventKind.MARKED, EventKind.FINALIZER, EventKind.CLOSE),
-}
 
 
-def diagram_of(step: Step) -> Diagram:
-    return _Step(step).diagram()
+def diagrams_of(steps: Sequence[Step], named: Sequence[Collection[int | None]]) -> list[Diagram]:
+    """`named` has, for each step, the objects that its sentence speaks of."""
+    snapshots = with_steady_names([step.after.snapshot for step in steps])
+    return [
+        _Step(replace(step, after=replace(step.after, snapshot=snapshot)), ids).diagram()
+        for step, snapshot, ids in zip(steps, snapshots, named, strict=True)
+    ]
 
 
 class _Step(Canvas):
-    def __init__(self, step: Step) -> None:
+    def __init__(self, step: Step, named: Collection[int | None]) -> None:
         super().__init__(step.after, is_compact=True)
         self.events = step.events
         self.column = Kind.COROUTINE
-        about = (one.upvalue or (one.kind in _STRESSING and one.subject.id) for one in self.events)
-        self.subjects = set(map(key_of, filter(None, about)))
+        self.subjects = set(map(key_of, named))
+        if self.snapshot.roots[Root.GLOBALS].id in named:
+            self.subjects.add(_GLOBALS)
+        self.tables_in: dict[Row, str] = {}
 
     def add(self, card: Card) -> None:
         is_stressed = card.key.removeprefix("stack_") in self.subjects
         super().add(card._replace(region=self.column, is_stressed=is_stressed))
+        for place, row in enumerate(card.rows if self.tables_in else ()):
+            if row in self.tables_in:
+                self.connect(Arrow(card.key, self.tables_in.pop(row), source_row=place))
+
+    def field_row(self, holder: int, link: Link) -> Row:
+        row = super().field_row(holder, link)
+        if link.value.kind is Kind.TABLE and link.value.id != holder:
+            self.tables_in[row] = key_of(link.value.id)
+        return row
 
     def diagram(self) -> Diagram:
         for stack in self.snapshot.stacks:
             self.add_stack(stack, first=[self.open_list(stack)], top_mark=self.top_mark(stack))
-        self.column, globals_ = Kind.TABLE, self.snapshot.roots[Root.GLOBALS]
-        if globals_.links:
-            rows = tuple(self.field_rows(globals_, _MOST_FIELDS))
-            self.add(Card("globals", "plain", message("globals"), "_ENV", rows))
+        globals_, first = self.snapshot.roots[Root.GLOBALS], self.events[0]
+        if globals_.links or first.kind is EventKind.COLLECTOR:
+            rows = tuple(self.field_rows(globals_, _MOST_FIELDS)) if globals_.links else ()
+            self.add(Card(_GLOBALS, "plain", message("globals"), "_ENV", rows))
         reused = {one.upvalue for one in self.events if one.kind is EventKind.REUSED}
         for thing in self.things.values():
             self.column = thing.kind
@@ -62,28 +80,43 @@ class _Step(Canvas):
                 self.add_upvalue(thing)
             if thing.id in reused:
                 self.add(self.cards[key_of(thing.id)]._replace(mark=message("reused")))
+        if first.kind is EventKind.COLLECTOR:
+            self.paint_all(globals_, first.subject.id if first.cause == StepKind.FREE else None)
         partial = Span(message("More objects are in reach than fit in this picture."), "faint")
+        running = [
+            key_of(one.function.id) for one in self.snapshot.running.calls[-1:] if one.function
+        ]
         return Diagram(
             "trace",
             "",
             "",
             tuple(self.cards.values()),
-            tuple(
-                self.stressed(one)
-                for one in self.arrows()
-                if self.cards[one.target].tone != "table"
-            ),
+            tuple(self.stressed(one, running) for one in self.arrows()),
             tuple(Region(kind, "plain", message(title)) for kind, title in _COLUMNS.items()),
             (partial,) * (not self.snapshot.is_complete),
         )
 
-    def stressed(self, arrow: Arrow) -> Arrow:
+    def stressed(self, arrow: Arrow, running: Collection[str]) -> Arrow:
         """The arrows of the running closure stand out, and those that the step is about."""
-        stacks = (one for one in self.snapshot.stacks if one.status == "running")
-        running = [key_of(c.function.id) for one in stacks for c in one.calls[-1:] if c.function]
         ends = self.cards[arrow.source], self.cards[arrow.target]
-        is_active = arrow.source in running or any(card.is_stressed for card in ends)
+        is_active = arrow.source in running or ends[0].is_stressed or ends[1].is_stressed
         return arrow._replace(style="path") if is_active and arrow.style == "strong" else arrow
+
+    def paint_all(self, globals_: Holder, freed: int | None) -> None:
+        """In the collector's steps, the cards have its colours."""
+        self.paint(_GLOBALS, globals_.color)
+        for stack in self.snapshot.stacks:
+            self.paint(stack_key(stack), stack.color or Color.WHITE, not stack.is_reachable)
+        for thing in self.things.values():
+            self.paint(key_of(thing.id), thing.color, thing.family.is_garbage, thing.id == freed)
+
+    def paint(
+        self, key: str, color: Color, is_garbage: bool = False, is_freed: bool = False
+    ) -> None:
+        card = self.cards[key]
+        text = parts.commas(message(color), message("unreachable") * is_garbage)
+        row = Row(text, mark=message("freed") * is_freed, tone=color.value, style="plain")
+        self.cards[key] = card._replace(tone=color.value, rows=(*card.rows, row))
 
     def open_list(self, stack: Stack) -> Row:
         entries = [f"{self.words.name(one)} #{one}" for one in stack.open]

@@ -24,12 +24,17 @@ _WORTH: Final = {
     Kind.WRITTEN: 70,
     Kind.YIELD: 70,
     Kind.PASSED: 65,
+    Kind.INDEX: 60,
+    Kind.NEWINDEX: 60,
+    Kind.REHASH: 60,
+    Kind.COLLECTOR: 60,
     Kind.ITERATOR: 50,
     Kind.COLLECTION: 50,
     Kind.END: 48,
     Kind.RESUME: 40,
     Kind.TO_CLOSE: 35,
     Kind.MARKED: 35,
+    Kind.METAMETHOD: 30,
     Kind.CALL: 20,
     Kind.CLOSURE: 15,
     Kind.LINE: 14,
@@ -44,9 +49,13 @@ _AGAIN: Final = 0.5  # the same kind of event, for the same reason
 _SAME_LINE: Final = 0.6
 
 
+def kinds_in(step: Step) -> dict[Kind, None]:
+    return dict.fromkeys(kind for event in step.events for kind in event.kinds)
+
+
 def key_steps(steps: Sequence[Step], count: int, kinds: Collection[Kind] = ()) -> list[int]:
     """The places of at most `count` steps, best first. With `kinds`, the first steps of those."""
-    if asked := [n for n, step in enumerate(steps) if any(e.kind in kinds for e in step.events)]:
+    if asked := [n for n, step in enumerate(steps) if not kinds_in(step).keys().isdisjoint(kinds)]:
         return asked[:count]
     times: Counter[object] = Counter()
 

@@ -1,160 +1,53 @@
-"""What a step did, in words.
+"""What a step did, in words."""
 
-A sentence is a list of pieces, of which every second is code. While one is being put together, a
-NUL stands between the pieces: `visible` lets none through from a program's own text.
-"""
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Final, NamedTuple
 
-from collections.abc import Iterator, Sequence
-from typing import Final
-
-from lualens.gc.references import Via
-from lualens.messages import listed, message, plural, plural_template, template, translated
-from lualens.observe.model import NIL, Role, Root, Shown, SlotChange
-from lualens.observe.model import Kind as ObjectKind
-from lualens.observe.trace.events import Event, Gap, How, Step
+from lualens.compiler.sentences import sentence
+from lualens.gc.stepping import StepKind
+from lualens.messages import listed, message, plural, plural_template, template
+from lualens.observe.model import Root, Shown
+from lualens.observe.trace.events import Event, Gap, How, Recording, Step
 from lualens.observe.trace.events import EventKind as Kind
-from lualens.observe.values import LONGEST_STRING, shorten
-from lualens.observe.wording import Wording, identity, joined, key_text, scalar_text
-from lualens.vm import upvalues
+from lualens.observe.wording import key_text
 from lualens_kernel.render.theme import visible
+from lualens_kernel.views.narration import STEPS
+from lualens_kernel.views.trace.effects import Effects
+from lualens_kernel.views.trace.phrases import BETWEEN, Phrases, code, marked_up
+from lualens_kernel.views.trace.templates import CYCLES, IN_A_GAP, SENTENCES, WHY_CLOSED
 
-_BETWEEN: Final = "\0"
-_MOST_SENTENCES: Final = 7
-_LONGEST_VALUE: Final = 40
-_MOST_CHANGES: Final = 4
+_MOST_SENTENCES: Final = 6  # about events
 
 # These happen once the rest of their line has.
 _AFTER_ASSIGNMENTS: Final = {
     *(Kind.CALL, Kind.RETURN, Kind.ERROR, Kind.RESULT, Kind.LOOP),
-    *(Kind.YIELD, Kind.TO_CLOSE, Kind.MARKED, Kind.FOR, Kind.END),
-}
-# By kind and manner. A second sentence is for an event with no values.
-_SENTENCES: Final[dict[tuple[Kind, How | None], tuple[str, ...]]] = {
-    (Kind.START, None): (template("The cell is about to run."),),
-    (Kind.LINE, None): (template("Line {line} runs."),),
-    (Kind.LINE, How.TEST): (template("The test on line {line} leads to line {next}."),),
-    (Kind.LINE, How.JUMP): (template("Line {line} jumps to line {next}."),),
-    (Kind.CALL, How.TAIL_CALL): (
-        template("A tail call: {who} is called with {values}, and takes over its caller's frame."),
-        template("A tail call: {who} is called, and takes over its caller's frame."),
-    ),
-    (Kind.CALL, How.FOR_LOOP): (template("The `for` calls its iterator {who} with {values}."),),
-    (Kind.CALL, How.HANDLER): (
-        template("The message handler, {who}, is called with {values}. Nothing has unwound yet."),
-    ),
-    (Kind.CALL, How.HOOK): (template("The debug hook, {who}, is called with {values}."),),
-    (Kind.CALL, How.METAMETHOD): (template("The {name} metamethod is called with {values}."),),
-    (Kind.RETURN, None): (template("{who} returns {values}."),),
-    (Kind.OPENED, None): (
-        template("It captures {name}: upvalue #{id} opens, pointing at {slot}."),
-    ),
-    (Kind.REUSED, None): (
-        template("It captures {name}, which has open upvalue #{id} already: it is reused."),
-    ),
-    (Kind.PASSED, None): (
-        template("It gets {name} from the function around it: the same upvalue, #{id}."),
-    ),
-    (Kind.JOINED, None): (template("`debug.upvaluejoin`: {name} of {who} is now upvalue #{id}."),),
-    (Kind.CLOSE, None): (
-        template("{name} leaves its scope: `__close` is called on {what}, with the error {error}."),
-        template("{name} leaves its scope: `__close` is called on {what}, with no error."),
-    ),
-    (Kind.CLOSE, How.FOR_LOOP): (
-        template("The `for` is left: `__close` is called on {what}, with the error {error}."),
-        template("The `for` is left: `__close` is called on {what}, with no error."),
-    ),
-    (Kind.FOR, None): (
-        template(
-            "The `for` takes four values: iterator {each[0]}, state {each[1]}, control {each[2]}, "
-            "closing value {each[3]}."
-        ),
-    ),
-    (Kind.ITERATOR, None): (
-        template(
-            "The iterator, called with state {each[0]} and control {each[1]}, gave {results}."
-        ),
-    ),
-    (Kind.ITERATOR, How.END): (
-        template(
-            "The iterator, called with state {each[0]} and control {each[1]}, gave `nil`: the loop "
-            "ends."
-        ),
-    ),
-    (Kind.LOOP, None): (template("A pass of the loop begins, with the counter at {values}."),),
-    (Kind.LOOP, How.END): (template("The `for` loop ends."),),
-    (Kind.RESUME, None): (
-        template("Coroutine {thread} is resumed with {values}."),
-        template("Coroutine {thread} is resumed."),
-    ),
-    (Kind.RESUME, How.START): (
-        template("Coroutine {thread} starts, on a stack of its own, with {values}."),
-        template("Coroutine {thread} starts, on a stack of its own."),
-    ),
-    (Kind.RESUME, How.CLOSE): (template("Coroutine {thread} is being closed."),),
-    (Kind.YIELD, None): (
-        template("Coroutine {thread} yields {values}. Its stack stays as it is."),
-        template("Coroutine {thread} yields. Its stack stays as it is."),
-    ),
-    (Kind.YIELD, How.END): (
-        template("Coroutine {thread} has ended with {values}, and is dead."),
-        template("Coroutine {thread} has ended, and is dead."),
-    ),
-    (Kind.YIELD, How.ERROR): (
-        template("Coroutine {thread} dies of the error {error}. Nothing is closed yet."),
-    ),
-    (Kind.YIELD, How.CLOSE): (
-        template("Coroutine {thread} has closed its variables, and is dead."),
-    ),
-    (Kind.MARKED, None): (
-        template("{named} is marked for finalization: its metatable has `__gc`."),
-    ),
-    (Kind.QUEUED, None): (template("Found unreachable, but kept for `__gc`: {values}."),),
-    (Kind.FINALIZER, None): (template("The collector runs the finalizer of {what}."),),
-    (Kind.RESULT, None): (template("The cell gives {values}."),),
-}
-_WHY_CLOSED: Final = {
-    upvalues.END_OF_BLOCK: template("its block ended"),
-    upvalues.RETURN: template("its function returned"),
-    How.TAIL_CALL: template("its function ends with a tail call"),
-    upvalues.JUMP: template("a break or goto left its block"),
-    upvalues.ERROR: template("an error unwound the stack"),
-    upvalues.COROUTINE_CLOSED: template("its coroutine was closed"),
-    upvalues.COROUTINE_COLLECTED: template("its coroutine was collected"),
-    upvalues.REDECLARED: template("a new top-level local took its name"),
-    upvalues.UNDECLARED: template("its cell no longer declares it"),
-}
-_CYCLES: Final = {
-    "incremental": template("The collector has marked and swept: one cycle."),
-    "minor": template("The collector has marked and swept: one minor collection."),
-    "major": template("The collector has marked and swept: one major collection."),
-}
-_IN_A_GAP: Final = {
-    Kind.ITERATOR: plural_template("{count} iterator call", "{count} iterator calls"),
-    Kind.CALL: plural_template("{count} call", "{count} calls"),
-    Kind.CLOSURE: plural_template("{count} new closure", "{count} new closures"),
-    Kind.OPENED: plural_template("{count} opened upvalue", "{count} opened upvalues"),
-    Kind.REUSED: plural_template("{count} reused upvalue", "{count} reused upvalues"),
-    Kind.WRITTEN: plural_template("{count} upvalue write", "{count} upvalue writes"),
-    Kind.CLOSED: plural_template("{count} closed upvalue", "{count} closed upvalues"),
-    Kind.CLOSE: plural_template("{count} __close call", "{count} __close calls"),
-    Kind.RESUME: plural_template("{count} resume", "{count} resumes"),
-    Kind.ERROR: plural_template("{count} error", "{count} errors"),
-    Kind.COLLECTION: plural_template("{count} collection", "{count} collections"),
-    Kind.FINALIZER: plural_template("{count} finalizer", "{count} finalizers"),
+    *(Kind.YIELD, Kind.TO_CLOSE, Kind.MARKED, Kind.FOR, Kind.END, Kind.REHASH),
 }
 
 
-def describe(step: Step, cell_name: str) -> list[str]:
-    sentences = list(dict.fromkeys(_Teller(step, cell_name).sentences()))
-    if len(sentences) > _MOST_SENTENCES:
-        sentences[_MOST_SENTENCES - 2 : -1] = [message("(And so on.)")]
-    return " ".join(sentences).split(_BETWEEN)
+class Account(NamedTuple):
+    pieces: list[str]
+    named: set[int | None]  # the ids of the objects that it speaks of
+
+
+def describe(step: Step, recording: Recording) -> Account:
+    teller = _Teller(step, recording.listings[0].name)
+    told = teller.sentences(is_line_told=not step.instruction)
+    if step.instruction:
+        operands, explanation = recording.codes[step.code].instructions[step.instruction]
+        instruction = code(f"{explanation.opcode} {operands}".strip())
+        action = visible(sentence(explanation))
+        told.insert(0, message("{instruction}: {action}.", instruction=instruction, action=action))
+    return Account(" ".join(told).split(BETWEEN), teller.say.named - {None})
 
 
 def describe_gap(gap: Gap) -> str:
     among = [
-        plural(*forms, gap.counts[kind]) for kind, forms in _IN_A_GAP.items() if kind in gap.counts
+        plural(*forms, gap.counts[kind]) for kind, forms in IN_A_GAP.items() if kind in gap.counts
     ]
+    if gap.fields:
+        forms = plural_template("at least {count} table change", "at least {count} table changes")
+        among.append(plural(*forms, gap.fields))
     text = plural("{count} step folded.", "{count} steps folded.", gap.steps)
     if among:
         forms = plural_template(
@@ -166,102 +59,109 @@ def describe_gap(gap: Gap) -> str:
     return text
 
 
-def _code(text: str) -> str:
-    return f"{_BETWEEN}{visible(text)}{_BETWEEN}"
+class _Parts(dict[str, Callable[[], object]]):
+    """A part is worked out only if the sentence has it, since that counts as naming an object."""
 
-
-def _sentence(text: str, /, **parts: object) -> str:
-    """Backticks in the template mark code."""
-    return translated(text).replace("`", _BETWEEN).format(**parts)
+    def __getitem__(self, name: str) -> Any:
+        return super().__getitem__(name)()
 
 
 class _Teller:
     def __init__(self, step: Step, cell_name: str) -> None:
         self.step = step
         self.cell_name = cell_name
-        self.snapshot, self.changes = step.after.snapshot, step.after.changes
-        self.words = Wording(self.snapshot.names, _LONGEST_VALUE)
+        self.snapshot = step.after.snapshot
+        self.say = Phrases(self.snapshot)
         self.kinds = {event.kind for event in step.events}
-        stacks = self.snapshot.stacks
-        self.calls = next((one for one in stacks if one.status == "running"), stacks[0]).calls
-        self.home: tuple[str, bool] | None = None  # where a new closure was put; in a new local?
-        self.fresh: list[str] = []  # the variables of a loop's new pass
-        self.captured: set[str] = set()  # tell of locals declared before the closure was made
+        self.calls = self.snapshot.running.calls
+        self.effects = Effects(step, self.say)
 
-    def sentences(self) -> Iterator[str]:
-        effects = list(self._effects())
-        comes_first = self.kinds & _AFTER_ASSIGNMENTS
-        yield from (one for one in effects if comes_first or one in self.captured)
-        if self.kinds != {Kind.LINE} or not effects:
-            for event in self.step.events:
-                yield from self._tell(event)
-        yield from effects
-
-    # Words for things.
-
-    def _value(self, value: Shown) -> str:
-        return _code(self.words.value(value))
-
-    def _values(self, values: Sequence[Shown], total: int) -> str:
-        return listed(list(map(self._value, values)), len(values), total)
-
-    def _error(self, value: Shown) -> str:
-        return _code(scalar_text(value, LONGEST_STRING) or self.words.value(value))
-
-    def _name(self, value: Shown) -> str:
-        name = self.snapshot.names.get(value.id or 0)
-        return _code(self.words.name(value.id)) if name and name.is_path else self._value(value)
-
-    # Events.
+    def sentences(self, is_line_told: bool) -> list[str]:
+        captured, effects = self.effects.captured, self.effects.sentences()
+        if self.kinds == {Kind.LINE} and (effects or not is_line_told):
+            return effects
+        events = list(dict.fromkeys(one for event in self.step.events for one in self._tell(event)))
+        if len(events) > _MOST_SENTENCES:
+            events[_MOST_SENTENCES - 2 : -1] = [message("(And so on.)")]
+        if self.kinds & _AFTER_ASSIGNMENTS and not self.step.gap:
+            return [*captured, *effects, *events]
+        return [*captured, *events, *effects]
 
     def _tell(self, event: Event) -> Iterator[str]:
-        values, name = event.values, self.words.name(event.subject.id)
-        upvalue = self.snapshot.objects.get(event.upvalue)
-        slot = upvalue and upvalue.slot
-        parts = {
-            "line": self.step.lines[0],
-            "next": self.step.next_line,
-            "id": event.upvalue,
-            "name": _code(event.name) if event.name else message("A variable"),
-            "slot": message("its slot") if slot is None else message("slot {slot}", slot=slot),
-            "who": self._name(event.subject),
-            "what": (what := self._value(event.subject)),
-            "named": f"{_code(name)} ({self.words.value(event.subject)})" if name else what,
-            "thread": _code(name) if name else f"#{event.subject.id}",
-            "values": self._values(values, event.value_count) or message("nothing"),
-            "results": self._values(values[2:], event.value_count - 2),
-            "each": list(map(self._value, values)),
-            "error": self._error(
-                values[0] if values and event.kind is not Kind.ERROR else event.subject
+        say, subject, values, count = self.say, event.subject, event.values, event.value_count
+        parts = _Parts(
+            line=lambda: self.step.lines[0],
+            next=lambda: self.step.next_line,
+            id=lambda: say.number(event.upvalue),
+            closure=lambda: say.number(subject.id),
+            name=lambda: code(event.name) if event.name else message("A variable"),
+            slot=lambda: self._slot_of(event.upvalue),
+            who=lambda: say.name(subject),
+            what=lambda: say.value(subject),
+            named=lambda: say.name_and_id(subject),
+            thread=lambda: self._thread(subject),
+            values=lambda: say.values(values, count) or message("nothing"),
+            results=lambda: say.values(values[2:], count - 2),
+            each=lambda: list(map(say.value, values)),
+            error=lambda: say.error(
+                values[0] if values and event.kind is not Kind.ERROR else subject
             ),
-            "why": (why := _WHY_CLOSED.get(event.how or event.cause)) and message(why),
-            "cause": _code(event.cause),
-            "home": self.home and self.home[0],
-            "closure": event.subject.id,
-            "caller": self._caller(),
-        }
-        yield from (_sentence(text, **parts) for text in self._templates(event))
-        if event.how is None and (
-            event.kind is Kind.ITERATOR or (event.kind is Kind.LOOP and self.fresh)
-        ):
+            why=lambda: message(WHY_CLOSED[event.how or event.cause]),
+            cause=lambda: code(event.cause),
+            home=lambda: self.effects.home and self.effects.home[0],
+            caller=self._caller,
+            callee=lambda: say.name(values[0]),
+            key=lambda: code(key_text(values[0])),
+            misses=lambda: self._misses(values[1:], count - 1),
+            subject=lambda: self._collected(subject),
+            found=lambda: (
+                listed(list(map(self._collected, values)), len(values), count)
+                or message("nothing of yours")
+            ),
+        )
+        yield from (marked_up(text).format_map(parts) for text in self._templates(event))
+        is_pass = event.kind is Kind.ITERATOR or (event.kind is Kind.LOOP and self.effects.fresh)
+        if is_pass and event.how is None:
             yield self._pass()
+
+    def _slot_of(self, upvalue: int) -> str:
+        slot = (thing := self.snapshot.objects.get(upvalue)) and thing.slot
+        return message("its slot") if slot is None else message("slot {slot}", slot=slot)
+
+    def _thread(self, thread: Shown) -> str:
+        name = self.say.words.name(self.say.number(thread.id))
+        return code(name) if name else f"#{thread.id}"
+
+    def _misses(self, places: Sequence[Shown], total: int) -> str:
+        misses = [message("not in {table}", table=self.say.name(one)) for one in places]
+        if rest := total - len(places):
+            misses.append(plural("not in {count} more", "not in {count} more", rest))
+        return ", ".join(misses)
+
+    def _collected(self, one: Shown) -> str:
+        if self.say.number(one.id) == self.snapshot.roots[Root.GLOBALS].id:
+            return message("the globals table")
+        is_main = one.id == self.snapshot.stacks[0].id
+        return message("the main thread") if is_main else code(self.say.words.named(one))
 
     def _templates(self, event: Event) -> Iterator[str]:
         match event.kind:
             case Kind.LINE if not self.step.lines[0]:
                 yield template("Code without line numbers runs.")
             case Kind.LINE if not self.step.next_line:
-                yield _SENTENCES[Kind.LINE, None][0]
+                yield SENTENCES[Kind.LINE, None][0]
             case Kind.CALL if self.kinds & {Kind.CLOSE, Kind.FINALIZER}:
                 return
             case Kind.CALL if Kind.RESUME in self.kinds:
                 yield template("Its body is {who}.")
+            case Kind.CALL if event.how is How.METAMETHOD and not event.values:
+                yield template("The {name} metamethod is called.")
             case Kind.CALL if event.how is None:
                 yield self._call(bool(event.values))
             case Kind.CLOSURE:
-                if self.home is None:
+                if self.effects.home is None:
                     yield template("Closure #{closure} is made.")
-                elif self.home[1]:
+                elif self.effects.home[1]:
                     yield template("Closure #{closure} is made and put in new local {home}.")
                 else:
                     yield template("Closure #{closure} is made and put in {home}.")
@@ -278,37 +178,39 @@ class _Teller:
                 yield template("{name} is {what}, so there will be nothing to close.")
             case Kind.TO_CLOSE:
                 yield template("{name} is to be closed when it leaves its scope.")
-            case Kind.LOOP if self.fresh and event.how is None:
+            case Kind.LOOP if self.effects.fresh and event.how is None:
                 return
             case Kind.ERROR:
                 yield template("An error is raised: {error}.")
                 if event.values:
                     yield template("{values} catches it.")
             case Kind.COLLECTION:
-                yield _CYCLES[event.cause]
+                yield CYCLES[event.cause]
                 if event.values:
                     yield template("Freed, of the objects drawn so far: {values}.")
+            case Kind.COLLECTOR:
+                yield STEPS[StepKind(event.cause)]
             case Kind.END if event.cause:
                 yield template("The cell has stopped: {cause}.")
             case Kind.END:
                 yield template("The cell has finished.")
             case _:
-                yield _SENTENCES[event.kind, event.how][0 if event.values else -1]
+                yield SENTENCES[event.kind, event.how][0 if event.values else -1]
 
     def _pass(self) -> str:
-        if not self.fresh:
+        if not self.effects.fresh:
             return message("A pass of the loop begins.")
         return plural(
             "A pass of the loop begins, with a new local {locals}.",
             "A pass of the loop begins, with new locals {locals}.",
-            len(self.fresh),
-            locals=", ".join(self.fresh),
+            len(self.effects.fresh),
+            locals=", ".join(self.effects.fresh),
         )
 
     def _caller(self) -> str:
         caller = self.calls[-2] if len(self.calls) > 1 else None
         if caller is None or caller.place is None:
-            return self._name(caller.function) if caller and caller.function else ""
+            return self.say.name(caller.function) if caller and caller.function else ""
         is_in_cell = caller.place.chunk == self.cell_name
         line = message("line {number}", number=caller.place.line)
         return line if is_in_cell else visible(str(caller.place))
@@ -341,70 +243,3 @@ class _Teller:
         return template(
             "{name} goes from {each[0]} to {each[1]}: open upvalue #{id} writes it to {slot}."
         )
-
-    # What changed.
-
-    def _effects(self) -> Iterator[str]:
-        # After a gap, the differences are those of many steps, not of this one.
-        effects = [] if self.step.gap else list(self._assignments())
-        yield from effects[:_MOST_CHANGES]
-        if effects and (rest := len(effects[_MOST_CHANGES:]) + self.changes.unlisted):
-            yield plural("({count} more change.)", "({count} more changes.)", rest)
-        if size := self.step.own_size:
-            text = self.step.printed[-size:].decode(errors="replace").removesuffix("\n")
-            text = shorten(text.replace("\t", "  ").replace("\n", "\\n"), 60)
-            if size > len(self.step.printed):
-                yield plural("{count} byte is printed.", "{count} bytes are printed.", size)
-            else:
-                yield (
-                    message("Printed: {text}.", text=_code(text))
-                    if text
-                    else message("An empty line is printed.")
-                )
-
-    def _assignments(self) -> Iterator[str]:
-        """Those that the sentence of an event tells of are kept for it."""
-        made = {event.subject.id for event in self.step.events if event.kind is Kind.CLOSURE}
-        for target, new, change in self._targets():
-            value, upvalue = self._value(new), change and change.slot.upvalue
-            is_declared = change is not None and change.old is None
-            if new.id in made and not self.home:
-                self.home = target, is_declared
-            elif change and is_declared and change.slot.role is Role.LOOP_VARIABLE:
-                self.fresh.append(f"{target} = {value}")
-            elif is_declared:
-                sentence = message("New local {name} = {value}.", name=target, value=value)
-                if upvalue and made:
-                    self.captured.add(sentence)
-                yield sentence
-            elif upvalue:
-                text = template("{target} is now {value}, and open upvalue #{id} sees that.")
-                yield message(text, target=target, value=value, id=upvalue)
-            else:
-                yield message(
-                    "{target} is now {value}.", target=target[0].upper() + target[1:], value=value
-                )
-
-    def _targets(self) -> Iterator[tuple[str, Shown, SlotChange | None]]:
-        told = {event.upvalue for event in self.step.events if event.kind is Kind.WRITTEN}
-        parameters = self.calls[-1].slots if self.calls and Kind.CALL in self.kinds else ()
-        for change in self.changes.slots:
-            if change.slot not in parameters and change.slot.upvalue not in told:
-                yield _code(change.slot.name), change.slot.value or NIL, change
-        for holder, changes in self.changes.links.items():
-            name = self.snapshot.names.get(holder)
-            table = _code(self.words.name(holder) or identity(ObjectKind.TABLE, holder))
-            for link in (one.link for one in changes):
-                key = key_text(link.key) if link.key else ""
-                if link.via is Via.METATABLE:
-                    yield message("the metatable of {table}", table=table), link.value, None
-                elif key and holder == self.snapshot.roots[Root.GLOBALS].id:
-                    yield message("global {name}", name=_code(key)), link.value, None
-                elif key and name and name.is_path:
-                    yield _code(joined(self.words.name(holder), key)), link.value, None
-                elif key:
-                    yield (
-                        message("field {key} of {table}", key=_code(key), table=table),
-                        link.value,
-                        None,
-                    )

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 
 from lualens.messages import message, plural
 from lualens.observe.model import Fact
-from lualens.observe.trace.events import EventKind, Recording, Step
+from lualens.observe.trace.events import Code, EventKind, Recording, Step
 from lualens.observe.trace.folding import fold
 from lualens.python_gc import without_python_collector
 from lualens_kernel.render.player.animation import Animation, Frame, Listing, animate
 from lualens_kernel.render.theme import visible
 from lualens_kernel.views.trace import sentences
-from lualens_kernel.views.trace.cards import diagram_of
-from lualens_kernel.views.trace.key_steps import DEFAULT_PANELS, key_steps
+from lualens_kernel.views.trace.cards import diagrams_of
+from lualens_kernel.views.trace.key_steps import DEFAULT_PANELS, key_steps, kinds_in
 
 MAX_BYTES: Final = 600_000  # of the animation as JSON; the player's copy is about twice as long
 _COMPRESSION: Final = 20  # at least, of the facts
@@ -45,29 +45,43 @@ def fitted(facts: Facts) -> tuple[Facts, Animation]:
 
 def draw(facts: Facts) -> Animation:
     steps, listings = facts.recording.steps, facts.recording.listings
+    accounts = [sentences.describe(step, facts.recording) for step in steps]
     frames = [
         Frame(
-            sentences.describe(step, listings[0].name),
-            list(dict.fromkeys(event.kind.value for event in step.events)),
+            account.pieces,
+            [kind.value for kind in kinds_in(step)],
             [],
             step.source,
             *step.lines,
             step.next_line,
             _printed(step),
             sentences.describe_gap(step.gap) if step.gap else "",
+            step.code,
+            step.instruction,
+            step.next_instruction,
         )
-        for step in steps
+        for step, account in zip(steps, accounts, strict=True)
     ]
     return animate(
         _summary(steps),
         frames,
-        list(map(diagram_of, steps)),
+        diagrams_of(steps, [account.named for account in accounts]),
         [
             Listing(visible(one.name), [(n, visible(text)) for n, text in one.lines])
             for one in listings
         ],
         key_steps(steps, facts.panel_count, facts.kinds),
-    )
+    )._replace(codes=list(map(_listing_of, facts.recording.codes)))
+
+
+def _listing_of(code: Code) -> Listing:
+    lines = [
+        (number, f"{explanation.opcode:<10} {operands}".rstrip())
+        for number, (operands, explanation) in code.instructions.items()
+    ]
+    if code.site.line > 0:
+        return Listing(message("function at {site}", site=visible(str(code.site))), lines)
+    return Listing(message("main function of {site}", site=visible(code.site.chunk)), lines)
 
 
 def _summary(steps: Sequence[Step]) -> str:
