@@ -70,7 +70,7 @@ def test_sentences(cells, source, sentence):
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_cards_stay_put_and_never_overlap(cells, name):
     output = traced(cells, PROGRAMS[name])
-    assert size(output) < 140_000
+    assert size(output) < 160_000
     places = {}
     for drawing in film_in(output).drawings():
         cards = [one for one in drawing.shapes if isinstance(one, Box) and one.border]

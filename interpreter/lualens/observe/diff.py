@@ -12,7 +12,6 @@ from lualens.observe.model import (
     Holder,
     Link,
     LinkChange,
-    Role,
     Shown,
     Slot,
     SlotChange,
@@ -89,7 +88,7 @@ def _variables(snapshot: Snapshot) -> dict[Hashable, tuple[int, Slot]]:
         for stack in snapshot.stacks
         for call in stack.calls
         for slot in call.slots
-        if slot.role in (Role.LOCAL, Role.LOOP_VARIABLE)
+        if slot.is_variable or slot.register is not None
     }
 
 
@@ -98,5 +97,9 @@ def _slot_changes(before: Snapshot, after: Snapshot) -> Iterator[SlotChange]:
     for key, (thread, slot) in _variables(after).items():
         old = earlier[key][1].value if key in earlier else None
         is_assigned = old and slot.value and _identity(old) != _identity(slot.value)
-        if is_assigned or slot.birth > before.newest_birth:
+        if slot.is_variable:
+            is_new = slot.birth > before.newest_birth
+        else:
+            is_new = old is None and any(stack.calls for stack in before.stacks)
+        if is_assigned or is_new:
             yield SlotChange(thread, slot, old)

@@ -224,6 +224,10 @@ class Slot(Fact, frozen=True):
     birth: int = 0  # in a trace, tells apart the variables that have had this slot
     register: int | None = None  # with internals
 
+    @property
+    def is_variable(self) -> bool:
+        return self.role in (Role.LOCAL, Role.LOOP_VARIABLE)
+
 
 class Call(Fact, frozen=True):
     """A stack frame. The notebook's has no function, and a native's has no place."""

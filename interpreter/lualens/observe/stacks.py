@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Final, NamedTuple
 
 from lualens.compiler.bytecode import LocalVariable, Op, Prototype
-from lualens.compiler.instructions import TESTS
+from lualens.compiler.instructions import FORMS, TESTS, input_run, output_run, successors
 from lualens.compiler.loops import LOOP_STATE
 from lualens.observe.model import Call, Queue, Role, Slot, Stack
 from lualens.observe.names import upvalue_name
@@ -25,6 +25,7 @@ from lualens.vm.upvalues import Upvalue
 
 _MOST_VARARGS: Final = 3
 _MOST_TO_CLOSE: Final = 8
+_LOOK_AHEAD: Final = 300  # instructions
 _STARTS_LOOP: Final = (Op.FORPREP, Op.TFORPREP)
 # After these, the variables whose scope ends at the next instruction are gone, or never were.
 _LEAVES_SCOPE: Final = TESTS | {Op.JMP, Op.CLOSE, Op.FORLOOP, Op.TFORCALL, *_STARTS_LOOP}
@@ -195,7 +196,10 @@ def _registers(
     lingers = is_paused and previous_pc >= 0 and code[previous_pc].op not in _LEAVES_SCOPE
     found, is_every = {}, reader.has_internals
     if is_every or isinstance(frame, SteppedFrame):
-        for number in range(first, _top_of_temporaries(prototype, pc, is_paused)):
+        top = _top_of_temporaries(prototype, pc, is_paused)
+        if is_every and is_paused:
+            top = max(top, _top_still_read(prototype, pc))
+        for number in range(first, top):
             if is_every or is_users(reader.vm, values[number]):
                 found[number] = Register("(temporary)", values[number], Role.TEMPORARY)
     for local in prototype.locals:
@@ -228,6 +232,29 @@ def _role(prototype: Prototype, local: LocalVariable, pc: int, has_internals: bo
         return (Role.LIMIT, Role.STEP, Role.CONTROL)[local.register - preparation.a]
     control = [Role.CONTROL] * prototype.dialect.language.loop_variable_is_copy
     return [Role.ITERATOR, Role.STATE, *control, Role.CLOSING_VALUE][local.register - preparation.a]
+
+
+def _top_still_read(prototype: Prototype, pc: int) -> int:
+    """Between two instructions: above the registers that are yet to be read as they are now."""
+    code, top, seen = prototype.code, 0, set[int]()
+    ways = [(pc, frozenset[int]())]
+    for at, written in ways:
+        if at in seen or at >= len(code) or len(seen) > _LOOK_AHEAD:
+            continue
+        seen.add(at)
+        op, a, b, c = code[at].op, code[at].a, code[at].b, code[at].c
+        roles = FORMS[op].roles.replace("X", "-" if code[at].k else "R")
+        read = {register for role, register in zip(roles, (a, b, c), strict=True) if role == "R"}
+        if run := input_run(code[at]):  # an open one ends where the last call's results begin
+            read.update(range(a, code[at - 1].a if run[1] is None else run[0] + run[1]))
+        if op in _STARTS_LOOP:
+            read.update(range(a, a + 3 + (op is Op.TFORPREP)))
+        top = max([top, *(register + 1 for register in read - written)])
+        first, count = output_run(code[at]) or (a, roles[0] == "D")
+        written |= {*range(first, first + (1 if count is None else count))}
+        if op not in (*_STARTS_LOOP, Op.FORLOOP, Op.TFORCALL):
+            ways += [(following, written) for following in successors(code[at], at)]
+    return top
 
 
 def _top_of_temporaries(prototype: Prototype, pc: int, is_paused: bool) -> int:

@@ -52,23 +52,26 @@ if TYPE_CHECKING:
 
 Edge = tuple[int, int]
 ENTRY: Final = -1  # in place of the previous pc, at a call
+# Reaching a member of an enum is slow, and these are needed before every instruction.
+VARARGPREP: Final = Op.VARARGPREP
+_TFORPREP: Final = Op.TFORPREP
 
 
 def starts_line(prototype: Prototype, previous: int, pc: int) -> bool:
     """Whether a line hook is called on this edge: at a new line, and at a jump back."""
-    code, lines = prototype.code, prototype.lines
-    if not is_fetched(prototype, previous, pc):
+    if previous == ENTRY:
+        return is_fetched(prototype, previous, pc)
+    if (op := prototype.code[previous].op) is _TFORPREP:
         return False
-    if previous == ENTRY or code[previous].op is Op.VARARGPREP:
-        return True
-    return pc <= previous or (bool(lines) and lines[pc] != lines[previous])
+    lines = prototype.lines
+    return pc <= previous or op is VARARGPREP or (bool(lines) and lines[pc] != lines[previous])
 
 
 def is_fetched(prototype: Prototype, previous: int, pc: int) -> bool:
     """Whether hooks see the instruction. A generic `for` runs straight into its first call."""
     code = prototype.code
-    return code[pc].op is not Op.VARARGPREP and (
-        previous == ENTRY or code[previous].op is not Op.TFORPREP
+    return code[pc].op is not VARARGPREP and (
+        previous == ENTRY or code[previous].op is not _TFORPREP
     )
 
 

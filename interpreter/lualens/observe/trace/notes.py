@@ -131,7 +131,9 @@ class Notes:
         how, name = (caller and names.callee_name(caller)) or ("", "")
         event, values = f"__{name}", tuple(arguments)
         if how == "metamethod" and any(self.vm.metafield(one, event) is native for one in values):
-            self.pending.append(Note(EventKind.METAMETHOD, subject=native, values=values, name=event))
+            self.pending.append(
+                Note(EventKind.METAMETHOD, subject=native, values=values, name=event)
+            )
 
     def _before_call(self, call: Call, instruction: Instruction) -> None:
         callee = call.activation.slots[instruction.a]

@@ -13,7 +13,6 @@ from operator import is_
 from types import CodeType, FrameType, FunctionType
 from typing import TYPE_CHECKING, Final, NamedTuple
 
-from lualens.compiler.bytecode import Op
 from lualens.scalars import Value
 from lualens.vm import calls, frames, hooks, probes, stacks
 from lualens.vm.execution.emitter import Emitter, truthy
@@ -256,15 +255,17 @@ def _before_instruction(vm: Machine, activation: Activation, previous: int, pc: 
         activation.is_paused = True
         vm.line_listener.reached_line(activation)
         activation.is_paused = False
-    if not vm.watching or code[pc].op is Op.VARARGPREP:
+    if not vm.watching or code[pc].op is probes.VARARGPREP:
         return
-    if previous == probes.ENTRY or code[previous].op is Op.VARARGPREP:
+    if previous == probes.ENTRY or code[previous].op is probes.VARARGPREP:
         event = "tail call" if activation.is_tail else "call"
         _announce_call(vm, activation, event, prototype.parameter_count)
     for listener in vm.followers:
         activation.is_paused = True
         listener.before_instruction(activation, starts_line)
         activation.is_paused = False
+    if vm.thread.hook is None:
+        return
     hook = hooks.active_hook(vm)
     if hook is not None and hook.count and probes.is_fetched(prototype, previous, pc):
         hook.count_left -= 1

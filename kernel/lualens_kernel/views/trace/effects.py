@@ -33,7 +33,11 @@ class Effects:
         calls = self._snapshot.running.calls
         parameters = calls[-1].slots if calls and EventKind.CALL in kinds else ()
         for change in changes.slots:
-            if change.slot not in parameters and change.slot.upvalue not in written:
+            slot = change.slot
+            if not slot.is_variable:
+                if step.instruction and slot.role is Role.TEMPORARY and self._has_room():
+                    self._assigned(code(f"R{slot.register}"), phrases.value(slot.value or NIL))
+            elif slot not in parameters and slot.upvalue not in written:
                 self._variable(change)
         for holder, some in changes.links.items():
             for one in some:
