@@ -64,10 +64,7 @@ def test_no_english_is_stored(cells, name, monkeypatch):
     monkeypatch.setattr(messages, "catalogue", Blanking())
     told = "".join(render_saved(output, "txt").decode() for output in outputs)
     # What is left is Lua's: the program's own words, the library's names, and its error messages.
-    own = (
-        "".join(PROGRAMS[name])
-        + "In G ENV __index nil true false wrapped ipairs step next"
+    own = "".join(PROGRAMS[name]) + "In G ENV __index nil true false wrapped ipairs step next"
     own += " package loaded"
-    )
     words = set(re.findall(r"[A-Za-z]{2,}", re.sub(r'"[^"\n]*"|In\[\d+\]:\d+: .*', "", told)))
     assert {word for word in words if word not in own} <= {"KB", "MB"}

@@ -25,9 +25,9 @@ def trace(session: Session, arguments: str, body: Body) -> None:
     """Run the cell, then step through it: the stack, closures, upvalues and tables, line by line.
 
     `instructions` makes a step of each instruction, beside the listing. It implies `internals:`,
-    which adds every register, an upvalue's pointer, a table's two parts, and rehashes. With `%gc step N`,
-    `%gc phase` or `%gc collect` in the cell, there is a step for each object that the collector
-    visits or sweeps.
+    which adds every register, an upvalue's pointer, a table's two parts, and rehashes. With
+    `%gc step N`, `%gc phase` or `%gc collect` in the cell, there is a step for each object that
+    the collector visits or sweeps.
 
     Where scripts do not run, the output is a storyboard of the key steps, with up to 6 pictures
     or `pictures=N`. Name events to choose them: line, call, return, closure, opened, reused,

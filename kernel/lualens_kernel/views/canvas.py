@@ -247,7 +247,7 @@ class Canvas:
                     rows += [self._slot_row(stack, *entry) for entry in enumerate(run, len(rows))]
                 elif not is_excerpt:
                     rows.append(_other_slots(len(run)))
-            if not is_excerpt:
+            if not is_excerpt and call is stack.calls[-1]:  # a callee takes its caller's free ones
                 rows += internals.free_registers(call)
         if not is_excerpt:
             rows += internals.to_close_rows(stack, self.words)

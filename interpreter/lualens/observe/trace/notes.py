@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from typing import Final
 
 from lualens.compiler.bytecode import Instruction, Op
+from lualens.compiler.instructions import FORMS
 from lualens.compiler.loops import LOOP_STATE
 from lualens.gc.heap import State
 from lualens.observe.reachability import is_users
 from lualens.observe.trace.calls import Call, Handler
 from lualens.observe.trace.events import EventKind, How
 from lualens.observe.trace.steps import MOST_ARGUMENTS, Note, StepWriter
-from lualens.scalars import Value, is_truthy
+from lualens.scalars import FALSE, TRUE, Value, is_truthy
 from lualens.vm import frames, indexing, names
 from lualens.vm.functions import FUNCTION_TYPES
 from lualens.vm.objects import Userdata
@@ -180,6 +181,19 @@ class Notes:
         else:
             self.pending.append(Note(_LOOP, How.END))
         self.is_urgent = True
+
+
+def comparison(call: Call, next_pc: int) -> Note | None:
+    """What the test that has just run compared, and found. Its registers are as they were."""
+    instruction, pc, slots = call.point.instruction, call.point.pc, call.activation.slots
+    roles, _, _, operator = FORMS[instruction.op]
+    # Whether the jump after it was taken gives the result, unless that jump leads nowhere.
+    if not operator or next_pc < 0 or not call.prototype.code[pc + 1].b:
+        return None
+    right = _key(call, instruction.b, roles[1] == "R", roles[1] == "s")
+    values = slots[instruction.a], float(right) if roles[2] == "f" and instruction.c else right
+    result = TRUE if (next_pc != pc + 2) == bool(instruction.k) else FALSE
+    return Note(EventKind.LINE, How.TEST, subject=result, values=values, name=operator)
 
 
 def _key(call: Call, operand: int, is_register: bool, is_immediate: bool) -> Value:

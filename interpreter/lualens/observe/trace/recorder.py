@@ -23,7 +23,7 @@ from lualens.observe.stacks import History
 from lualens.observe.trace.calls import Call, Point, Points
 from lualens.observe.trace.events import EventKind, How, Recording
 from lualens.observe.trace.folding import Likeness
-from lualens.observe.trace.notes import AFTER, BEFORE, Notes
+from lualens.observe.trace.notes import AFTER, BEFORE, Notes, comparison
 from lualens.observe.trace.steps import Note, Options, Position, StepWriter
 from lualens.scalars import TRUE, Value
 from lualens.vm import frames, protection
@@ -122,6 +122,8 @@ class Recorder(Listener):
             made = (one.subject.prototype for one in notes if one.kind is EventKind.CLOSURE)
             lines = call.line, max([call.line, *(one.last_line_defined for one in made)])
             position = Position(call.prototype, lines, next_line, call.point.pc, next_pc)
+            if notes[0].how is How.TEST:
+                notes = [comparison(call, next_pc) or notes[0]]
         histories: dict[object, History] = {
             call.activation: History(call.point.pc, call.births)
             for stack in self._stacks.values()

@@ -108,14 +108,14 @@ function (key, trace) {
 
     let at = 0, timer, scale, room;
     const fits = ([left, top, right, bottom], [wide, high]) => Math.min(1, wide / (right - left), high / (bottom - top));
-    // The player is never taller than the window. The texts go wherever they leave the picture larger.
+    // The player is never taller than the window. The texts go beside the picture, unless it is clearly larger under them.
     function fit() {
       const wide = panes.clientWidth, whole = [0, 0, width, height];
       if (!wide) return;
       const tallest = Math.min(Math.max(innerHeight - BARS, 430), 900);
       const high = Math.max(tallest - (root.offsetHeight - panes.offsetHeight), 260);
       const beside = [wide - TEXTS_BESIDE, high], below = [wide, high - TEXTS_ABOVE];
-      const isBeside = fits(whole, beside) >= fits(whole, below);
+      const isBeside = fits(whole, beside) >= 0.92 * fits(whole, below);
       const space = isBeside ? beside : below;
       room = space.map(size => size - SCROLL_BAR);
       const needed = Math.min(READABLE, ...frames.map(frame => fits(frame.focus[0] || [0, 0, 1, 1], room)));

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from lualens.gc.stepping import StepKind
 from lualens.messages import listed, message, template
-from lualens.observe.model import Color, Holder, Kind, Link, Root, Stack
+from lualens.observe.model import Color, Holder, Kind, Link, Root, Stack, Thing
 from lualens.observe.trace.events import EventKind, Step
 from lualens_kernel.render.cards import Arrow, Card, Diagram, Region, Row, Span
 from lualens_kernel.views import parts
@@ -26,20 +26,25 @@ _COLUMNS: Final = {
     Kind.COROUTINE: template("stack, growing downwards"),
     Kind.TABLE: template("tables"),
 }
+# Most cards are the same for many steps. By key: what one was made from, itself and its arrows.
+_Made = dict[str, tuple[object, Card, list[Arrow]]]
 
 
 def diagrams_of(steps: Sequence[Step], named: Sequence[Collection[int | None]]) -> list[Diagram]:
     """`named` has, for each step, the objects that its sentence speaks of."""
     snapshots = with_steady_names([step.after.snapshot for step in steps])
+    made: _Made = {}
     return [
-        _Step(replace(step, after=replace(step.after, snapshot=snapshot)), ids).diagram()
+        _Step(replace(step, after=replace(step.after, snapshot=snapshot)), ids, made).diagram()
         for step, snapshot, ids in zip(steps, snapshots, named, strict=True)
     ]
 
 
 class _Step(Canvas):
-    def __init__(self, step: Step, named: Collection[int | None]) -> None:
+    def __init__(self, step: Step, named: Collection[int | None], made: _Made) -> None:
         super().__init__(step.after, is_compact=True)
+        self.made = made
+        self.leaving: list[Arrow] = []
         self.events = step.events
         self.column = Kind.COROUTINE
         self.subjects = set(map(key_of, named))
@@ -53,6 +58,29 @@ class _Step(Canvas):
         for place, row in enumerate(card.rows if self.tables_in else ()):
             if row in self.tables_in:
                 self.connect(Arrow(card.key, self.tables_in.pop(row), source_row=place))
+
+    def connect(self, arrow: Arrow) -> None:
+        self.leaving.append(arrow)
+        super().connect(arrow)
+
+    def add_thing(self, thing: Thing) -> None:
+        key, self.column, self.leaving = key_of(thing.id), thing.kind, []
+        is_quiet = not (self.is_new(thing) or self.is_changed(thing) or key in self.subjects)
+        facts = thing, self.snapshot.names.get(thing.id), self.snapshot.is_counted
+        if is_quiet and key in self.made and self.made[key][0] == facts:
+            _, self.cards[key], arrows = self.made[key]
+            for arrow in arrows:
+                super().connect(arrow)
+            return
+        if thing.kind is Kind.TABLE:
+            self.add_table(thing, _MOST_FIELDS)
+        elif thing.kind is Kind.CLOSURE:
+            links = [one for one in thing.links if one.value.family]
+            self.add_closure(thing, links[:_MOST_UPVALUE_ROWS])
+        else:
+            self.add_upvalue(thing)
+        if is_quiet:
+            self.made[key] = facts, self.cards[key], self.leaving
 
     def field_row(self, holder: int, link: Link) -> Row:
         row = super().field_row(holder, link)
@@ -69,15 +97,7 @@ class _Step(Canvas):
             self.add(Card(_GLOBALS, "plain", message("globals"), "_ENV", rows))
         reused = {one.upvalue for one in self.events if one.kind is EventKind.REUSED}
         for thing in self.things.values():
-            self.column = thing.kind
-            if thing.kind is Kind.TABLE:
-                self.add_table(thing, _MOST_FIELDS)
-            elif thing.kind is Kind.CLOSURE:
-                self.add_closure(
-                    thing, [one for one in thing.links if one.value.family][:_MOST_UPVALUE_ROWS]
-                )
-            else:
-                self.add_upvalue(thing)
+            self.add_thing(thing)
             if thing.id in reused:
                 self.add(self.cards[key_of(thing.id)]._replace(mark=message("reused")))
         if first.kind is EventKind.COLLECTOR:

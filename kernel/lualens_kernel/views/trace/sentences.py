@@ -110,6 +110,7 @@ class _Teller:
             cause=lambda: code(event.cause),
             home=lambda: self.effects.home and self.effects.home[0],
             caller=self._caller,
+            comparison=lambda: code(f" {event.name} ".join(map(say.words.value, values))),
             callee=lambda: say.name(values[0]),
             key=lambda: code(key_text(values[0])),
             misses=lambda: self._misses(values[1:], count - 1),
@@ -150,6 +151,15 @@ class _Teller:
                 yield template("Code without line numbers runs.")
             case Kind.LINE if not self.step.next_line:
                 yield SENTENCES[Kind.LINE, None][0]
+            case Kind.LINE if event.values:
+                yield SENTENCES[Kind.LINE, How.TEST][0]
+                yield template("{comparison} is {what}.")
+            case Kind.REHASH:
+                yield template("{who} had no room for a new key, and was rehashed.")
+                if event.values[0] != event.values[2]:
+                    yield template("Its array part's size goes from {each[0]} to {each[2]}.")
+                if event.values[1] != event.values[3]:
+                    yield template("Its hash part's size goes from {each[1]} to {each[3]}.")
             case Kind.CALL if self.kinds & {Kind.CLOSE, Kind.FINALIZER}:
                 return
             case Kind.CALL if Kind.RESUME in self.kinds:

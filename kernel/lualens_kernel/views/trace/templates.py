@@ -109,12 +109,6 @@ SENTENCES: Final[dict[tuple[Kind, How | None], tuple[str, ...]]] = {
     (Kind.METAMETHOD, How.CALL): (
         template("{callee} is no function, so it is passed to its `__call` metamethod, {who}."),
     ),
-    (Kind.REHASH, None): (
-        template(
-            "{who} has no place for a new key, and is rehashed: room in its array part goes "
-            "from {each[0]} to {each[2]}, and in its hash part from {each[1]} to {each[3]}."
-        ),
-    ),
     (Kind.RESULT, None): (template("The cell gives {values}."),),
 }
 WHY_CLOSED: Final = {
