@@ -27,8 +27,11 @@ def register(*, prefix: str | None) -> list[Path]:
         folder = data_folder.absolute() / "kernels" / template.parent.name
         make_folder(folder)
         specs.append((folder / template.name, json.dumps(spec, indent=2).encode()))
+        specs += [
+            (folder / logo.name, logo.read_bytes()) for logo in template.parent.glob("logo-*")
+        ]
     # uv and conda link an environment's files to a cache, which other environments share.
-    return [path.parent for path in write_files(specs, keep_links=False)]
+    return list(dict.fromkeys(path.parent for path in write_files(specs, keep_links=False)))
 
 
 def main(argv: list[str]) -> int:
