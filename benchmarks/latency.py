@@ -110,6 +110,23 @@ def pictures(report: Report) -> None:
             report.at_most(f"{view.split()[0]} of 10,000 objects", min(times), 0.3, " s")
 
 
+def results(report: Report) -> None:
+    """Showing a million entries, and plotting a million points"""
+    with started(LUALENS) as ours:
+        ours.run("%diagrams off")
+        ours.run("local plot, list, map, records = require('lualens').plot, {}, {}, {}")
+        ours.run(
+            "for i = 1, 1000000 do list[i], map['k' .. i], records[i] = math.sin(i), i, {i} end"
+        )
+        for name in "list", "map", "records":
+            best = min(ours.run(name)[0] for _ in range(report.repeats))
+            report.at_most(f"a result of a million entries, {name}", best, 0.3, " s")
+        print(f"(the first plot, with its imports, took {milliseconds(ours.draw('plot{1}'))})")
+        for kind in "line", "points", "histogram":
+            best = min(ours.draw(f"plot(list, {{kind = '{kind}'}})") for _ in range(report.repeats))
+            report.at_most(f"a plot of a million values, {kind}", best, 1, " s")
+
+
 def _medians(
     ours: Kernel, empty: Kernel, cell: str, pictures: int, runs: int, reset_every: int = 0
 ) -> tuple[float, float]:

@@ -31,6 +31,7 @@ SECTIONS = {
     "start": latency.start,
     "round-trip": latency.round_trip,
     "pictures": latency.pictures,
+    "results": latency.results,
     "compiler": scaling.compiler,
     "growth": scaling.growth,
     "notebooks": scaling.notebooks,

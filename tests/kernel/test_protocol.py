@@ -59,7 +59,7 @@ def test_a_silent_cell_runs_and_shows_nothing(kernel):
 def test_user_expressions(kernel):
     kernel.run("local n = 2", user_expressions={"good": "{n * 2}", "bad": "n()", "worse": "n n"})
     answers = kernel.reply["user_expressions"]
-    assert answers["good"] == {"status": "ok", "data": {"text/plain": "{4}"}, "metadata": {}}
+    assert (answers["good"]["status"], answers["good"]["data"]["text/plain"]) == ("ok", "{4}")
     assert "attempt to call a number" in answers["bad"]["evalue"]
     assert answers["worse"]["ename"] == "SyntaxError"
 

@@ -38,7 +38,8 @@ def test_a_bundle_with_json(cells):
 
 def test_any_other_value_is_displayed_as_a_result_would_be(cells):
     [display] = cells.run("lualens.display{1, x = 2}").displays
-    assert display["data"] == {"text/plain": "{1, x = 2}"}
+    [result] = cells.run("{1, x = 2}").contents("execute_result")
+    assert display["data"] == result["data"]
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,13 @@ import json
 from collections.abc import Mapping
 from typing import Any, Final
 
+import msgspec
+
 from lualens.observe.json_form import as_document
 from lualens_kernel.errors import UsageError
 from lualens_kernel.render import forms
 from lualens_kernel.render.cards import Page
+from lualens_kernel.render.chart import Chart
 from lualens_kernel.render.forms import DRAWN_FORMATS as DRAWN_FORMATS
 from lualens_kernel.render.forms import PLAIN as PLAIN
 from lualens_kernel.render.forms import Options as Options
@@ -53,6 +56,8 @@ def _document(picture: Picture) -> object:
     if isinstance(picture.facts, dict):  # as format 1 stored it
         return picture.facts
     drawing = picture.drawing
+    if isinstance(drawing, Chart):
+        return msgspec.to_builtins(drawing.plot)
     return _as_objects(drawing.diagram if isinstance(drawing, Page) else drawing)
 
 

@@ -1,7 +1,7 @@
 """A drawing in each of its forms: words, Jupyter's bundle, and files.
 
-Graphviz and Pillow are imported only for a form that needs them. Without them, that form raises
-DrawingError and the others still work.
+Graphviz, Pillow and Matplotlib are imported only for a form that needs them. Without them, that
+form raises DrawingError and the others still work.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,15 +12,16 @@ from typing import Final, TypeAlias
 
 from lualens.messages import message
 from lualens_kernel.errors import UsageError
-from lualens_kernel.render import markup, words
+from lualens_kernel.render import chart, markup, words
 from lualens_kernel.render.cards import Diagram, Page
+from lualens_kernel.render.chart import Chart
 from lualens_kernel.render.errors import DrawingError
 from lualens_kernel.render.player import page, sheets, storyboard
 from lualens_kernel.render.player.animation import Animation
 from lualens_kernel.render.player.shapes import Sheet, to_svg
 from lualens_kernel.render.theme import DARK, LIGHT, Palette
 
-Drawing: TypeAlias = Diagram | Page | Animation
+Drawing: TypeAlias = Diagram | Page | Animation | Chart
 
 DRAWN_FORMATS: Final = ("svg", "png", "pdf", "dot")
 SMALLEST_SCALE: Final = 0.25
@@ -52,7 +53,7 @@ PLAIN: Final = Options()
 def in_words(drawing: Drawing) -> str:
     if isinstance(drawing, Animation):
         return storyboard.in_words(drawing)
-    return drawing.text if isinstance(drawing, Page) else words.in_words(drawing)
+    return drawing.text if isinstance(drawing, Page | Chart) else words.in_words(drawing)
 
 
 def bundle(
@@ -65,6 +66,10 @@ def bundle(
     forms = {"text/plain": in_words(drawing)}
     if isinstance(drawing, Page):
         return forms | {"text/html": drawing.html}
+    if isinstance(drawing, Chart):
+        vector, pixels = _plotted(drawing, ("svg", "png"), Options(scale=1))
+        html = markup.figure(vector.decode(), chart.WIDTH, " ".join(drawing.text.splitlines()))
+        return forms | {"text/html": html, "image/png": markup.in_base64(pixels)}
     try:
         if isinstance(drawing, Animation):
             forms["text/html"] = page.output(drawing)
@@ -91,6 +96,8 @@ def bundle(
 
 
 def formats_of(drawing: Drawing) -> tuple[str, ...]:
+    if isinstance(drawing, Chart):
+        return ("svg", "png", "pdf", "html", "txt")
     return (*DRAWN_FORMATS, "html", "txt", *["gif"] * isinstance(drawing, Animation))
 
 
@@ -111,7 +118,8 @@ def render(drawing: Drawing, format_name: str, options: Options = PLAIN) -> byte
         svg = _still(diagram, "svg", options).decode()
         scheme = "dark" if options.dark else "light"
         style = f"background:{options.palette.paper};color:{options.palette.ink}"
-        return markup.document(words.headline(diagram), svg, scheme, style).encode()
+        title = diagram.headline if isinstance(diagram, Chart) else words.headline(diagram)
+        return markup.document(title, svg, scheme, style).encode()
     return _still(diagram, format_name, options)
 
 
@@ -140,7 +148,9 @@ def _sheet(animation: Animation, step: int | None) -> Sheet:
     return next(islice(sheets.step_sheets(animation), step - 1, None))
 
 
-def _still(still: Diagram | Sheet, format_name: str, options: Options) -> bytes:
+def _still(still: Diagram | Sheet | Chart, format_name: str, options: Options) -> bytes:
+    if isinstance(still, Chart):
+        return _plotted(still, (format_name,), options)[0]
     if isinstance(still, Sheet) and format_name == "svg":
         return to_svg(still, options.palette, transparent=options.transparent).encode()
     with _libraries():
@@ -154,6 +164,14 @@ def _still(still: Diagram | Sheet, format_name: str, options: Options) -> bytes:
         if format_name == "svg":
             return layout.svg.text.encode()
         return layout.png() if format_name == "png" else layout.pdf()
+
+
+def _plotted(drawing: Chart, format_names: tuple[str, ...], options: Options) -> list[bytes]:
+    with _libraries():
+        from lualens_kernel.render import plotting
+
+    scale = options.scale or _PNG_SCALE
+    return plotting.files(drawing, format_names, options.palette, scale, options.transparent)
 
 
 def _gif(animation: Animation, options: Options) -> bytes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING
 
 from lualens.observe.values import literal
@@ -14,10 +15,13 @@ from lualens.vm.native import (
     argument_error,
     check_any,
     check_string,
+    check_table,
     library_error,
 )
+from lualens.vm.table import Table
 from lualens_kernel.errors import UsageError
 from lualens_kernel.session.bundles import Bundle, bundle_of, is_bundle
+from lualens_kernel.session.pretty_print import MAX_ENTRIES, entries
 from lualens_kernel.views.registry import VIEWS, read_request
 
 if TYPE_CHECKING:
@@ -62,6 +66,31 @@ def library(session: Session) -> Library:
         show(session.presenter.present((value,), held), name)
         return ()
 
+    @module.function("table")
+    def table(
+        _: Native, rows: Value = ABSENT, options: Value = None, name: Value = None, *rest: Value
+    ) -> Value:
+        check_table(rows, 1)
+        columns, most = _table_options(options)
+        held: list[Value] = []
+        try:
+            bundle = session.presenter.tabulate(rows, columns, most, held)
+        except UsageError as error:
+            raise library_error(from_text(str(error))) from None
+        session.output.display(bundle, None if name is None else check_string(name, 3))
+        return ()
+
+    @module.function("plot")
+    def plot(_: Native, *arguments: Value) -> Value:
+        from lualens_kernel.session.plot_arguments import read_plot
+
+        try:
+            if session.output.admit_display():
+                session.pictures.draw("plot", read_plot(arguments))
+        except UsageError as error:
+            raise library_error(from_text(f"plot: {error}")) from None
+        return ()
+
     @module.function("clear")
     def clear(_: Native, wait: Value = None, *rest: Value) -> Value:
         session.output.clear(wait=is_truthy(wait))
@@ -84,3 +113,15 @@ def library(session: Session) -> Library:
         return ()
 
     return module
+
+
+def _table_options(options: Value) -> tuple[list[Value] | None, int]:
+    """The columns, if they are chosen, and how many rows to show."""
+    given = {} if options is None else dict(check_table(options, 2).items())
+    columns, limit = given.pop("columns", None), given.pop("limit", MAX_ENTRIES)
+    if given or (columns is not None and type(columns) is not Table):
+        raise argument_error(2, 'options such as {columns = {"name", "age"}, limit = 500} expected')
+    if type(limit) not in (int, float) or not limit >= 1:
+        raise argument_error(2, "limit must be a number of rows, 1 or more")
+    chosen = None if columns is None else [column for _, column in entries(columns)]
+    return chosen, int(min(limit, sys.maxsize))

@@ -62,6 +62,7 @@ VIEWS: Final = {
     "trace": View("trace.view"),
     "bytecode": View("bytecode"),
     "scopes": View("scopes"),
+    "plot": View("plot"),
 }
 
 
