@@ -2,6 +2,7 @@
 
 import json
 import re
+from base64 import b64decode
 from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree
@@ -62,7 +63,9 @@ def test_files_are_named_for_notebook_order_heading_and_view():
     assert names() == ["index.html", *pictures]
     assert "count = 42" in text_of(f"out/{pictures[0]}")
     index = Path("out/index.html").read_text(encoding="utf-8")
-    assert list(map(unquote, re.findall('<img src="(.*?)"', index))) == pictures
+    assert list(map(unquote, re.findall('<a href="(.*?)"', index))) == pictures
+    embedded = re.findall(r'<img src="data:image/svg\+xml;base64,(.*?)"', index)
+    assert list(map(b64decode, embedded)) == [Path("out", name).read_bytes() for name in pictures]
     assert "Größe &amp; ../more, cell 3, gc view" in index
 
 

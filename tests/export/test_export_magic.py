@@ -168,7 +168,6 @@ def test_unreadable_saved_data_is_refused(cells, change, message):
     ("exporter", "sign"),
     [
         ("html", "data:image/svg+xml;base64,"),
-        ("markdown", "data:image/svg+xml;base64,"),
         ("latex", "\\adjustimage"),
     ],
 )

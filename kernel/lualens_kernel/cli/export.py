@@ -20,7 +20,8 @@ from lualens_kernel.cli import index_page, notebooks
 from lualens_kernel.cli.index_page import Exhibit
 from lualens_kernel.errors import UsageError
 from lualens_kernel.export import formats
-from lualens_kernel.files import make_folder, write_files
+from lualens_kernel.files import check_destination, make_folder, write_files
+from lualens_kernel.integrations.kernels import dialect_of
 from lualens_kernel.recording import Recorder
 from lualens_kernel.render.forms import render_frames
 from lualens_kernel.views.picture import Picture, using_saved_data
@@ -31,10 +32,13 @@ _NOTHING_RAN: Final = ("SyntaxError", "UsageError")
 
 
 def main(argv: list[str]) -> int:
-    request = _parser().parse_args(argv)
+    parser = _parser()
+    request = parser.parse_args(argv)
+    if request.page and (request.formats or request.transparent or request.scale or request.frames):
+        parser.error("--page goes only with --execute, --dark and --lua")
     request.formats = list(dict.fromkeys(request.formats or ["svg"]))
     try:
-        return _export(request)
+        return _export_page(request) if request.page else _export(request)
     except UsageError as error:
         _report(str(error))
         return 1
@@ -51,7 +55,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("source", metavar="NOTEBOOK|SCRIPT", type=Path, help="a .ipynb or .lua file")
-    add("--out", metavar="DIR", type=Path, required=True, help="made if it is missing")
+    where = parser.add_mutually_exclusive_group(required=True).add_argument
+    where("--out", metavar="DIR", type=Path, help="made if it is missing")
+    where("--page", metavar="FILE", type=Path, help="write the whole notebook as one HTML page")
     add(
         "--format",
         dest="formats",
@@ -83,6 +89,7 @@ def _export(request: argparse.Namespace) -> int:
     make_folder(request.out)
     index = index_page.index_path(source, request.out)
     written: dict[int, list[Path]] = {}
+    images: dict[int, str] = {}
 
     def files() -> Iterator[tuple[Path, bytes]]:
         for position, stem in enumerate(index_page.file_stems(source, exhibits)):
@@ -90,12 +97,16 @@ def _export(request: argparse.Namespace) -> int:
             try:
                 with using_saved_data():
                     for ending, data in _renderings(exhibit, request, options):
-                        written.setdefault(position, []).append(request.out / f"{stem}{ending}")
-                        yield written[position][-1], data
+                        path = request.out / f"{stem}{ending}"
+                        written.setdefault(position, []).append(path)
+                        if position not in images and (image := index_page.embedded(path, data)):
+                            images[position] = image
+                        yield path, data
             except UsageError as error:
                 problems.append(f"{exhibit.place}: {error}")
         if written:
-            yield index, index_page.index_page(source, exhibits, written, options.palette).encode()
+            page = index_page.index_page(source, exhibits, written, images, options.palette)
+            yield index, page.encode()
 
     paths = write_files(files())
     for problem in problems:
@@ -105,6 +116,25 @@ def _export(request: argparse.Namespace) -> int:
     pictures = plural("{count} picture", "{count} pictures", len(written))
     count = plural("{count} file", "{count} files", len(paths) - 1)
     print(f"Wrote {pictures} as {count}, listed in {index}")
+    return 1 if problems else 0
+
+
+def _export_page(request: argparse.Namespace) -> int:
+    from lualens_kernel.integrations.exporters import whole_page
+
+    source, page = request.source, request.page
+    if source.suffix.lower() != ".ipynb":
+        raise UsageError(f"--page is for a notebook (.ipynb), and {source} is not one")
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"--page needs a name that ends in .html, and {page} does not")
+    notebook = notebooks.read_notebook(source)
+    make_folder(page.parent)
+    check_destination(page)
+    problems = _execute(notebook, request) if request.execute else []
+    write_files([(page, whole_page(notebook, source, request.dark).encode())])
+    for problem in problems:
+        _report(problem)
+    print(f"Wrote {source} as {page}")
     return 1 if problems else 0
 
 
@@ -141,8 +171,8 @@ def _from_notebook(request: argparse.Namespace) -> tuple[list[Exhibit], list[str
 
 def _execute(notebook: NotebookNode, request: argparse.Namespace) -> list[str]:
     """In the notebook's own folder, as Jupyter would."""
-    dialect = notebooks.dialect_of(notebook)
-    make_folder(request.out)
+    dialect = dialect_of(notebook)
+    make_folder(request.out or request.page.parent)
     recorder = Recorder(DIALECTS.get(request.lua, dialect))
     total = len(notebooks.code_cells(notebook))
     with contextlib.chdir(request.source.parent), contextlib.closing(recorder.session):

@@ -9,11 +9,12 @@ from urllib.parse import quote
 from nbformat import NotebookNode
 
 from lualens_kernel.cli.notebooks import is_picture
+from lualens_kernel.render.markup import in_base64
 from lualens_kernel.render.theme import SANS, Palette, escape
 
 _HEADING: Final = re.compile(r"^#{1,6} +(.+)", re.MULTILINE)
 _FENCED_CODE: Final = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
-_IMAGES: Final = (".svg", ".png", ".gif")
+_IMAGES: Final = {".svg": "image/svg+xml", ".png": "image/png", ".gif": "image/gif"}
 _LONGEST_PART: Final = 60  # bytes of a name, which file systems limit to 255 in all
 
 
@@ -75,11 +76,12 @@ def index_page(
     source: Path,
     exhibits: Sequence[Exhibit],
     files: Mapping[int, Sequence[Path]],
+    images: Mapping[int, str],
     palette: Palette,
 ) -> str:
-    """`files` has what was written for each exhibit, by its position."""
+    """By each exhibit's position, `files` has what was written, and `images` what to show."""
     title = f"Pictures of {escape(source.name)}"
-    figures = "".join(_figure(exhibits[position], paths) for position, paths in files.items())
+    figures = "".join(_figure(exhibits[at], paths, images.get(at)) for at, paths in files.items())
     return (
         f'<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">\n{_signature(source)}\n'
         f'<meta name="viewport" content="width=device-width,initial-scale=1">\n'
@@ -91,12 +93,17 @@ def index_page(
     )
 
 
-def _figure(exhibit: Exhibit, paths: Sequence[Path]) -> str:
+def embedded(path: Path, data: bytes) -> str | None:
+    """An image as a URL. JupyterLab's viewer cannot load a file that lies beside the page."""
+    media_type = _IMAGES.get(path.suffix)
+    return media_type and f"data:{media_type};base64,{in_base64(data)}"
+
+
+def _figure(exhibit: Exhibit, paths: Sequence[Path], image: str | None) -> str:
     caption = ", ".join(filter(None, [exhibit.heading, exhibit.place, f"{exhibit.view} view"]))
     words = "".join(exhibit.output.get("data", {}).get("text/plain", "")).split("\n")
-    image = next((path for path in paths if path.suffix in _IMAGES), None)
     if image:
-        shown = f'<img src="{quote(image.name)}" alt="{escape(words[0])}">'
+        shown = f'<img src="{image}" alt="{escape(words[0])}">'
     else:
         shown = "<pre>" + "\n".join(map(escape, words)) + "</pre>"
     links = "<br>".join(f'<a href="{quote(path.name)}">{escape(path.name)}</a>' for path in paths)

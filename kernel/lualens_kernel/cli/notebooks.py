@@ -13,7 +13,6 @@ import msgspec
 import nbformat
 from nbformat import NotebookNode
 
-from lualens.dialect import DIALECTS, LUA_55, Dialect
 from lualens_kernel.errors import UsageError
 from lualens_kernel.recording import Recorder, Transcript
 
@@ -76,13 +75,6 @@ def _read_json(path: Path) -> Any:
 
 def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
     return [cell for cell in notebook.cells if cell.cell_type == "code"]
-
-
-def dialect_of(notebook: NotebookNode) -> Dialect:
-    kernel = notebook.metadata.get("kernelspec", {})
-    if str(kernel.get("language", "lua")).lower() != "lua":
-        raise UsageError(f"this notebook is written in {kernel['language']}, not in Lua")
-    return DIALECTS.get(str(kernel.get("name")).removeprefix("lualens-"), LUA_55)
 
 
 def run_cells(notebook: NotebookNode, recorder: Recorder) -> Iterator[NotebookNode]:

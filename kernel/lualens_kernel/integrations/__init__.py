@@ -1,0 +1,1 @@
+"""What nbconvert and papermill load, through the entry points in pyproject.toml."""
