@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from lualens_kernel.export.formats import render_saved
+from lualens_kernel.render.theme import LIGHT
 from lualens_kernel.session.plot_arguments import read_plot
 
 
@@ -117,6 +118,13 @@ def test_a_plot_is_a_picture_whose_text_stays_text(cells):
     assert drawn.count(text) == 4
     assert "1 value is missing or has no place on these axes." in drawn
     assert render_saved(picture, "svg") == svg
+
+
+def test_a_title_is_not_taken_for_a_colour(cells):
+    title = 'a style="fill: #123456" b'
+    [picture] = cells.run(f"require('lualens').plot{{1, 2, title = '{title}'}}").pictures
+    svg = ElementTree.fromstring(render_saved(picture, "svg"))
+    assert (title, LIGHT.ink) in [(one.text, one.get("fill")) for one in svg.iterfind(".//{*}text")]
 
 
 def test_a_limit_beyond_the_data_does_not_turn_the_axis_round(cells):

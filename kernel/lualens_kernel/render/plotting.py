@@ -3,6 +3,7 @@
 import gc
 import io
 import logging
+import re
 import warnings
 from itertools import cycle
 from typing import Any, Final
@@ -29,6 +30,9 @@ _MOST_MARKED: Final = 50  # points of a line
 _MOST_SHAPES: Final = 2000  # More than this go into an SVG or a PDF as pixels.
 _MOST_NAMES: Final = 40
 _LETTERS_ACROSS: Final = 80
+_PAINT: Final = re.compile(
+    rb'(?<= style=")([^"<>]*?)(fill|stroke): (#\w{6});? ?([^"<>]*")(?=[^<>]*>)'
+)
 _NO_DATES: Final[dict[str, dict[str, None]]] = {
     "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
     "pdf": {"CreationDate": None},
@@ -64,8 +68,16 @@ def _saved(
         figure.savefig(buffer, format=name, dpi=dpi, transparent=transparent, metadata=metadata)
         figure.set_layout_engine("none")  # Everything has its place now.
         data = buffer.getvalue()
-        contents.append(data[data.index(b"<svg") :] if name == "svg" else data)
+        contents.append(_as_our_svg(data) if name == "svg" else data)
     return contents
+
+
+def _as_our_svg(svg: bytes) -> bytes:
+    """Fit to go in a page, and with colours as attributes, where a dark theme looks for them."""
+    svg = svg[svg.index(b"<svg") :]
+    for _ in "fill", "stroke":
+        svg = _PAINT.sub(rb'\1\4 \2="\3"', svg)
+    return svg
 
 
 def _settings(palette: Palette) -> dict[str, Any]:
