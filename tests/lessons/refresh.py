@@ -12,8 +12,9 @@ from pathlib import Path
 
 import nbformat
 
-from lualens_kernel.cli.notebooks import dialect_of, is_picture, read_notebook, run_cells
+from lualens_kernel.cli.notebooks import is_picture, read_notebook, run_cells
 from lualens_kernel.export.formats import render_saved
+from lualens_kernel.integrations.kernels import dialect_of
 from lualens_kernel.recording import Recorder
 
 LESSONS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
