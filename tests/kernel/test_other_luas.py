@@ -117,6 +117,7 @@ def test_the_advised_formula_gives_what_5_4_gives(call):
         "do end ::top\nprint(1)",
         "local time\nlocal function f()\n return 7\n %time\nend f()",
         "require 'my_own'",
+        "for k in pairs=t) do end",
         "load('x += 1') error('other')",
     ],
 )

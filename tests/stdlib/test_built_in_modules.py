@@ -45,7 +45,7 @@ def test_they_are_imported_only_when_required():
         import sys
         from lualens_kernel.cli import main
         main(["run", "-e", "require 'lfs'"])
-        print([name for name in sys.modules if "cjson" in name or "hints" in name])"""
+        print([name for name in sys.modules if "cjson" in name or "inference" in name])"""
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
 
 

@@ -178,3 +178,11 @@ def test_the_first_word_in_arg_starts_the_same_lua(run):
         assert subprocess.check_output(command, text=True) == (
             f"Lua {version}\tlualens-{version}\t-e\n"
         )
+
+
+def test_an_error_is_reported_when_no_file_can_be_opened():
+    code = "local t = {} while true do t[#t + 1] = assert(io.open '/dev/null') end"
+    command = ["sh", "-c", 'ulimit -n 50 && exec "$@"', "sh", *COMMAND, "-e", code]
+    errors = subprocess.run(command, capture_output=True, text=True, timeout=60).stderr
+    assert errors.startswith("lualens: (command line):1: /dev/null: Too many open files\n")
+    assert "Traceback" not in errors

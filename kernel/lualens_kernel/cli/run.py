@@ -27,6 +27,7 @@ from lualens.vm.errors import Failure, LuaError, LuaExit
 from lualens.vm.host import Host
 from lualens.vm.table import Table
 from lualens_kernel import __version__
+from lualens_kernel.session import hints
 
 USAGE: Final = """\
 usage: lualens run [OPTIONS] [SCRIPT [ARGUMENTS]]
@@ -225,8 +226,6 @@ def _script_arguments(vm: State) -> tuple[Value, ...]:
 
 
 def _hint(vm: State, failure: LuaError) -> str:
-    from lualens_kernel.session import hints
-
     return hints.for_error(to_text(failure.message), failure.traceback, hints.Context(vm, {}, ()))
 
 

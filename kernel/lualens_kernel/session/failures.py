@@ -16,7 +16,7 @@ from lualens.syntax.errors import LuaSyntaxError
 from lualens.syntax.literals import NEWLINE
 from lualens.vm.errors import Interrupted, LuaError, LuaExit
 from lualens_kernel.errors import UsageError
-from lualens_kernel.session import notes
+from lualens_kernel.session import hints, notes
 from lualens_kernel.session.output import Content
 from lualens_kernel.session.tokens import code_tokens
 
@@ -62,8 +62,6 @@ def syntax_errors_in(text: str) -> Iterator[None]:
 
 
 def describe(problem: BaseException, session: Session) -> Failure:
-    from lualens_kernel.session import hints
-
     magics = {magic.spelling for magic in session.magics.all()}
     context = hints.Context(session.vm, session.notebook.variables(), magics)
     match problem:

@@ -10,6 +10,7 @@ from lualens.stdlib.modules import BUILT_IN
 from lualens.syntax.literals import NEWLINE
 from lualens.vm.tracebacks import TracebackEntry
 from lualens_kernel.session.hints import other_luas
+from lualens_kernel.session.hints.blame import NIL_VALUE, culprit
 from lualens_kernel.session.hints.context import Context
 from lualens_kernel.session.hints.magics import for_misplaced_magic, magic_starting
 from lualens_kernel.session.hints.modules import for_missing_module
@@ -17,23 +18,7 @@ from lualens_kernel.session.hints.syntax import for_syntax_error
 from lualens_kernel.session.inference import Inference
 from lualens_kernel.session.tokens import code_tokens, expression_ending, expression_start
 
-_NIL = re.compile(
-    r"attempt to (.*) a nil value \((global|field|method|local|upvalue) '(\w{1,100})'\)$"
-)
-_BLAMED = re.compile(r"\((?:global|field|method|local|upvalue|constant) '(\w+)'\)$")
 _LONGEST_LINE = 10_000
-
-
-def culprit(error: str) -> str | None:
-    """The variable that a run-time error blames."""
-    blamed = _BLAMED.search(error)
-    return blamed[1] if blamed else None
-
-
-def nil_variable(error: str) -> tuple[str, str] | None:
-    """The kind and name of the global, field or method whose being nil caused a run-time error."""
-    missing = _NIL.search(error)
-    return (missing[2], missing[3]) if missing and missing[2] not in ("local", "upvalue") else None
 
 
 def for_error(error: str, traceback: Sequence[TracebackEntry], context: Context) -> str:
@@ -79,7 +64,7 @@ def _for_line(error: str, above: list[str], line: str, context: Context) -> str:
                 "Lua reads a line that starts with a bracket or a quote as a call of what ends "
                 "the line above. To part them, begin this line with ;"
             )
-    if (missing := _NIL.search(error)) is None:
+    if (missing := NIL_VALUE.search(error)) is None:
         return ""
     action, kind, name = missing.groups()
     tokens, is_field = code_tokens(line), kind in ("field", "method")

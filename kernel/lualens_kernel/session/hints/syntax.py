@@ -87,7 +87,8 @@ def _for_operators(fault: Fault, before: str, context: Context) -> str:
         return message("os.execute runs a shell command")
     if line.lstrip().startswith(("//", "# ")):
         return message("a Lua comment starts with --")
-    if after.startswith("=") and re.search(r"'(then|do)' expected", fault.message):
+    is_condition = re.search(r"'(then|do)' expected", fault.message)
+    if after.startswith("=") and is_condition and not re.search(r"\bfor\b", before):
         return message("= assigns; to compare, write ==")
     return ""
 
