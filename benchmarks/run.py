@@ -34,6 +34,7 @@ SECTIONS = {
     "results": latency.results,
     "compiler": scaling.compiler,
     "growth": scaling.growth,
+    "json": scaling.json,
     "notebooks": scaling.notebooks,
     "memory": memory.memory,
     "collector": memory.collector,

@@ -112,6 +112,30 @@ def growth(report: Report) -> None:
         report.at_most(name, our_large / our_small, target, "x", note)
 
 
+JSON_SETUP = """local json = require "cjson"
+    for i = 1, n do t[i] = {id = i, name = "user " .. i, score = i / 7, tags = {"a", "b"}} end
+    local text = json.encode(t)"""
+JSON_OPERATIONS = {
+    "encode": Operation(JSON_SETUP, "sum = #json.encode(t)", 5000),
+    "decode": Operation(JSON_SETUP, "json.decode(text) sum = #text", 5000),
+}
+
+
+def json(report: Report) -> None:
+    """The built-in cjson: the time for ten times the records, over the time for 5,000"""
+    for name in report.chosen(JSON_OPERATIONS):
+        operation = JSON_OPERATIONS[name]
+        (small, _), (large, length) = (
+            min(
+                tuple(map(float, str(on_lualens(operation_source(operation, size))[1]).split()))
+                for _ in range(report.repeats)
+            )
+            for size in (operation.size, 10 * operation.size)
+        )
+        note = f"{length / large / 1e6:.1f} MB a second"
+        report.at_most(name, large / small, ALLOWANCE * LINEAR, "x", note)
+
+
 def _many_functions(lines: int) -> str:
     programs = (path.read_text(encoding="utf-8") for path in sorted(PROGRAMS.glob("*.lua")))
     once = "".join(f"run(function()\n{program}end)\n" for program in programs)

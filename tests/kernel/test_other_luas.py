@@ -135,3 +135,9 @@ def test_a_library_that_assigns_to_a_loop_variable(load, tmp_path, monkeypatch):
     assert Recorder(LUA_54).run(load).error is None
     Path("old.lua").write_bytes(b"local n: number = 1\r\n")
     assert "type annotations" in hint(load)
+
+
+def test_a_module_is_not_offered_the_notebooks_locals(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("sums.lua").write_text("return totl + 1")
+    assert hint("local total = 1\nrequire 'sums'") == ""

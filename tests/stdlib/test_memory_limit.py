@@ -115,6 +115,10 @@ REFUSED = {
     "nested readers": """local function f(n)
         return chunk(function() n = n + 1 return n < 20 and mega .. n or f(0) end) end f(0)""",
     "a binary chunk": "chunk(string.dump(chunk('')) .. mega:rep(10))",
+    # JSON
+    "decoded tables": "require 'cjson'.decode('[' .. ('{},'):rep(5e6) .. '1]')",
+    "decoded escapes": "require 'cjson'.decode('\"' .. ('\\\\n'):rep(1e7) .. '\"')",
+    "encoded strings": "require 'cjson'.encode(many)",
     # Displays
     "a display of escapes": "lens.html(('\\0'):rep(2e7))",
     "a display of many forms": """local forms = {}

@@ -27,7 +27,6 @@ from lualens.vm.errors import Failure, LuaError, LuaExit
 from lualens.vm.host import Host
 from lualens.vm.table import Table
 from lualens_kernel import __version__
-from lualens_kernel.session import hints
 
 USAGE: Final = """\
 usage: lualens run [OPTIONS] [SCRIPT [ARGUMENTS]]
@@ -226,7 +225,12 @@ def _script_arguments(vm: State) -> tuple[Value, ...]:
 
 
 def _hint(vm: State, failure: LuaError) -> str:
-    return hints.for_error(to_text(failure.message), failure.traceback, hints.Context(vm, {}, ()))
+    with contextlib.suppress(OSError):  # The script may have used up the open files.
+        from lualens_kernel.session import hints
+
+        context = hints.Context(vm, {}, ())
+        return hints.for_error(to_text(failure.message), failure.traceback, context)
+    return ""
 
 
 def _report(vm: State, failure: Failure) -> None:

@@ -34,6 +34,8 @@ def for_error(error: str, traceback: Sequence[TracebackEntry], context: Context)
     failing = next((entry for entry in traceback if entry.line > 0), None)
     if failing is None or failing.chunk_text is None:
         return for_missing_module(error)
+    if (failing.chunk_name or "").startswith("@"):  # A module cannot see the notebook's locals.
+        context = context._replace(variables={})
     *above, line = NEWLINE.split(failing.chunk_text, maxsplit=failing.line)[: failing.line]
     return for_missing_module(error) or _for_line(error, above, line[:_LONGEST_LINE], context)
 
