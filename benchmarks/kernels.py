@@ -31,7 +31,7 @@ class Kernel:
         """The time until the cell's reply and all its output have arrived, and that output."""
         transcript = Transcript()
         start = time.perf_counter()
-        request = self.client.execute(code)
+        request = self.client.execute(code, allow_stdin=False)  # or it is taken for a terminal
         while True:
             message = self.client.get_iopub_msg(timeout=PATIENCE)
             if message["parent_header"].get("msg_id") == request:
