@@ -20,6 +20,7 @@ import speed
 from lupa import lua55
 from report import Report, WrongResult
 
+import debugger
 from lualens.vm.errors import LuaError
 
 SECTIONS = {
@@ -28,6 +29,7 @@ SECTIONS = {
     "held-out": speed.held_out,
     "cells": speed.cells,
     "command": speed.command,
+    "debugger": debugger.breakpoints,
     "start": latency.start,
     "round-trip": latency.round_trip,
     "pictures": latency.pictures,

@@ -44,8 +44,8 @@ class TestWelcome(jupyter_kernel_test.IopubWelcomeTests):
     support_iopub_welcome = True
 
 
-def test_no_subshells_or_debugger_are_offered(kernel):
-    assert kernel.ask("kernel_info")["supported_features"] == []
+def test_a_debugger_is_offered_and_no_subshells(kernel):
+    assert kernel.ask("kernel_info")["supported_features"] == ["debugger"]
 
 
 def test_a_silent_cell_runs_and_shows_nothing(kernel):

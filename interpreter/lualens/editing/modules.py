@@ -31,17 +31,17 @@ _COARSEST_CLOCK_NS: Final = 3 * 10**9
 class WatchedFile:
     def __init__(self, name: str) -> None:
         self.name = name  # as `require` found it
-        self._path = Path(os.fsdecode(to_system(name))).absolute()
+        self.path = Path(os.fsdecode(to_system(name))).absolute()
         self._status: tuple[int, ...] | None = None
         self._content = b""
 
     def read(self) -> bytes:
         """Its content now, which costs only a `stat` once it has settled. Raises OSError."""
-        found = self._path.stat()
+        found = self.path.stat()
         status = found.st_mtime_ns, found.st_ctime_ns, found.st_size, found.st_ino
-        if status != self._status and self._path.is_file():
+        if status != self._status and self.path.is_file():
             has_settled = time.time_ns() - max(status[:2]) > _COARSEST_CLOCK_NS
-            self._content = self._path.read_bytes()
+            self._content = self.path.read_bytes()
             self._status = status if has_settled else None
         return self._content
 
@@ -98,6 +98,10 @@ class Modules:
 
     def loaded(self) -> list[Module]:
         return [module for module in self._modules.values() if self._is_in_place(module)]
+
+    def files(self) -> list[tuple[str, Path]]:
+        """Each module's name and file. Another thread may ask."""
+        return [(one.name, one.file.path) for one in list(self._modules.values())]
 
     def changed(self) -> list[Module]:
         return [module for module in self.loaded() if module.edit() is not None]

@@ -1,13 +1,14 @@
 """The coroutine library."""
 
 from lualens.scalars import TRUE, Value, boolean
-from lualens.vm import coroutines, frames
+from lualens.vm import coroutines, frames, raising
 from lualens.vm.errors import LuaError
 from lualens.vm.functions import hands_values_on
 from lualens.vm.machine import Machine
 from lualens.vm.native import ABSENT, Library, Native, check_function, library_error, type_error
 from lualens.vm.table import Table
 from lualens.vm.thread import Thread
+from lualens.vm.tracebacks import TracebackEntry
 
 library = Library()
 
@@ -42,6 +43,7 @@ def wrap(fn: Native, body: Value = ABSENT, *_: Value) -> Value:
     return fn.vm.heap.new_native_closure("wrapped coroutine", resume_wrapped, [thread])
 
 
+@raising.passes_errors_on
 @hands_values_on
 def resume_wrapped(fn: Native, *arguments: Value) -> Value:
     thread = fn.upvalues[0]
@@ -50,12 +52,22 @@ def resume_wrapped(fn: Native, *arguments: Value) -> Value:
     outcome = coroutines.resume(fn.vm, thread, arguments)
     if outcome[0] is TRUE:
         return outcome[1] if len(outcome) == 2 else outcome[1:]
+    inner = None
     if thread.failure is not None:
+        inner, thrown = (*thread.failure.inner_tracebacks, thread.failure.traceback), outcome[1]
         outcome = coroutines.close(fn.vm, thread)
+        inner = inner if outcome[1] is thrown else None  # a `__close` may have raised another
     value = outcome[1]
     if type(value) is str and value != "not enough memory":
         value = fn.vm.heap.new_string(frames.position_at_level(1) + value)
-    raise LuaError(value)
+    raise _raised_again(value, inner)
+
+
+def _raised_again(value: Value, inner: tuple[tuple[TracebackEntry, ...], ...] | None) -> LuaError:
+    error = LuaError(value)
+    if inner is not None:
+        error.has_left_coroutine, error.inner_tracebacks = True, tuple(filter(None, inner))
+    return error
 
 
 @library.function("status")

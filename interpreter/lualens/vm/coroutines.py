@@ -8,7 +8,7 @@ from types import FrameType
 from typing import TYPE_CHECKING, Final
 
 from lualens.scalars import FALSE, TRUE, Value
-from lualens.vm import calls, frames, protection, stacks, upvalues
+from lualens.vm import calls, frames, protection, raising, stacks, upvalues
 from lualens.vm.errors import LuaError, OutOfMemoryError
 from lualens.vm.functions import Native, hands_values_on
 from lualens.vm.interrupts import interruptible, uninterruptible
@@ -149,7 +149,10 @@ def _run(vm: Machine, thread: Thread) -> None:
             thread.passed = (TRUE, *_call_body(vm, body, thread.passed))
     except Exception as error:
         # Nothing is closed: the stack stays as it is, for tracebacks and `coroutine.close`.
-        thread.failure = protection.as_lua_error(vm, error)
+        failure = protection.as_lua_error(vm, error)
+        raising.end_coroutine(vm, failure)
+        thread.failure = failure
+        del failure  # its traceback leads back to this frame
         thread.passed = FALSE, protection.thrown_value(vm, thread.failure)
     except _ClosedItself as closed:
         thread.passed = closed.args

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from lualens.scalars import TRUE, Value
-from lualens.vm import frames, stacks, tracebacks, upvalues
+from lualens.vm import frames, raising, stacks, tracebacks, upvalues
 from lualens.vm.errors import Failure, Interrupted, LuaError, LuaExit
 from lualens.vm.interrupts import interruptible, uninterruptible
 from lualens.vm.protection import Level, abandon, as_lua_error, thrown_value, try_call, unwind
@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 
 
 @uninterruptible
+@raising.catches_errors
 def run_for_host(vm: Machine, work: Callable[[], Result], is_cell: bool = False) -> Result:
     """Do something that runs Lua code. Whatever stops it, the machine is sound afterwards."""
     thread = vm.thread
@@ -43,7 +44,7 @@ def run_for_host(vm: Machine, work: Callable[[], Result], is_cell: bool = False)
         vm.refresh_watching()
         if is_cell:
             level = level._replace(open_upvalues=vm.notebook.open_count())
-        raise _recover(vm, level, stop) from stop.__cause__
+        raise _recover(vm, level, stop, is_outermost) from stop.__cause__
     finally:
         if is_cell:
             vm.notebook.end_cell()
@@ -64,7 +65,7 @@ def _work(work: Callable[[], Result]) -> Result:
     return work()
 
 
-def _recover(vm: Machine, level: Level, stop: BaseException) -> BaseException:
+def _recover(vm: Machine, level: Level, stop: BaseException, is_outermost: bool) -> BaseException:
     """Unwind, and return what to raise: the last error, with its message and traceback."""
     if not isinstance(stop, Exception):
         failure = stop if isinstance(stop, LuaExit) else _described(vm, Interrupted(), stop)
@@ -83,10 +84,11 @@ def _recover(vm: Machine, level: Level, stop: BaseException) -> BaseException:
 
     try:
         _described(vm, failures[0], stop)
+        raising.announce(vm, failures[0], is_caught=not is_outermost)
         handler = vm.heap.new_native("?", describe_later_error)
         unwind(vm, level, (thrown_value(vm, failures[0]),), upvalues.ERROR, handler)
     except (KeyboardInterrupt, LuaExit) as later:
-        return _recover(vm, level, later)
+        return _recover(vm, level, later, is_outermost)
     return failures[-1].with_traceback(None)
 
 

@@ -23,6 +23,9 @@ class LuaError(Failure, Exception):
 
     # Lua gives running out of memory, and an error in error handling, to no message handler.
     skips_handler = False
+    has_left_coroutine = False  # `coroutine.wrap` has raised it again
+    # If nothing catches it: the traceback of each coroutine that it has left, innermost first.
+    inner_tracebacks: tuple[tuple[TracebackEntry, ...], ...] = ()
 
     @property
     def value(self) -> Value:

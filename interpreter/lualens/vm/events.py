@@ -62,6 +62,13 @@ class Listener:
     def left(self, thread: Thread, outcome: tuple[Value, ...]) -> None:
         """It yielded or ended. `outcome` is what `coroutine.resume` returns."""
 
+    def failed(self, error: LuaError, is_caught: bool) -> None:
+        """Before anything is closed: `frames.running` still has the calls that the error left.
+
+        Every listener hears of an error that will reach the host, once in each thread that it ends.
+        Only the listener given to `probes.set_lines` hears of the others.
+        """
+
     # Probes. Only the listener given to `probes.set_lines` is asked and told.
 
     def probed_lines(self, prototype: Prototype) -> frozenset[int]:

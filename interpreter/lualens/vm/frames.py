@@ -88,6 +88,11 @@ class Frame:
             return ""
         return f"{short_source(prototype.chunk_name)}:{prototype.lines[self.pc]}: "
 
+    @property
+    def identity(self) -> object:
+        """The same for as long as the call lasts, and for no other call."""
+        raise NotImplementedError
+
     def registers(self) -> list[Value]:
         raise NotImplementedError
 
@@ -176,6 +181,10 @@ class _PythonFrame(Frame):
         return self._gathered
 
     @property
+    def identity(self) -> object:
+        return self._python
+
+    @property
     def function(self) -> Value:
         return self._locals[self._python.f_code.co_varnames[0]]
 
@@ -248,6 +257,10 @@ class SteppedFrame(Frame):
         self.prototype = self.function.prototype if type(self.function) is Closure else None
         self.pc = activation.pc
         self.transfer = activation.transfer
+
+    @property
+    def identity(self) -> object:
+        return self.activation.identity
 
     def registers(self) -> list[Value]:
         return self.activation.slots

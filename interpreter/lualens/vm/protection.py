@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from lualens.scalars import FALSE, TRUE, Value
-from lualens.vm import calls, closing, frames, names, stacks, upvalues
+from lualens.vm import calls, closing, frames, names, raising, stacks, upvalues
 from lualens.vm.errors import (
     HandlingError,
     Interrupted,
@@ -59,6 +59,7 @@ def thrown_value(vm: Machine, error: LuaError) -> Value:
     return vm.dialect.runtime.nil_error if error.value is None else error.value
 
 
+@raising.catches_errors
 def protected_call(
     vm: Machine,
     function: Value,
@@ -95,6 +96,8 @@ def _handled(vm: Machine, error: LuaError, handler: Value, is_pcall: bool) -> Va
     """The error's value after the message handler. An error in the handler is handled again."""
     for listener in vm.followers:
         listener.caught(error, is_pcall)
+    if vm.line_listener is not None:
+        raising.announce(vm, error, is_caught=True)
     if handler is None or error.skips_handler:
         return thrown_value(vm, error)
     thread = vm.thread

@@ -183,6 +183,8 @@ def _run(vm: State, invocation: Invocation) -> None:
     for index, word in enumerate(words[: script_at + 1], -script_at):
         table.set(vm.heap, index, word)
     vm.globals.set(vm.heap, "arg", table)
+    loader = vm.heap.new_native("lualens", lambda _fn, *_: _open_module(vm))
+    vm.registry.get("_PRELOAD").set(vm.heap, "lualens", loader)
     vm.heap.collector.set_generational(True)  # as `lua` does
 
     if invocation.has("-v"):
@@ -207,6 +209,12 @@ def _run(vm: State, invocation: Invocation) -> None:
             vm, None if invocation.reads_standard_input else words[script_at]
         )
         vm.call(function, () if invocation.script is None else _script_arguments(vm))
+
+
+def _open_module(vm: State) -> Value:
+    from lualens_kernel.cli import terminal
+
+    return terminal.library(vm).open(vm)
 
 
 def _require(vm: State, request: str) -> None:

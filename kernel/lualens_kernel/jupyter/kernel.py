@@ -7,7 +7,8 @@ import asyncio
 import signal
 import threading
 import time
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from ipykernel import kernel_protocol_version  # type: ignore[attr-defined]
 from ipykernel.kernelbase import Kernel
@@ -21,6 +22,9 @@ from lualens_kernel.jupyter.pacing import Pacer
 from lualens_kernel.magics import MAGICS
 from lualens_kernel.session.output import FLUSH_SECONDS, Content
 from lualens_kernel.session.session import Session
+
+if TYPE_CHECKING:
+    from lualens_kernel.jupyter.debugger import Panel
 
 # Jupyter kills a kernel that takes five seconds to shut down, and unflushed files with it.
 CLOSING_SECONDS = 1.5
@@ -42,6 +46,7 @@ class LuaKernel(Kernel):
         self._history = History()
         self._pacer = Pacer()
         self._running = threading.Event()
+        self._panel: Panel | None = None
         threading.Thread(target=self._flush_while_running, name="output", daemon=True).start()
 
     @property
@@ -63,7 +68,7 @@ class LuaKernel(Kernel):
             "help_links": [
                 {"text": f"Lua {version} manual", "url": f"https://www.lua.org/manual/{version}/"}
             ],
-            "supported_features": [],
+            "supported_features": ["debugger"],
         }
 
     # The session's frontend
@@ -110,6 +115,34 @@ class LuaKernel(Kernel):
         interrupt_cell()
         self.send_response(stream, "interrupt_reply", {"status": "ok"}, ident, channel="control")
 
+    # The debugger's panel
+
+    async def debug_request(self, stream: Any, ident: Any, parent: Content) -> None:
+        """This is the control thread, which must not wait for the reply."""
+        from lualens_kernel.jupyter.debugger import Panel
+
+        loop = asyncio.get_running_loop()
+
+        def send(content: Content) -> None:
+            assert self.session is not None
+            self.session.send(stream, "debug_reply", content, parent, ident)
+
+        def reply(content: Content) -> None:
+            loop.call_soon_threadsafe(send, content)
+
+        self._panel = self._panel or Panel(self._lua, self)
+        self._panel.handle(parent["content"], reply)
+
+    @property
+    def is_running(self) -> bool:
+        return self._running.is_set()
+
+    def publish_debug_event(self, content: Content) -> None:
+        self._send("debug_event", content)
+
+    def between_cells(self, job: Callable[[], None]) -> None:
+        self.io_loop.add_callback(job)
+
     # Comms, which widgets use. This kernel has no targets, so each is closed as it is opened.
 
     async def comm_open(self, stream: Any, ident: Any, parent: Content) -> None:
@@ -135,6 +168,8 @@ class LuaKernel(Kernel):
     ) -> Content:
         self._allow_stdin = allow_stdin
         self._pacer = Pacer()
+        if self._panel is not None:
+            self._panel.begin_cell()
         self._running.set()
         try:
             outcome = self._lua.execute(
@@ -224,6 +259,8 @@ class LuaKernel(Kernel):
                 interrupt_cell()
                 time.sleep(0.1)
 
+        if self._panel is not None:
+            self._panel.detach()
         self._allow_stdin = False
         self._running.set()
         threading.Thread(target=interrupt_repeatedly, daemon=True).start()

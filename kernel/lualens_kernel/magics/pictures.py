@@ -123,6 +123,20 @@ def diagrams(session: Session, arguments: str) -> None:
         raise UsageError(f"%diagrams takes auto, off, or any of: {', '.join(main_views())}")
 
 
+@line_magic("debug", usage="%debug")
+def debug(session: Session, arguments: str) -> None:
+    """Draw the calls at the last error, each with its line, its locals and its upvalues.
+
+    This is a snapshot from the moment of the error, so nothing can be run in it. For that, put
+    `require("lualens").breakpoint()` in the code, or use JupyterLab's debugger.
+    """
+    if arguments:
+        raise UsageError("%debug takes no arguments")
+    if (facts := session.last_error.facts) is None or not facts.calls:
+        raise UsageError("there is no error to look at: %debug follows one in running Lua code")
+    session.pictures.draw("debug", facts)
+
+
 @line_magic("export", usage="%export FILE [VIEW] [dark] [transparent] [scale=N] [frames]")
 def export(session: Session, arguments: str) -> None:
     """Write the last picture to a file, or a view as it is now.

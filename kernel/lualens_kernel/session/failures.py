@@ -11,18 +11,24 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from lualens.messages import message as sentence
 from lualens.scalars import from_text, to_text
 from lualens.syntax.errors import LuaSyntaxError
 from lualens.syntax.literals import NEWLINE
 from lualens.vm.errors import Interrupted, LuaError, LuaExit
+from lualens.vm.events import Listener
+from lualens.vm.table import Table
 from lualens_kernel.errors import UsageError
 from lualens_kernel.session import hints, notes
 from lualens_kernel.session.output import Content
+from lualens_kernel.session.pretty_print import PrettyPrinter
 from lualens_kernel.session.tokens import code_tokens
 
 if TYPE_CHECKING:
+    from lualens.gc.heap import State
     from lualens.vm.tracebacks import TracebackEntry
     from lualens_kernel.session.session import Session
+    from lualens_kernel.views import debug
 
 MAX_MESSAGE = 10_000
 EXCERPT_WIDTH = 120
@@ -43,6 +49,24 @@ class Failure:
     @property
     def text(self) -> str:
         return re.sub(r"\x1b\[\d+m", "", "\n".join(self.traceback))
+
+
+class LastError(Listener):
+    """Keeps what `%debug` shows. An error that is caught never comes here."""
+
+    def __init__(self, vm: State) -> None:
+        self._vm = vm
+        self.facts: debug.Facts | None = None
+
+    def failed(self, error: LuaError, is_caught: bool) -> None:
+        if error.inner_tracebacks:
+            return  # It was taken in the coroutine, and has the resuming calls too.
+        self.facts = None
+        # The error may be that files or memory have run out, and it must still be reported.
+        with contextlib.suppress(ImportError, OSError, MemoryError, RecursionError):
+            from lualens_kernel.session import last_error
+
+            self.facts = last_error.take(self._vm, error)
 
 
 class SourceError(Exception):
@@ -73,11 +97,12 @@ def describe(problem: BaseException, session: Session) -> Failure:
             return _failure("SyntaxError", to_text(problem.message))
         case LuaError():
             message = to_text(problem.message[: MAX_MESSAGE + 1])
-            details = _traceback(problem.traceback, hints.culprit(message))
+            innermost = (*problem.inner_tracebacks, problem.traceback)[0]
+            details = _thrown_table(problem, session) + _tracebacks(problem, hints.culprit(message))
             hint = ""
-            if (missing := hints.nil_variable(message)) and problem.traceback:
-                hint = notes.hint(session.notebook.top_level, *missing, problem.traceback[0])
-            hint = hint or hints.for_error(message, problem.traceback, context)
+            if (missing := hints.nil_variable(message)) and innermost:
+                hint = notes.hint(session.notebook.top_level, *missing, innermost[0])
+            hint = hint or hints.for_error(message, innermost, context)
             return _failure("LuaError", message, details, hint)
         case Interrupted():
             return _failure("Interrupted", "interrupted!", _traceback(problem.traceback, None))
@@ -96,6 +121,21 @@ def describe(problem: BaseException, session: Session) -> Failure:
     logging.getLogger(__name__).error("A cell met a fault in lualens", exc_info=problem)
     message = f"a fault in lualens stopped this ({type(problem).__name__}: {problem})"
     return _failure("InternalError", message, hint="Jupyter's log has the details for a report.")
+
+
+def _thrown_table(error: LuaError, session: Session) -> list[str]:
+    """Lua's message says only that it is a table."""
+    if type(error.value) is not Table or session.vm.metafield(error.value, "__tostring"):
+        return []
+    return PrettyPrinter(session.vm).result(error.value).translate(_CONTROLS).split("\n")
+
+
+def _tracebacks(error: LuaError, culprit: str | None) -> list[str]:
+    innermost, *resumers = *error.inner_tracebacks, error.traceback
+    lines = _traceback(innermost, culprit)
+    for entries in resumers:
+        lines += _traceback(entries, None, sentence("that coroutine was resumed from:"))
+    return lines
 
 
 def _failure(name: str, message: str, details: Sequence[str] = (), hint: str = "") -> Failure:
@@ -158,8 +198,10 @@ def _source_of(entry: TracebackEntry, culprit: str | None) -> list[str]:
     return _excerpt(entry.line, line)
 
 
-def _traceback(entries: Sequence[TracebackEntry], culprit: str | None) -> list[str]:
-    lines = ["stack traceback:"] if entries else []
+def _traceback(
+    entries: Sequence[TracebackEntry], culprit: str | None, heading: str = "stack traceback:"
+) -> list[str]:
+    lines = [heading] if entries else []
     for entry, run in groupby(entries):
         if entry.skipped_before:
             lines.append(f"  ... ({entry.skipped_before:,} more calls)")

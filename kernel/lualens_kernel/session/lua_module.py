@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from lualens.observe.values import literal
@@ -111,6 +112,18 @@ def library(session: Session) -> Library:
         except UsageError as error:
             raise library_error(from_text(str(error))) from None
         return ()
+
+    @module.function("breakpoint")
+    def stop_here(_: Native, *rest: Value) -> Value:
+        from lualens_kernel.session import prompt
+
+        def ask(text: str) -> str | None:
+            with suppress(EOFError):
+                return session.ask(text)
+            return None
+
+        console = prompt.Console(ask, session.say, session.pictures.show)
+        return prompt.stop_here(session.debugger, console)
 
     return module
 

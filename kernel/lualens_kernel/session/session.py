@@ -14,7 +14,7 @@ import threading
 from collections.abc import Callable, Container, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from lualens.compiler.bytecode import Prototype
 from lualens.dialect import Dialect
@@ -30,13 +30,16 @@ from lualens.vm.host import Host
 from lualens.vm.interrupts import interruptible, uninterruptible
 from lualens_kernel.errors import UsageError
 from lualens_kernel.session import cell_parser, notes
-from lualens_kernel.session.failures import Failure, describe, syntax_errors_in
+from lualens_kernel.session.failures import Failure, LastError, describe, syntax_errors_in
 from lualens_kernel.session.magic_table import MagicTable
 from lualens_kernel.session.output import Content, Output, Stream
 from lualens_kernel.session.pictures import Pictures, PictureSettings
 from lualens_kernel.session.reloading import Reloading
 from lualens_kernel.session.results import Presenter
 from lualens_kernel.session.stdin import Stdin
+
+if TYPE_CHECKING:
+    from lualens.debugging.debugger import Debugger
 
 State = TypeVar("State")
 
@@ -129,13 +132,15 @@ class Session:
         self.interrupted = False  # the present cell was
         self.interrupt_is_waiting = False  # one came just before the cell began
         self._frontend = frontend
-        self._stdin = Stdin(self._ask)
+        self._stdin = Stdin(self.ask)
         self._outcome = Outcome()
         self.has_stopped = False
         self._picture_settings = PictureSettings()
         self._states: dict[type, Any] = {}
         self._handlers = contextlib.ExitStack()
         self._cell_id: str | None = None
+        self.cell_texts: dict[str, list[str]] = {}  # by the name of their chunks
+        self._debugger: Debugger | None = None
         self._start_machine()
 
     def _start_machine(self) -> None:
@@ -148,6 +153,18 @@ class Session:
         loader = self.vm.heap.new_native("lualens", lambda _fn, *_: self._open_module())
         self.vm.registry.get("_PRELOAD").set(self.vm.heap, "lualens", loader)
         self._standard_globals = dict(self.vm.globals.items())
+        self.last_error = LastError(self.vm)
+        self.vm.add_listener(self.last_error)
+        if self._debugger is not None:
+            self._debugger.move_to(self.vm)
+
+    @property
+    def debugger(self) -> "Debugger":
+        if self._debugger is None:
+            from lualens.debugging.debugger import Debugger
+
+            self._debugger = Debugger(self.vm)
+        return self._debugger
 
     def _open_module(self) -> Value:
         from lualens_kernel.session import lua_module
@@ -170,6 +187,7 @@ class Session:
         self.count, self._cell_id = count, cell_id
         with self._cell(silent=silent):
             if not silent:
+                self.cell_texts.setdefault(f"=In[{count}]", []).append(code)
                 self._aside(self.pictures.begin_cell)
             if not self.has_stopped:
                 self.as_cell(cell_id, f"=In[{count}]", partial(self._run_cell, code))
@@ -192,6 +210,8 @@ class Session:
             try:
                 yield
             finally:
+                if self._debugger is not None:
+                    self._debugger.end_run()
                 self.output.end_cell()
 
     def _handle_interrupts(self) -> None:
@@ -264,7 +284,7 @@ class Session:
             return {"status": "error", **describe(problem, self).content()}
         return {"status": "ok", "data": data, "metadata": {}}
 
-    def _ask(self, prompt: str) -> str | None:
+    def ask(self, prompt: str) -> str | None:
         self.output.flush()
         line = self._frontend.read_line(prompt)
         if line is None:

@@ -59,6 +59,7 @@ VIEWS: Final = {
     "gc": View("collector", Takes.NOTHING, (INTERNALS,)),
     "draw": View("structure.view", Takes.VALUES, (INTERNALS,), {"depth": 1_000_000, "cards": 200}),
     "why": View("why", Takes.ONE),
+    "debug": View("debug"),
     "trace": View("trace.view"),
     "bytecode": View("bytecode"),
     "scopes": View("scopes"),

@@ -44,6 +44,7 @@ class Activation:
         "slots",
         "to_close",
         "transfer",
+        "translated",
         "varargs",
     )
 
@@ -58,6 +59,11 @@ class Activation:
         self.is_paused = False  # between instructions, for a hook
         self.transfer = (0, 0)
         self.is_tail = False
+        self.translated: FrameType | None = None  # the frame that this one stands for
+
+    @property
+    def identity(self) -> object:
+        return self.translated or self
 
 
 class Step(NamedTuple):
@@ -180,6 +186,7 @@ def _activation_of(python: FrameType, pc: int) -> Activation:
     activation.varargs = frame.varargs()
     activation.rest = frame.open_results()
     activation.to_close = pending
+    activation.translated = python
     return activation
 
 

@@ -1,0 +1,100 @@
+"""The paths by which the panel knows sources, and the breakpoints in each.
+
+A file goes by its absolute path. Anything else, such as a cell, goes by a hash of its text, which
+the front end works out too. So a cell that is edited has a new path, and the functions that its
+earlier text made keep the old one.
+"""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Final
+
+from ipykernel.compiler import murmur2_x86
+
+from lualens.compiler.bytecode import Prototype
+from lualens.messages import message
+from lualens.scalars import from_text, to_text
+from lualens.stdlib.loading import chunk_of_file
+from lualens.stdlib.system import to_system
+from lualens_kernel.errors import UsageError
+from lualens_kernel.session import cell_parser
+from lualens_kernel.session.output import Content
+
+HASH_SEED: Final = 0xC70F6907
+PREFIX: Final = "lualens-cell-"
+SUFFIX: Final = ".lua"
+_MOST_REMEMBERED: Final = 4096  # chunks; a program may `load` new ones without end
+
+
+class Sources:
+    def __init__(self, cells: Mapping[str, list[str]]) -> None:
+        """`cells` has the texts that have run under each chunk name."""
+        self._cells = cells
+        self._texts: dict[str, str] = {}
+        self._paths: dict[tuple[str | None, str | None], tuple[str, ...]] = {}
+        self._lines: dict[str, dict[int, str]] = {}
+        self.breakpoints: dict[str, list[Content]] = {}  # as the front end is told of them
+
+    def add(self, text: str) -> str:
+        hashed = murmur2_x86(text.encode(errors="replace").decode(), HASH_SEED)
+        self._texts[path := f"{PREFIX}{hashed}{SUFFIX}"] = text
+        return path
+
+    def text(self, path: str) -> str:
+        if path in self._texts:
+            return self._texts[path]
+        try:
+            if Path(path).is_file():
+                return Path(path).read_bytes().decode("utf-8-sig", "replace")
+        except (OSError, ValueError):
+            pass
+        raise UsageError(message("the source {path} cannot be read", path=path))
+
+    def lua_in(self, path: str) -> str:
+        """As a Lua string, on the same lines."""
+        text = cell_parser.normalize(self.text(path))
+        if path in self._texts:
+            return from_text(cell_parser.without_magics(text))
+        return chunk_of_file(from_text(text))
+
+    def paths_of(self, prototype: Prototype) -> tuple[str, ...]:
+        """The first is the one to show. A file that is open in an editor also goes by its hash."""
+        key = name, text = prototype.chunk_name, prototype.chunk_text
+        if (paths := self._paths.get(key)) is None:
+            if len(self._paths) >= _MOST_REMEMBERED:
+                self._paths.clear()
+            paths = self._paths[key] = self._find(name or "", to_text(text or ""))
+        return paths
+
+    def _find(self, name: str, text: str) -> tuple[str, ...]:
+        if name.startswith("@") and (path := _file_path(name[1:])).is_file():
+            return (str(path), self.add(text)) if text else (str(path),)
+        if runs := self._cells.get(name):  # silent requests share a cell's number
+            own = (run for run in reversed(runs) if text.strip() in cell_parser.normalize(run))
+            return (self.add(next(own, runs[-1])),)
+        return (self.add(text),) if text else ()
+
+    def set_breakpoints(self, path: str, conditions: dict[int, str]) -> None:
+        key = path if path.startswith(PREFIX) else str(Path(path).resolve())
+        self._lines = {**self._lines, key: {n: from_text(one) for n, one in conditions.items()}}
+        self.breakpoints[path] = [
+            {"line": line, **({"condition": one} if one else {})}
+            for line, one in conditions.items()
+        ]
+        if not conditions:
+            del self._lines[key], self.breakpoints[path]
+
+    def clear_breakpoints(self) -> None:
+        self._lines, self.breakpoints = {}, {}
+
+    def breakpoints_in(self, prototype: Prototype) -> Mapping[int, str]:
+        found: dict[int, str] = {}
+        for path in self.paths_of(prototype) if (lines := self._lines) else ():
+            found |= lines.get(path, {})
+        return found
+
+
+def _file_path(name: str) -> Path:
+    """Of a file name that is a Lua string."""
+    return Path(os.path.realpath(os.fsdecode(to_system(name.partition("\0")[0]))))
