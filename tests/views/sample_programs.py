@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
+from lualens_kernel.render.cards import PLACING
+from lualens_kernel.render.forms import in_words
 from lualens_kernel.views.picture import Picture
 
 _TEXT = Path(__file__).with_name("programs.lua").read_text(encoding="utf-8")
@@ -22,8 +24,8 @@ def diagram_of(transcript, view=None):
 
 
 def words_of(transcript):
-    assert transcript.error is None, transcript.error
-    return transcript.pictures[-1]["data"]["text/plain"]
+    """Of the last picture, even if it is behind a line."""
+    return in_words(diagram_of(transcript))
 
 
 def card(diagram, title):
@@ -33,7 +35,7 @@ def card(diagram, title):
 
 def targets(diagram, source):
     cards = {one.key: one for one in diagram.cards}
-    arrows = [one for one in diagram.arrows if one.style not in ("prototype", "beside")]
+    arrows = [one for one in diagram.arrows if one.style not in ("prototype", *PLACING)]
     return [cards[one.target] for one in arrows if one.source == source.key]
 
 

@@ -6,7 +6,8 @@ from sample_programs import PROGRAMS, card, diagram_of, targets, words_of
 from lualens_kernel.views.picture import Picture
 
 
-def run_program(cells, name):
+def run_program(cells, name, view=None):
+    cells.session.pictures.settings.after_each_cell = view and (view,)
     return [cells.run(cell) for cell in PROGRAMS[name]]
 
 
@@ -88,7 +89,7 @@ def test_the_list_runs_from_the_highest_slot_down(cells):
 
 
 def test_a_stack_shows_pending_variables_and_a_generic_loops_state_only(cells):
-    words = words_of(run_program(cells, "pipeline")[0])
+    words = words_of(run_program(cells, "pipeline", "open")[0])
     assert "1: log = table #12 (to be closed)" in words
     assert "4: (iterator) = function #8" in words
     words = words_of(cells.run("%reset\nfor i = 7, 7 do require('lualens').draw('open') end"))
@@ -96,7 +97,7 @@ def test_a_stack_shows_pending_variables_and_a_generic_loops_state_only(cells):
 
 
 def test_a_redeclared_variable_leaves_the_list(cells):
-    diagram = diagram_of(run_program(cells, "redeclared")[1], "open")
+    diagram = diagram_of(run_program(cells, "redeclared", "open")[1], "open")
     [closed] = [one for one in diagram.cards if one.region == "closed"]
     assert [row.text for row in closed.rows] == ["1", "closed: redeclared"]
 
@@ -192,7 +193,7 @@ def test_a_cell_of_magics_alone_tells_of_the_last_collection_once(cells):
 
 def test_what_is_stored_in_the_library_hangs_from_the_roots(cells):
     [output] = run_program(cells, "library")
-    assert "string.shout -> string.shout" in output.pictures[0]["data"]["text/plain"]
+    assert "string.shout (#3) -> string.shout" in output.pictures[0]["data"]["text/plain"]
 
 
 def test_a_large_heap_is_summed_up_by_kind_and_by_line(cells):

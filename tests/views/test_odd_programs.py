@@ -116,4 +116,4 @@ def test_a_trace_sees_debug_calls_whose_numbers_are_converted(cells):
 
 def test_a_zero_that_changes_its_sign_is_marked(cells):
     cells.run("local z = 0.0; function f() return z end")
-    assert "z = -0.0 [was 0.0]" in words(cells, "z = -z")[0]
+    assert "z = -0.0 [was 0.0]" in words(cells, "%%upvalues\nz = -z")[0]

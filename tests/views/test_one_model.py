@@ -48,7 +48,7 @@ def arrows_of(diagram):
     return {
         (end(one.source, one.source_row), end(one.target, one.target_row))
         for one in diagram.arrows
-        if one.style in ("strong", "path", "open") and cards[one.target].tone != "table"
+        if one.style in ("strong", "by id", "path", "open") and cards[one.target].tone != "table"
     }
 
 
@@ -78,7 +78,9 @@ def check_cards(traced, still):
     mine, theirs = ({card.key: card for card in one.cards} for one in (traced, still))
     common = mine.keys() & theirs.keys()
     for key in common:
-        assert mine[key][:4] == theirs[key][:4]
+        # In a busy picture, a closure's detail goes on to name its prototype.
+        assert mine[key][:3] == theirs[key][:3]
+        assert mine[key].detail == theirs[key].detail.partition(", In[")[0]
         one, other = (
             {row_in_short(row) for row in c[key].rows if row.lead} for c in (mine, theirs)
         )
@@ -148,7 +150,7 @@ def test_any_two_snapshots_can_be_compared(cells):
 
 def test_long_strings_that_differ_only_at_the_end_are_told_apart(cells):
     cells.run("local s = ('x'):rep(500) .. 'a'; function f() return s end")
-    [output] = cells.run("s = ('x'):rep(500) .. 'b'").pictures
+    [output] = cells.run("%%upvalues\ns = ('x'):rep(500) .. 'b'").pictures
     assert '(501 bytes) [was "xxxxxxxxxxxx…"]' in output["data"]["text/plain"]
 
 

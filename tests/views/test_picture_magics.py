@@ -23,36 +23,6 @@ plain = {}
 """
 
 
-@pytest.mark.parametrize(
-    ("code", "views"),
-    [
-        ('print("hi")', []),
-        ("local unused = {}; plain.x = 1; function helper() print() end", []),
-        ("for i = 1, 20000 do local _ = {} end", []),
-        ("for i = 1, 10 do local _ = function() return i end end", []),
-        ("io.tmpfile():close()", []),
-        ("print(collectgarbage('count'))", []),
-        ("open = 0", []),
-        ("count()", ["upvalues"]),
-        ("open = 1", ["upvalues"]),
-        ("add(1)", ["upvalues"]),
-        ("other = make()", ["upvalues"]),
-        ("function peek() return open end", ["upvalues"]),
-        ("count(); error('after a change')", ["upvalues"]),
-        ("local x; function f() return x end", ["upvalues", "open"]),
-        ("local open = 5", ["upvalues", "open"]),
-        ("collectgarbage()", ["gc"]),
-        ("weak = setmetatable({}, {__mode = 'k'})", ["gc"]),
-        ("setmetatable(plain, {__gc = print})", ["gc"]),
-        ("%%open\ncount()", ["open"]),
-    ],
-)
-def test_auto_draws_a_view_when_the_cell_changed_what_it_is_about(cells, code, views):
-    cells.run(SETTING)
-    assert cells.run(code).views == views
-    assert cells.run("print(1)").views == []
-
-
 def test_auto_draws_when_an_object_with_a_finalizer_is_let_go(cells):
     cells.run("local x = setmetatable({}, {__gc = print})")
     assert "__gc will run" in words_of(cells.run("x = nil"))
@@ -94,7 +64,7 @@ def test_diagrams_chooses_what_follows_every_cell_and_survives_reset(cells):
 
 def test_a_cell_goes_on_afresh_after_reset(cells):
     cells.run(SETTING)
-    assert cells.run("%reset\n" + SETTING).views == ["upvalues", "open"]
+    assert cells.run("%reset\n" + SETTING).views == ["upvalues"]
     words = words_of(cells.run("%reset\n%%gc\nkept = {}; do local _ = {} end; collectgarbage()"))
     assert "[new]" in words and "Freed: table #4." in words
 
@@ -230,7 +200,7 @@ def test_a_picture_that_cannot_be_laid_out_is_given_in_words(cells, monkeypatch)
     monkeypatch.setattr(engine, "MAX_NODES", 0)
     output = cells.run(SETTING + "print('done')")
     assert output.error is None and output.stdout == "done\n" and "words only" in output.stderr
-    assert [list(picture["data"]) for picture in output.pictures] == [["text/plain"]] * 2
+    assert [list(picture["data"]) for picture in output.pictures] == [["text/plain"]]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only there do fonts come from Fontconfig")

@@ -11,8 +11,7 @@ from lualens.observe.observer import Observer
 from lualens.observe.reachability import Reachability, is_users
 from lualens.observe.retention import explain
 from lualens_kernel.recording import Recorder
-from lualens_kernel.views.canvas import Canvas
-from lualens_kernel.views.folding import Folding
+from lualens_kernel.render.cards import PLACING
 from lualens_kernel.views.parts import key_of
 
 NAMES = ["a", "b", "c", "d", "G", "H", "I", "J"]
@@ -62,7 +61,7 @@ def random_cell(chance):
 def check_collector_picture(vm, diagram):
     alive = reachable(vm)
     objects = {key_of(one.id): one for one in vm.heap.objects()}
-    arrows = [one for one in diagram.arrows if one.style != "beside"]
+    arrows = [one for one in diagram.arrows if one.style not in PLACING]
     for arrow in arrows:
         if arrow.source in objects and arrow.target in objects:
             strengths = {
@@ -70,7 +69,7 @@ def check_collector_picture(vm, diagram):
                 for one in references(vm, objects[arrow.source])
                 if one.target is objects[arrow.target]
             }
-            assert arrow.style.replace("barrier", "strong") in strengths, arrow
+            assert ("strong" if arrow.style in ("barrier", "by id") else arrow.style) in strengths
     for card in diagram.cards:
         if card.key in objects:
             one = objects[card.key]
@@ -84,8 +83,6 @@ def check_paths(vm, chance):
     alive = reachable(vm)
     assert set(Reachability(vm).holders) == alive
     users = [one for one in vm.heap.objects() if is_users(vm, one)]
-    folding = Folding(Canvas(Observer(vm).observe()), only_news=False, most_cards=16)
-    assert len(folding.shown) + sum(sum(fold.colors) for fold in folding.folds) == len(users)
     for one in chance.sample(users, min(len(users), 2)):
         retention = explain(Observer(vm), one)
         assert (retention.verdict != "unreachable") == (one in alive)

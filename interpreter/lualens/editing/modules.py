@@ -5,8 +5,10 @@ from __future__ import annotations
 import contextlib
 import os
 import time
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Final, Protocol
 
@@ -91,6 +93,9 @@ class Modules:
         self._loads: list[_Load] = []
         self._due: dict[str, Module] = {}
         self._failed: dict[Module, str] = {}
+        # From each of these ids until the next, objects were made by the module of that name.
+        self._first_ids, self._makers = [0], [""]
+        self._chunk_names: set[str] = set()
 
     def find(self, name: str) -> Module | None:
         module = self._modules.get(name)
@@ -105,6 +110,12 @@ class Modules:
 
     def changed(self) -> list[Module]:
         return [module for module in self.loaded() if module.edit() is not None]
+
+    def maker_of(self, object_id: int) -> str:
+        return self._makers[bisect_right(self._first_ids, object_id) - 1]
+
+    def is_module_code(self, chunk_name: str | None) -> bool:
+        return chunk_name in self._chunk_names
 
     def _is_in_place(self, module: Module) -> bool:
         """Not if the program has cleared its entry in `package.loaded`, or put another there."""
@@ -127,7 +138,7 @@ class Modules:
                 file = WatchedFile(file_name)
                 content = file.read()
         before = dict(self._vm.globals.items())
-        with self._loading() as load:
+        with self._loading(name, file_name) as load:
             run()
         self._modules.pop(name, None)
         if file is not None and content is not None:
@@ -136,15 +147,29 @@ class Modules:
             self._modules[name] = Module(name, file, content, definitions, _id_of(value))
 
     @contextlib.contextmanager
-    def _loading(self) -> Iterator[_Load]:
-        load = _Load(self._newest_id())
+    def _loading(self, name: str, file_name: str | None) -> Iterator[_Load]:
+        load, outer = _Load(self._newest_id()), self._makers[-1]
         self._loads.append(load)
+        if file_name is not None:
+            self._chunk_names.add(f"@{file_name}")
+            # `require` has just compiled the file, and its main function is the module's too.
+            newest = islice(self._vm.heap.newest_first(), 2)
+            closures = (one for one in newest if type(one) is Closure)
+            mains = (one.id for one in closures if one.prototype.chunk_name == f"@{file_name}")
+            self._now_making(name, next(mains, load.start + 1))
         try:
             yield load
         finally:
             self._loads.pop()
+            self._now_making(outer, self._newest_id() + 1)
             if self._loads:
                 self._loads[-1].foreign.append(range(load.start + 1, self._newest_id() + 1))
+
+    def _now_making(self, name: str, first_id: int) -> None:
+        if name != self._makers[-1]:
+            # The newest objects may have been freed, but their ids are never used again.
+            self._first_ids.append(max(first_id, self._first_ids[-1]))
+            self._makers.append(name)
 
     def _newest_id(self) -> int:
         return max(next(self._vm.heap.newest_first()).id, 0)
@@ -192,7 +217,7 @@ class Modules:
         level = len(held)
         held += (old, *before.values())
         try:
-            with self._loading() as load:
+            with self._loading(name, file.name) as load:
                 value = self._run(module, content, old)
         except BaseException:
             self._restore(name, old, before)

@@ -16,7 +16,7 @@ from lualens.vm.table import Table
 
 LISTED: Final = 8  # of each of the collector's lists
 _CYCLES: Final = 15
-_NEAR_ROOTS: Final = 2000  # objects, among which are all of the library's tables
+NEAR_ROOTS: Final = 2000  # objects, among which are all of the library's tables
 
 
 def describe_collector(reader: Reader, journal: Journal) -> CollectorState:
@@ -57,7 +57,7 @@ def describe_roots(reader: Reader) -> dict[Root, Holder]:
     vm = reader.vm
     library = dict.fromkeys(
         one
-        for one in (*islice(reader.reach.holders, _NEAR_ROOTS), vm.loaded.hash.get("lualens"))
+        for one in (*islice(reader.reach.holders, NEAR_ROOTS), vm.loaded.hash.get("lualens"))
         if type(one) is Table and not is_users(vm, one) and one is not vm.globals
     )
     stored, count = [], 0

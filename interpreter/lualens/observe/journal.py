@@ -7,7 +7,7 @@ from typing import Final
 from lualens.gc.heap import State
 from lualens.observe.model import Deed, Entry, Shown
 from lualens.observe.reachability import is_users
-from lualens.observe.values import shorten, show
+from lualens.observe.values import is_made_by_module, shorten, show
 from lualens.scalars import Value, to_text
 from lualens.vm.events import Listener
 from lualens.vm.objects import Collectable
@@ -24,9 +24,14 @@ class Journal(Listener):
         self.counts: Counter[Deed] = Counter()
         self.freed_bytes = 0
         self.cell = 0  # set once it is the journal of an earlier cell
-        # The program called the collector, or dealt in weak tables or in finalizers of tables.
+        self.has_called_collector = False
+        # Only the program's own tables count here, and not those of the modules that it requires.
         # Files have finalizers too, but using one is not about the collector.
-        self.is_about_collector = False
+        self.has_set_fate = False  # it made a table weak, or gave one a finalizer
+        self.has_seen_fate = False  # a weak entry was cleared, or a table queued or finalized
+
+    def _is_own_table(self, one: Collectable) -> bool:
+        return type(one) is Table and not is_made_by_module(self._vm, one)
 
     def _record(self, deed: Deed, subject: Collectable, *details: Value) -> None:
         self.counts[deed] += 1
@@ -35,29 +40,29 @@ class Journal(Listener):
             self.entries.append(Entry(deed, show(self._vm, subject, True), tuple(facts)))
 
     def collector_called(self) -> None:
-        self.is_about_collector = True
+        self.has_called_collector = True
 
     def made_weak(self, table: Table) -> None:
-        self.is_about_collector = True
+        self.has_set_fate = self.has_set_fate or self._is_own_table(table)
 
     def barrier_fired(self, holder: Collectable, value: Collectable, is_forward: bool) -> None:
         if is_users(self._vm, value):
             self._record(Deed.FORWARD_BARRIER if is_forward else Deed.BACK_BARRIER, holder, value)
 
     def weak_entry_cleared(self, table: Table, key: Value, value: Value, key_is_dead: bool) -> None:
-        self.is_about_collector = True
+        self.has_seen_fate = self.has_seen_fate or self._is_own_table(table)
         deed = Deed.WEAK_KEY_CLEARED if key_is_dead else Deed.WEAK_VALUE_CLEARED
         self._record(deed, table, key, value)
 
     def marked_for_finalization(self, subject: Collectable) -> None:
-        self.is_about_collector |= type(subject) is Table
+        self.has_set_fate = self.has_set_fate or self._is_own_table(subject)
 
     def queued(self, subject: Collectable) -> None:
-        self.is_about_collector |= type(subject) is Table
+        self.has_seen_fate = self.has_seen_fate or self._is_own_table(subject)
         self._record(Deed.QUEUED, subject)
 
     def finalizing(self, subject: Collectable) -> None:
-        self.is_about_collector |= type(subject) is Table
+        self.has_seen_fate = self.has_seen_fate or self._is_own_table(subject)
         self._record(Deed.FINALIZED, subject)
 
     def finalizer_failed(self, subject: Collectable, message: str) -> None:

@@ -54,6 +54,16 @@ class Family(Fact, frozen=True):
     variable: str = ""  # an upvalue's
     is_garbage: bool = False
     is_mixed: bool = False  # it stands for many small families of one kind
+    module: str = ""  # the required file that made them while it loaded
+
+
+class Captures(Fact, frozen=True):
+    """The upvalues of one family that the closures of another hold, where a sample omits those."""
+
+    family: Family
+    holders: dict[int, int] = {}  # of each upvalue that is described, how many of them hold it
+    others: int = 0  # upvalues that are not described
+    open: int = 0  # of those others
 
 
 class Tally(Fact, frozen=True):
@@ -62,6 +72,7 @@ class Tally(Fact, frozen=True):
     bytes: int
     colors: tuple[int, int, int]  # white, gray, black
     open: int = 0  # of upvalues
+    captures: tuple[Captures, ...] = ()  # of closures
 
 
 class Shown(Fact, frozen=True):
@@ -326,6 +337,9 @@ class Snapshot(Fact, frozen=True):
     is_counted: bool = True  # the whole heap was walked, so garbage and holders are known
     newest_birth: int = 0
     has_internals: bool = False
+    # An object's anchor is the last root or described object before it on its shortest path.
+    anchors: dict[int, int] = {}  # of the described objects, where that is not their holder
+    beyond: dict[int, tuple[Tally, ...]] = {}  # by their anchor, the objects not described
 
     @property
     def running(self) -> Stack:

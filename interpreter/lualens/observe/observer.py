@@ -65,12 +65,18 @@ class Observer:
 
     @without_python_collector()
     def observe(
-        self, focus: Sequence[Value] = (), notable: Sequence[Value] = (), *, whole: bool = False
+        self,
+        focus: Sequence[Value] = (),
+        notable: Sequence[Value] = (),
+        *,
+        whole: bool = False,
+        anchored: bool = False,
     ) -> Observation:
         """Everything counted, and on a small heap everything described.
 
         `focus` limits it to what those values reach. On a large heap, the `notable` objects are
-        among those described, and with `whole` they all are.
+        among those described, and with `whole` they all are. A plain one is always `anchored`:
+        it says where those that are left out belong.
         """
         is_plain = not (focus or notable or whole)
         if is_plain and self._plain:
@@ -101,6 +107,9 @@ class Observer:
             tuple(map(reader.named, focus)),
             len(chosen) == len(census.objects),
         )
+        if is_plain or anchored:
+            anchors, beyond = census.anchors()
+            snapshot = replace(snapshot, anchors=anchors, beyond=beyond)
         self._on_snapshot(snapshot)
         observation = self.with_changes(reader, snapshot, unlisted)
         if is_plain:

@@ -3,14 +3,16 @@
 import heapq
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterable
-from itertools import chain, islice, starmap
+from functools import cached_property
+from itertools import chain, islice
 from operator import attrgetter
 from typing import Final
 
 from msgspec.structs import replace
 
 from lualens.gc.references import Via
-from lualens.observe.model import Family, Kind, Tally
+from lualens.observe.collector import NEAR_ROOTS
+from lualens.observe.model import Captures, Family, Kind, Tally
 from lualens.observe.reachability import Reachability, is_users
 from lualens.observe.reading import Reader
 from lualens.observe.stacks import LiveCall, Run, read_calls
@@ -45,45 +47,119 @@ class Census:
             for one in (chain(reachable, garbage) if within is None else within.holders)
             if (one.site is not None and one.site.line) or is_users(vm, one)
         ]
+        self._outside_modules = self.objects
         by_site: dict[tuple[type, Site | None, bool], list[Value]] = defaultdict(list)
         for one in self.objects:
             by_site[type(one), one.site, one not in reachable].append(one)
-        self._families: dict[Hashable, list[Value]] = defaultdict(list)
+        self._families: dict[tuple[type, bool, Hashable, str], list[Value]] = defaultdict(list)
+        modules = vm.module_watcher
+        inside: set[Value] = set()
         for (kind, site, is_garbage), members in by_site.items():
             line = site and (site.prototype.chunk_name, site.line, kind is Upvalue and site.name)
-            self._families[kind, is_garbage, line] += members
+            if modules is None or (site and not modules.is_module_code(site.prototype.chunk_name)):
+                self._families[kind, is_garbage, line, ""] += members
+                continue
+            for one in members:
+                self._families[kind, is_garbage, line, maker := modules.maker_of(one.id)].append(
+                    one
+                )
+                if maker:
+                    inside.add(one)
+        if inside:
+            self._outside_modules = [one for one in self.objects if one not in inside]
 
-    def tallies(self) -> tuple[Tally, ...]:
+    @cached_property
+    def _tallied(self) -> dict[Family, list[Value]]:
         """Of very many families, those that are small and have no member described are mixed."""
         reader, groups = self._reader, list(self._families.values())
         largest = set(map(id, heapq.nlargest(_MOST_TALLIES, groups, key=len)))
         families: dict[Family, list[Value]] = defaultdict(list)
-        mixed: dict[tuple[type, bool], list[Value]] = defaultdict(list)
-        for members in groups:
-            kind, is_garbage = type(members[0]), members[0] not in reader.reach.holders
+        mixed: dict[Hashable, list[Value]] = defaultdict(list)
+        for (kind, is_garbage, _, module), members in self._families.items():
             if id(members) in largest or not reader.chosen.keys().isdisjoint(members):
-                families[family_of(kind, members[0].site, is_garbage)] += members
+                families[family_of(reader.vm, members[0], is_garbage)] += members
             else:
-                mixed[kind, is_garbage] += members
-        for (kind, is_garbage), members in mixed.items():
-            families[replace(family_of(kind, None, is_garbage), is_mixed=True)] = members
-        return tuple(starmap(_tally, families.items()))
+                mixed[kind, is_garbage, module] += members
+        for members in mixed.values():
+            first = family_of(reader.vm, members[0], members[0] not in reader.reach.holders)
+            families[replace(first, site=None, variable="", is_mixed=True)] = members
+        return families
+
+    def tallies(self) -> tuple[Tally, ...]:
+        return tuple(
+            replace(_tally(family, members), captures=self._captures(family, members))
+            for family, members in self._tallied.items()
+        )
+
+    def _captures(self, family: Family, members: list[Value]) -> tuple[Captures, ...]:
+        reader = self._reader
+        if family.kind is not Kind.CLOSURE or family.is_mixed:
+            return ()
+        omitted = (one.upvalues for one in members if one not in reader.chosen)
+        counts = Counter(chain.from_iterable(omitted))
+        by_site: dict[Site | None, list[Upvalue]] = defaultdict(list)
+        for upvalue in counts:
+            by_site[upvalue.site].append(upvalue)
+        by_family: dict[Family, list[Upvalue]] = defaultdict(list)
+        for upvalues in by_site.values():
+            if own := [one for one in upvalues if is_users(reader.vm, one)]:
+                by_family[family_of(reader.vm, own[0], reader.reach.is_garbage(own[0]))] += own
+        found = []
+        for held, upvalues in by_family.items():
+            others = [one for one in upvalues if one not in reader.chosen]
+            holders = {one.id: counts[one] for one in upvalues if one in reader.chosen}
+            found.append(Captures(held, holders, len(others), _open_count(others)))
+        return tuple(found)
+
+    def anchors(self) -> tuple[dict[int, int], dict[int, tuple[Tally, ...]]]:
+        """A snapshot's `anchors` and `beyond`."""
+        vm, holders, chosen = self._reader.vm, self._reader.reach.holders, self._reader.chosen
+        # The anchor of what each object holds. As a root, the registry stands for the library.
+        below: dict[Value, int | None] = {None: None, **{one: one.id for one in chosen}}
+        for one in islice(holders, NEAR_ROOTS):
+            if one.id < 1 and type(one) is Table:
+                below[one] = vm.registry.id
+        below |= {root: root.id for root in (vm.main_thread, vm.globals)}
+        for one, holder in holders.items():
+            if one not in below:
+                below[one] = below[holder]
+        anchors = {
+            one.id: anchor
+            for one in chosen
+            if (anchor := below[holders.get(one)]) is not None and anchor != holders[one].id
+        }
+        of_types = (one for one in vm.type_metatables.values() if one and one in chosen)
+        anchors |= {one.id: vm.registry.id for one in of_types}
+        beyond: dict[int, list[Tally]] = defaultdict(list)
+        for family, members in self._tallied.items():
+            groups: dict[int | None, list[Value]] = defaultdict(list)
+            for one in () if family.is_garbage else members:
+                if one not in chosen:
+                    groups[below[one]].append(one)
+            for anchor, group in groups.items():
+                if anchor is not None:
+                    beyond[anchor].append(_tally(family, group))
+        return anchors, {anchor: tuple(tallies) for anchor, tallies in beyond.items()}
 
     def sample(self, notable: Iterable[Value]) -> list[Collectable]:
-        """What is notable, near a root or typical, with enough around it to make sense."""
-        vm = self._reader.vm
+        """What is notable, near a root or typical, with enough around it to make sense.
+
+        What required modules are made of does not crowd out the rest.
+        """
+        vm, own = self._reader.vm, self._outside_modules
         largest = heapq.nlargest(_FAMILIES, self._families.values(), key=len)
-        closures = (one for one in self.objects if type(one) is Closure)
+        closures = (one for one in chain(own, self.objects) if type(one) is Closure)
         capturing = (one for one in closures if any(is_users(vm, up) for up in one.upvalues))
         weak = (
             one
-            for one in self.objects
+            for one in own
             if type(one) is Table and one.meta is not None and "__mode" in one.meta.hash
         )
         chosen = dict.fromkeys(
             chain(
                 notable,
                 self.objects[:_NEAREST],
+                own if len(own) <= SMALL_HEAP else own[:_NEAREST],
                 islice(capturing, _NEAREST),
                 islice(weak, _OF_EACH_FAMILY),
                 *(members[:_OF_EACH_FAMILY] for members in largest),
@@ -93,7 +169,9 @@ class Census:
             for one in list(chosen):
                 if len(chosen) < _MOST_DESCRIBED:
                     chosen.update(dict.fromkeys(self._neighbours(one)))
-        return [one for one in self.objects if one in chosen]
+        # So an upvalue that is not described has no holder that is.
+        captured = {up for one in chosen if type(one) is Closure for up in one.upvalues}
+        return [one for one in self.objects if one in chosen or one in captured]
 
     def _neighbours(self, one: Value) -> list[Value]:
         reader = self._reader
@@ -104,10 +182,14 @@ class Census:
         return [*held, reader.reach.holders.get(one)]
 
 
+def _open_count(upvalues: list[Upvalue]) -> int:
+    return list(map(attrgetter("closed_by"), upvalues)).count(None)
+
+
 def _tally(family: Family, members: list[Value]) -> Tally:
     colors = list(map(attrgetter("color"), members))
     by_color = colors.count(WHITE), colors.count(GRAY), colors.count(BLACK)
-    opened = sum(not one.closed_by for one in members) if family.kind is Kind.UPVALUE else 0
+    opened = _open_count(members) if family.kind is Kind.UPVALUE else 0
     return Tally(family, len(members), sum(map(attrgetter("size"), members)), by_color, opened)
 
 

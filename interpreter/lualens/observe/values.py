@@ -11,7 +11,7 @@ from lualens.scalars import Value, to_bytes, to_text
 from lualens.syntax import KEYWORDS
 from lualens.syntax.errors import short_source
 from lualens.vm.functions import Closure, LightNative, NativeClosure
-from lualens.vm.objects import LightUserdata, Site, Userdata
+from lualens.vm.objects import LightUserdata, Userdata
 from lualens.vm.table import Table
 from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
@@ -47,17 +47,33 @@ def show(vm: State, value: Value, is_garbage: bool = False, longest: int = LONGE
         return Shown(f"#{value.id}" if value.id else "NULL", Kind.POINTER)
     if kind not in _KINDS:
         return Shown("nil" if value is None else repr(value))
-    family = family_of(kind, value.site, is_garbage) if is_users(vm, value) else None
+    family = family_of(vm, value, is_garbage) if is_users(vm, value) else None
     is_file = kind is Userdata and hasattr(value.payload, "is_open")
     return Shown("", Kind.FILE if is_file else _KINDS[kind], value.id, family)
 
 
-def family_of(kind: type, site: Site | None, is_garbage: bool) -> Family:
+def family_of(vm: State, one: Value, is_garbage: bool) -> Family:
+    kind, site, module = type(one), one.site, module_of(vm, one)
     if site is None:
-        return Family(_KINDS[kind], None, "", is_garbage)
+        return Family(_KINDS[kind], None, "", is_garbage, module=module)
     variable = variable_name(site.name) if kind is Upvalue else ""
     place = place_of(site.prototype.chunk_name, site.line)
-    return Family(_KINDS[kind], place, variable, is_garbage)
+    return Family(_KINDS[kind], place, variable, is_garbage, module=module)
+
+
+def module_of(vm: State, one: Value) -> str:
+    """The required file that made it while it loaded, if any did."""
+    watcher = vm.module_watcher
+    if watcher is None or (one.site and not watcher.is_module_code(one.site.prototype.chunk_name)):
+        return ""
+    return (name := watcher.maker_of(one.id)) and variable_name(name)
+
+
+def is_made_by_module(vm: State, one: Value) -> bool:
+    """While it loaded, or by one of its functions since."""
+    chunk_name = one.site and one.site.prototype.chunk_name
+    watcher = vm.module_watcher
+    return bool(watcher and (watcher.maker_of(one.id) or watcher.is_module_code(chunk_name)))
 
 
 def place_of(chunk_name: str | None, line: int) -> Place:

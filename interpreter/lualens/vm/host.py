@@ -32,3 +32,8 @@ class ModuleWatcher(Protocol):
 
     def load(self, name: str, file_name: str | None, run: Callable[[], object]) -> None:
         """Call `run`, which loads the module. `file_name` is given if that is a Lua file."""
+
+    def maker_of(self, object_id: int) -> str:
+        """The name of the module whose file was loading when that object was made, or ""."""
+
+    def is_module_code(self, chunk_name: str | None) -> bool: ...

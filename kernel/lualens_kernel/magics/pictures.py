@@ -100,16 +100,16 @@ def define_view(name: str) -> None:
 
 for _name in VIEWS:
     define_view(_name)
-_define("gc", "[internals:] [step [N] | phase | collect]", _prepare_collector)
+_define("gc", "[modules:] [internals:] [step [N] | phase | collect]", _prepare_collector)
 
 
 @line_magic("diagrams", usage="%diagrams [auto | off | VIEW...]")
 def diagrams(session: Session, arguments: str) -> None:
     """Choose the pictures that follow every cell.
 
-    `auto`, the default, draws a view when the cell changed what it is about: captured variables,
-    an open list, or finalizers, weak entries and collector calls. The views are upvalues, open and
-    gc. With no argument it says what is chosen.
+    `auto`, the default, draws one picture when a cell makes captured state, or uses weak tables or
+    finalizers. Lesser news gets a line that opens on a click. The views are upvalues, open and gc.
+    With no argument it says what is chosen.
     """
     settings, words = session.pictures.settings, arguments.replace(",", " ").split()
     if not words:

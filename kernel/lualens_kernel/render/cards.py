@@ -4,7 +4,10 @@ Texts are raw; whoever writes them out escapes them. A `tone` names an entry of 
 `mark` says what has just changed. A card's key stays the same from one picture to the next.
 """
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
+
+# Arrows that are unseen, and only put their target to the right of their source, or under it.
+PLACING: Final = ("beside", "above")
 
 
 class Span(NamedTuple):
@@ -49,8 +52,8 @@ class Arrow(NamedTuple):
     source: str
     target: str
     # strong, weak, ephemeron, open (into a stack), prototype, next (up a list), barrier,
-    # path and keyed path (a strong one and an ephemeron, stressed), or beside (unseen: it only
-    # puts the target to the right)
+    # path and keyed path (a strong one and an ephemeron, stressed), by id (told in words, but not
+    # drawn), or one of PLACING
     style: str = "strong"
     source_row: int | None = None
     target_row: int | None = None
@@ -88,6 +91,7 @@ class Diagram(NamedTuple):
     panels: tuple[Card, ...] = ()  # side by side under the caption, outside the graph
     is_narrow: bool = False  # headings take two lines, even where one would fit
     is_placed: bool = False  # by what its arrows' `puts` say, and not by Graphviz
+    has_lanes: bool = False  # parts that no arrow joins stand side by side, in order
 
 
 class Page(NamedTuple):

@@ -18,7 +18,7 @@ from pygraphviz import graphviz as library
 from lualens.messages import message, template
 from lualens.vm.interrupts import uninterruptible
 from lualens_kernel.render.errors import DrawingError
-from lualens_kernel.render.theme import SANS
+from lualens_kernel.render.theme import MONO, SANS
 
 MAX_NODES: Final = 150
 MAX_EDGES: Final = 300
@@ -37,7 +37,10 @@ _SAMPLE: Final = f'graph {{ node [shape=plain fontname="{SANS}"] iiiiiiii MMMMMM
 
 _SVG_SIZE: Final = re.compile(r'viewBox="[-\d.]+ [-\d.]+ ([\d.]+) ([\d.]+)"')
 # Browsers ignore an inherited xml:space, and leave seams between cells that are smoothed.
-_SVG_STYLE: Final = "text{white-space:pre}polygon:not([stroke]){shape-rendering:crispEdges}"
+_SVG_STYLE: Final = (
+    "text{white-space:pre}polygon:not([stroke]){shape-rendering:crispEdges}"
+    f".code{{font-family:{MONO}}}"
+)
 _SVG_REMARKS: Final = re.compile(r"<(?:!--.*?--|title>.*?</title)>\n")
 _SVG_DEFAULTS: Final = (
     ' xml:space="preserve"',
@@ -85,6 +88,7 @@ class Layout:
         body = _SVG_REMARKS.sub("", text[text.index("<g ") :])
         for attribute in _SVG_DEFAULTS:
             body = body.replace(attribute, "")
+        body = body.replace(f' font-family="{MONO}"', ' class="code"').replace('.00"', '"')
         return Svg(opening + body, width, height)
 
     def png(self, format_name: str = "png") -> bytes:

@@ -95,6 +95,27 @@ def bundle(
     return forms
 
 
+def with_hint(forms: dict[str, str], hint: str) -> dict[str, str]:
+    """A bundle with a line under it that is no part of the picture."""
+    endings = {"text/plain": f"\n{hint}", "text/html": markup.small_print("div", hint)}
+    return {mime: form + endings.get(mime, "") * bool(hint) for mime, form in forms.items()}
+
+
+def one_line(drawing: Drawing, hint: str) -> dict[str, str]:
+    """A bundle that opens to the picture on a click. It has no PNG, which would always be open."""
+    assert isinstance(drawing, Diagram)
+    with _libraries():
+        from lualens_kernel.render import dot, engine
+
+    with engine.laid_out(dot.to_dot(drawing)) as layout:
+        figure = markup.figure(layout.svg.text, layout.svg.width, words.caption(drawing))
+    line, opened = words.headline(drawing), with_hint({"text/html": figure}, hint)
+    return {
+        "text/plain": message("[{line}. %{view} draws it.]", line=line, view=drawing.view),
+        "text/html": markup.behind_line(line, opened["text/html"]),
+    }
+
+
 def formats_of(drawing: Drawing) -> tuple[str, ...]:
     if isinstance(drawing, Chart):
         return ("svg", "png", "pdf", "html", "txt")
@@ -119,7 +140,8 @@ def render(drawing: Drawing, format_name: str, options: Options = PLAIN) -> byte
         scheme = "dark" if options.dark else "light"
         style = f"background:{options.palette.paper};color:{options.palette.ink}"
         title = diagram.headline if isinstance(diagram, Chart) else words.headline(diagram)
-        return markup.document(title, svg, scheme, style).encode()
+        body = markup.explorable(svg, svg)
+        return markup.document(title, body, scheme, style).encode()
     return _still(diagram, format_name, options)
 
 

@@ -1,23 +1,32 @@
 """HTML that needs no style sheet and no script.
 
 JupyterLab keeps only inline styles in a notebook that is not trusted, and styles tables its own way
-in any notebook, so every element here states its whole look. Like the drawn pictures, pages bring
-their own paper, and so read the same on a light theme and a dark one.
+in any notebook, so every element here states its whole look. Pictures and pages bring their own
+paper. A picture's image carries its dark colours with it; a page's need a trusted notebook.
 """
 
 import base64
+import json
+import re
 from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib.resources import files
 from typing import Final
 
 from lualens import messages
+from lualens.messages import message
 from lualens_kernel.render.cards import Diagram
-from lualens_kernel.render.theme import LIGHT, MONO, SANS, escape
+from lualens_kernel.render.theme import IN_THE_DARK, LIGHT, MONO, SANS, escape
 
 CODE: Final = f"font-family:{MONO};font-size:12px;white-space:pre-wrap;"
 FAINT: Final = f"color:{LIGHT.faint};"
 RULE: Final = f"border-top:1px solid {LIGHT.tones['plain'].fill};"
 LINE_NUMBER: Final = f"{CODE}{FAINT}white-space:pre;text-align:right;width:4%"
 _SMALLEST_SCALE: Final = 0.72  # a narrow window scrolls, rather than shrink the text further
+_LIGHT_COLOR: Final = re.compile("|".join(IN_THE_DARK))
+_PAINTS: Final = re.compile(f' (fill|stroke)="({_LIGHT_COLOR.pattern})"')
+_DECLARATIONS: Final = re.compile(f'(?<=[";])[a-z-]+:(?:1px solid )?(?:{_LIGHT_COLOR.pattern})')
+_IN_SINGLE_QUOTES: Final = str.maketrans({"&": "&amp;", "'": "&#39;", "<": "&lt;", "$": "&#36;"})
 
 
 def in_base64(data: bytes) -> str:
@@ -34,8 +43,46 @@ def image(svg: str, width: int, description: str, style: str = "") -> str:
 
 
 def figure(svg: str, width: int, description: str) -> str:
-    content = image(svg, width, description, f"min-width:{round(width * _SMALLEST_SCALE)}px;")
-    return f'<div class="mathjax_ignore" style="overflow-x:auto">{content}</div>'
+    """A still picture in light colours, made to follow the theme of the page around its image."""
+    rules = "".join(
+        f'[{paint}="{light}"]{{{paint}:{_by_theme(light)}}}'
+        for paint, light in dict.fromkeys(_PAINTS.findall(svg))
+    )
+    svg = svg.replace("</style>", f":root{{color-scheme:light dark}}{rules}</style>", 1)
+    least = f"display:block;min-width:{round(width * _SMALLEST_SCALE)}px;"
+    return explorable(image(svg, width, description, least), svg)
+
+
+def explorable(picture: str, svg: str) -> str:
+    """`picture` shows `svg`. Where scripts may run, its arrows light up, and it can be zoomed."""
+    labels = [message("Zoom in, then drag"), message("Zoom out"), message("Normal size")]
+    script = f"({minified(__package__, 'figure.js')})(this,{json.dumps(labels)})"
+    has_arrows = 'class="edge"' in svg
+    handler = f" onpointerenter='{script.translate(_IN_SINGLE_QUOTES)}'" * has_arrows
+    style = "overflow-x:auto;position:relative"
+    return f'<div class="mathjax_ignore" style="{style}"{handler}>{picture}</div>'
+
+
+def small_print(tag: str, text: str, style: str = "") -> str:
+    """In the notebook's own colour."""
+    return element(tag, f"opacity:0.7;font-size:12px;{style}", escape(text))
+
+
+def behind_line(line: str, content: str) -> str:
+    """One line of text, which opens to `content` on a click."""
+    summary = small_print("summary", line, "cursor:pointer")
+    return f'<details class="mathjax_ignore">{summary}{content}</details>'
+
+
+@cache
+def minified(package: str, name: str) -> str:
+    """A script or a style sheet without comments and indentation: every output has a copy."""
+    text = (files(package) / name).read_text(encoding="utf-8")
+    return re.sub(r"^ *(//.*\n|/\*.*\*/\n|\n)?", "", text, flags=re.MULTILINE).strip().rstrip(";")
+
+
+def _by_theme(css: str) -> str:
+    return _LIGHT_COLOR.sub(lambda light: f"light-dark({light[0]},{IN_THE_DARK[light[0]]})", css)
 
 
 def document(title: str, body: str, color_scheme: str, style: str) -> str:
@@ -98,4 +145,9 @@ def page(diagram: Diagram, body: str) -> str:
         "overflow:auto;line-height:1.5"
     )
     content = element("div", "font-size:14px;margin-bottom:6px", heading) + body + "".join(notes)
-    return element("div", style, content, **{"class": "mathjax_ignore"})
+    paper = element("div", style, content)
+    rules = "".join(
+        f'.lualens-page [style*="{one}"]{{{_by_theme(one)}!important}}'
+        for one in dict.fromkeys(_DECLARATIONS.findall(paper))
+    )
+    return f'<div class="lualens-page mathjax_ignore">{paper}<style>{rules}</style></div>'

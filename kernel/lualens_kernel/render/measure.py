@@ -11,8 +11,9 @@ from lualens_kernel.render.cards import Arrow, Card, Diagram
 
 NOTEBOOK_WIDTH: Final = 1000
 WIDEST: Final = 1250  # the page scales it down, and it can still be read
+TALLEST: Final = 900  # it takes little scrolling
 _LEAST_GAP: Final = 32
-_MOST_GAP: Final = 64
+_MOST_GAP: Final = 80
 _SMALL_LETTER: Final = 5.4
 _CODE_LETTER: Final = 7.3
 _TITLE_LETTER: Final = 7.2
@@ -24,6 +25,7 @@ class Shape(NamedTuple):
     width: int
     gap: int  # between columns: as much room for the arrows as they need and the width allows
     backward: frozenset[tuple[str, str]]  # the arrows that close a cycle
+    height: int
 
 
 def card_width(card: Card, is_narrow: bool) -> float:
@@ -40,19 +42,41 @@ def card_width(card: Card, is_narrow: bool) -> float:
 
 def shape(diagram: Diagram) -> Shape:
     """Left to right if that fits, with narrower cards if need be, and otherwise downwards."""
-    ranks, backward = columns([card.key for card in diagram.cards], diagram.arrows)
+    keys = [card.key for card in diagram.cards]
+    ranks, backward = columns(keys, diagram.arrows)
+    lanes = connected(keys, diagram.arrows) if diagram.has_lanes else dict.fromkeys(keys, 0)
+    by_column: dict[tuple[int, int], list[Card]] = defaultdict(list)
+    for card in diagram.cards:
+        by_column[lanes[card.key], ranks[card.key]].append(card)
     for is_narrow in (diagram.is_narrow, True):
-        widths: dict[int, list[float]] = defaultdict(list)
-        for card in diagram.cards:
-            widths[ranks[card.key]].append(card_width(card, is_narrow))
-        across = sum(max(column) + _LEAST_GAP for column in widths.values())
+        widths = [[card_width(card, is_narrow) for card in one] for one in by_column.values()]
+        across = sum(max(column) + _LEAST_GAP for column in widths)
         if across <= NOTEBOOK_WIDTH:
             break
-    down = max((sum(row) + 30 * len(row) for row in widths.values()), default=0)
-    runs_down = across > WIDEST and down < across * 0.8
-    spare = 0 if runs_down else (NOTEBOOK_WIDTH - across) / max(len(widths) - 1, 1)
+    heights = [[card_height(card, is_narrow) for card in one] for one in by_column.values()]
+    down = max((sum(row) + 30 * len(row) for row in widths), default=0)
+    is_stacked = any(arrow.style == "above" for arrow in diagram.arrows)
+    if across > WIDEST and down < across * 0.8 and not is_stacked:
+        height = sum(max(row) + _LEAST_GAP for row in heights)
+        return Shape(True, is_narrow, int(down), _LEAST_GAP, backward, height)
+    spare = (NOTEBOOK_WIDTH - across) / max(len(widths) - 1, 1)
     gap = int(_LEAST_GAP + max(0, min(spare, 2 * len(diagram.arrows), _MOST_GAP - _LEAST_GAP)))
-    return Shape(runs_down, is_narrow, int(down if runs_down else across), gap, backward)
+    return Shape(False, is_narrow, int(across), gap, backward, max(map(sum, heights), default=0))
+
+
+def card_height(card: Card, is_narrow: bool) -> int:
+    """With the gap under it."""
+    return 38 + 10 * is_narrow + 21 * len(card.rows)
+
+
+def connected(keys: Iterable[str], arrows: Iterable[Arrow]) -> dict[str, int]:
+    """For each card, the place of the first that arrows join it to, directly or not."""
+    part = {key: place for place, key in enumerate(keys)}
+    for arrow in arrows:
+        first, last = sorted((part[arrow.source], part[arrow.target]))
+        if first != last and arrow.style != "by id":
+            part.update({key: first for key in part if part[key] == last})
+    return part
 
 
 def columns(
@@ -63,7 +87,7 @@ def columns(
     for arrow in arrows:
         if arrow.style == "prototype":
             after[arrow.target].append(arrow.source)
-        elif arrow.style != "next":
+        elif arrow.style not in ("next", "above", "by id"):
             after[arrow.source].append(arrow.target)
     finished: dict[str, None] = {}
     started: set[str] = set()

@@ -28,10 +28,11 @@ class Palette(NamedTuple):
 def _palette(paper: str, ink: str, faint: str, **tones: tuple[str, str]) -> Palette:
     mark = tones["changed"][1]
     named = {name: Tone(fill, line, ink, faint, mark) for name, (fill, line) in tones.items()}
-    # The collector's colours are their own names, whatever the theme.
-    named["white"] = Tone("#ffffff", faint, "#1f2933", "#566270", "#be185d")
+    # The collector's colours are their own names, whatever the theme. None is spelled like one of
+    # the light theme's, which `IN_THE_DARK` replaces.
+    named["white"] = Tone("white", faint, "#1f2934", "#566271", "#be185e")
     named["gray"] = Tone("#b4bcc6", faint, "#111820", "#2f3a46", "#8f0f43")
-    named["black"] = Tone("#10151b", faint, "#ffffff", "#ccd3db", "#f9a8d4")
+    named["black"] = Tone("#10151b", faint, "white", "#ccd3db", "#f9a8d4")
     return Palette(paper, ink, faint, named)
 
 
@@ -61,6 +62,15 @@ DARK: Final = _palette(
     garbage=("#2c2925", "#d2b08c"),
     finalizer=("#44255f", "#d8b4fe"),
 )
+IN_THE_DARK: Final = {
+    light: dark
+    for lights, darks in [
+        ((LIGHT.paper,), (DARK.paper,)),
+        *zip(LIGHT.tones.values(), DARK.tones.values(), strict=True),
+    ]
+    for light, dark in zip(lights, darks, strict=True)
+    if light != dark
+}
 
 _ENTITIES: Final = str.maketrans(
     {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;", "$": "&#36;"}

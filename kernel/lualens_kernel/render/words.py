@@ -4,7 +4,7 @@ from collections import defaultdict
 from unicodedata import category
 
 from lualens.messages import message, template
-from lualens_kernel.render.cards import Arrow, Card, Diagram, Row
+from lualens_kernel.render.cards import PLACING, Arrow, Card, Diagram, Row
 from lualens_kernel.render.theme import size_text, visible
 
 _ARROWS = {
@@ -34,7 +34,7 @@ def in_words(diagram: Diagram) -> str:
     cards = {card.key: card for card in diagram.cards}
     leaving: dict[tuple[str, int | None], list[str]] = defaultdict(list)
     for arrow in diagram.arrows:
-        if arrow.style != "beside":
+        if arrow.style not in PLACING:
             leaving[arrow.source, arrow.source_row].append(_arrow(arrow, cards[arrow.target]))
     lines = [headline(diagram), *(note.text for note in diagram.notes)]
     for region, label in [("", ""), *((one.key, one.label) for one in diagram.regions)]:

@@ -1,21 +1,35 @@
-"""`%diagrams auto`: the views whose subject a cell has changed.
+"""`%diagrams auto`: the one picture that a cell has earned, if any, and whether it is open.
 
-Quick tests come first, so that a cell which did nothing of interest costs no snapshot.
+It is open if the cell made captured state, or used weak tables or finalizers. Lesser news gets a
+line that opens on a click. What a required module does for itself is no news. Quick tests come
+first, so that a cell which did nothing of interest costs no snapshot.
 """
 
-from collections.abc import Iterator
 from itertools import islice
-from typing import Final
+from typing import Final, NamedTuple
 
+from lualens.compiler.bytecode import Op
+from lualens.gc.heap import State
 from lualens.gc.marking import weakness
-from lualens.observe.baseline import MOST, WHOLLY_WATCHED, named_objects
+from lualens.observe.baseline import MOST, WHOLLY_WATCHED, named_objects, object_count
 from lualens.observe.model import Deed, Fact, Finalization, Kind, Snapshot
-from lualens.observe.reachability import is_users
+from lualens.observe.reachability import Reachability, is_users
+from lualens.observe.values import is_made_by_module, module_of
 from lualens.vm.functions import Closure
 from lualens.vm.table import Table
+from lualens.vm.upvalues import BORN_CLOSED, REDECLARED, UNDECLARED
 from lualens_kernel.session.watch import Watch
 
 _FATEFUL: Final = ("__gc", "__mode")
+# The largest heaps, in objects, on which a line is worth its snapshot.
+_LARGEST_FOR_HELPERS: Final = 500
+_LARGEST_FOR_CHANGES: Final = 5000
+
+
+class Choice(NamedTuple):
+    view: str
+    facts: Fact
+    is_open: bool
 
 
 class News:
@@ -23,62 +37,100 @@ class News:
         self._watch = watch
         self._vm = vm = watch.vm
         self._before = before = watch.at_start()
-        self._touched = before.touched()
+        self._touched = [one for one in before.touched() if not module_of(vm, one)]
         self._tables = [one for one in self._touched if type(one) is Table]
-        self._of_upvalues = self._may_concern_upvalues()
-        self._of_lists = any(before.changed_lists({vm.main_thread, *vm.heap.threads[-MOST:]}))
-        self._of_collector = self._concerns_collector(is_stepping)
+        new = islice(before.new_objects(), WHOLLY_WATCHED)
+        closures = [one for one in new if type(one) is Closure and not module_of(vm, one)]
+        capturing = [one for one in closures if any(is_users(vm, up) for up in one.upvalues)]
+        capturing = [one for one in capturing if is_users(vm, one)]
+        self._stateful = [one for one in capturing if _has_state(vm, one)]
+        self._uses_collector = self._uses_fates() or (is_stepping and self._has_fired_barrier())
+        self._may_doom = self._may_have_let_go()
+        size, journal = object_count(vm), watch.journal
+        is_small = size <= _LARGEST_FOR_CHANGES
+        self._has_collected = is_small and (journal.has_called_collector or journal.has_seen_fate)
+        self._may_have_lesser_news = (is_small and self._has_changed_captured()) or (
+            size <= _LARGEST_FOR_HELPERS and bool(capturing)
+        )
+
+    def may_be_open(self) -> bool:
+        return bool(self._stateful) or self._uses_collector or self._may_doom
 
     def is_possible(self) -> bool:
-        return self._of_upvalues or self._of_lists or self._of_collector or self._may_have_let_go()
+        return self.may_be_open() or self._has_collected or self._may_have_lesser_news
 
-    def pictures(self) -> Iterator[tuple[str, Fact]]:
-        from lualens_kernel.views import collector, open_list, upvalues
+    def choose(self) -> Choice | None:
+        is_reachable = Reachability(self._vm).holders.__contains__ if self._stateful else bool
+        has_made_state = any(map(is_reachable, self._stateful))
+        reasons = (self._uses_collector, self._may_doom, self._has_collected)
+        if not (has_made_state or self._may_have_lesser_news or any(reasons)):
+            return None
+        from lualens_kernel.views import collector, upvalues
 
         earlier = self._watch.last_snapshot
         seen = self._watch.observer().observe()
-        if self._of_upvalues and upvalues.has_news(facts := upvalues.Facts(seen, only_news=True)):
-            yield "upvalues", facts
-        if seen.changes.open_lists:
-            yield "open", open_list.Facts(seen, only_news=True)
-        if self._of_collector or _doomed(seen.snapshot) - _doomed(earlier):
-            yield "gc", collector.Facts(seen, only_news=True)
+        of_collector = collector.Facts(seen, only_news=True)
+        of_upvalues = upvalues.Facts(seen, only_news=True)
+        if self._uses_collector or (self._may_doom and _doomed(seen.snapshot) - _doomed(earlier)):
+            return Choice("gc", of_collector, is_open=True)
+        if has_made_state:
+            return Choice("upvalues", of_upvalues, is_open=True)
+        if self._has_collected:
+            return Choice("gc", of_collector, is_open=False)
+        return Choice("upvalues", of_upvalues, False) if upvalues.has_news(of_upvalues) else None
 
-    def _may_concern_upvalues(self) -> bool:
+    def _has_changed_captured(self) -> bool:
         if len(self._touched) > len(self._tables):
             return True
-        if self._tables:
-            held = (one.value for one in self._before.upvalues)
-            if not set(self._tables).isdisjoint(held):
-                return True
-        new = islice(self._before.new_objects(), WHOLLY_WATCHED)
-        captured = (upvalue for one in new if type(one) is Closure for upvalue in one.upvalues)
-        return any(is_users(self._vm, upvalue) for upvalue in captured)
+        held = (one.value for one in self._before.upvalues)
+        return bool(self._tables) and not set(self._tables).isdisjoint(held)
 
-    def _concerns_collector(self, is_stepping: bool) -> bool:
-        """Finalizers, weak entries or a call of `collectgarbage`; not an ordinary cycle."""
-        journal, before = self._watch.journal, self._before
-        # A barrier is news only in a cycle that the user is stepping through.
-        barriers = journal.counts[Deed.BACK_BARRIER] + journal.counts[Deed.FORWARD_BARRIER]
-        if journal.is_about_collector or (is_stepping and barriers):
+    def _has_fired_barrier(self) -> bool:
+        counts = self._watch.journal.counts
+        return bool(counts[Deed.BACK_BARRIER] + counts[Deed.FORWARD_BARRIER])
+
+    def _uses_fates(self) -> bool:
+        """Weak tables and finalizers; not when a cycle that nobody asked for comes upon them."""
+        vm, journal, before = self._vm, self._watch.journal, self._before
+        if journal.has_set_fate or (journal.has_seen_fate and journal.has_called_collector):
             return True
         new = (one for one in islice(before.new_objects(), MOST) if type(one) is Table)
-        return any(self._vm.metafield(one, "__gc") for one in new) or any(
-            any(weakness(table)) or not set(_FATEFUL).isdisjoint(before.touched_keys(table))
+        # Unless a cycle has cleared some of its entries, the cell itself has changed a weak table.
+        is_written = not journal.has_seen_fate
+        return any(
+            vm.metafield(one, "__gc") and not is_made_by_module(vm, one) for one in new
+        ) or any(
+            (is_written and any(weakness(table)))
+            or not set(_FATEFUL).isdisjoint(before.touched_keys(table))
             for table in self._tables
+            if not is_made_by_module(vm, table)
         )
 
     def _may_have_let_go(self) -> bool:
         """Whether anything has a finalizer or is weak, and some reference to an object changed."""
-        metatables = (one.meta for one in self._before.copies if type(one) is Table and one.meta)
-        if all(meta.hash.keys().isdisjoint(_FATEFUL) for meta in metatables):
+        tables = (one for one in self._before.copies if type(one) is Table)
+        fated = (
+            one for one in tables if one.meta and not one.meta.hash.keys().isdisjoint(_FATEFUL)
+        )
+        if all(is_made_by_module(self._vm, one) for one in fated):
             return False
         return bool(self._tables or self._before.variables.keys() - named_objects(self._vm).keys())
 
 
+def _has_state(vm: State, closure: Closure) -> bool:
+    """It has a variable that is not a top-level local, or assigns to one that is."""
+    if is_made_by_module(vm, closure):
+        return False
+    return any(
+        one.store is not vm.notebook.slots
+        and one.closed_by not in (REDECLARED, UNDECLARED, BORN_CLOSED)
+        for one in closure.upvalues
+    ) or any(instruction.op is Op.SETUPVAL for instruction in closure.prototype.code)
+
+
 def _doomed(snapshot: Snapshot | None) -> set[int]:
     """The garbage whose end a program can see: it has a finalizer, or a weak table has it."""
-    things = snapshot.objects.values() if snapshot else ()
+    things = [one for one in snapshot.objects.values() if not one.family.module] if snapshot else []
     weak = (t for t in things if (t.weak_keys or t.weak_values) and not t.family.is_garbage)
     ends = {end for table in weak for end in table.entry_ids()}
     return {

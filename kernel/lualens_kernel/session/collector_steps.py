@@ -36,9 +36,9 @@ def advance(
         notable.appendleft([*filter(None, [subject]), *users[:_REMEMBERED]])
     pictures.is_stepping = True
     seen = pictures.observer("gc", request).observe(
-        notable=[one for some in notable for one in some]
+        notable=[one for some in notable for one in some], anchored=True
     )
-    pictures.draw("gc", Facts(seen, steps=tuple(steps), step_count=count))
+    pictures.draw("gc", Facts(seen, False, tuple(steps), count, "modules" in request.flags))
 
 
 def visible_step(vm: State) -> Step:

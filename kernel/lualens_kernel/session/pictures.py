@@ -17,7 +17,7 @@ from lualens.vm.objects import Collectable
 from lualens.vm.values import type_name
 from lualens_kernel.errors import UsageError
 from lualens_kernel.render.errors import DrawingError
-from lualens_kernel.session.automatic import News
+from lualens_kernel.session.automatic import Choice, News
 from lualens_kernel.session.output import Output
 from lualens_kernel.session.watch import Watch
 from lualens_kernel.views.registry import INTERNALS, VIEWS, Request, Takes
@@ -35,6 +35,7 @@ class PictureSettings:
 
     after_each_cell: tuple[str, ...] | None = None  # None is `auto`
     has_told_of_no_png: bool = False
+    has_told_of_auto: bool = False
 
 
 class Pictures:
@@ -52,12 +53,12 @@ class Pictures:
         self._drawn = set()
         self.watch.begin_cell()
 
-    def end_cell(self, count: int, was_interrupted: bool) -> None:
+    def end_cell(self, count: int, was_interrupted: bool, has_failed: bool) -> None:
         chosen, self.watch.is_ending = self.settings.after_each_cell, True
         try:
             # A cell that has drawn what it wants gets no more from `auto`.
             if chosen is None and not self._drawn and not was_interrupted:
-                self._draw_news()
+                self._draw_news(has_failed)
             with self.watch.at_one_instant():
                 for view in chosen or ():
                     if view not in self._drawn:
@@ -66,14 +67,14 @@ class Pictures:
             self.is_stepping &= self._vm.heap.collector.phase != PAUSE
             self.watch.end_cell(count)
 
-    def _draw_news(self) -> None:
+    def _draw_news(self, has_failed: bool) -> None:
         news = News(self.watch, self.is_stepping)
         if not news.is_possible():
             return
         if object_count(self._vm) <= LARGEST_AUTOMATIC_HEAP:
-            for view, facts in news.pictures():
-                self.draw(view, facts)
-        elif not self._has_told_of_large_heap:
+            if choice := news.choose():
+                self._draw_unasked(choice._replace(is_open=choice.is_open and not has_failed))
+        elif news.may_be_open() and not self._has_told_of_large_heap:
             self._has_told_of_large_heap = True
             text = message(
                 "[Above {count:,} objects, pictures are drawn only when asked for: %upvalues, "
@@ -81,6 +82,17 @@ class Pictures:
                 count=LARGEST_AUTOMATIC_HEAP,
             )
             self._output.line("stderr", text)
+
+    def _draw_unasked(self, choice: Choice) -> None:
+        from lualens_kernel.views.picture import Picture
+
+        hint = message(
+            "Drawn by %diagrams auto. For more pictures, %diagrams upvalues open gc; "
+            "for none, %diagrams off."
+        )
+        hint *= not self.settings.has_told_of_auto
+        self.settings.has_told_of_auto |= choice.is_open
+        self.show(Picture.of(choice.view, choice.facts), hint, is_open=choice.is_open)
 
     def look(self, view: str, request: Request) -> object:
         """The facts for a view of the machine as it is now."""
@@ -96,7 +108,7 @@ class Pictures:
 
         self.show(Picture.of(view, facts))
 
-    def show(self, picture: Picture) -> None:
+    def show(self, picture: Picture, hint: str = "", *, is_open: bool = True) -> None:
         """Display it, keep it for `%export`, and count that view's changes from here."""
         from lualens_kernel.render import forms
         from lualens_kernel.views import collector
@@ -108,8 +120,14 @@ class Pictures:
         self.last.pop(picture.view, None)
         self.last[picture.view] = picture
         try:
-            data = forms.bundle(picture.drawing, self._tell_of_no_png)
+            if is_open:
+                data = forms.bundle(picture.drawing, self._tell_of_no_png)
+                data = forms.with_hint(data, hint)
+            else:
+                data = forms.one_line(picture.drawing, hint)
         except DrawingError as error:
+            if not is_open:
+                return
             text = message("[This picture is in words only: {reason}.]", reason=error)
             self._output.line("stderr", text)
             data = {"text/plain": forms.in_words(picture.drawing)}

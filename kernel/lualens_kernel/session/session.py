@@ -193,7 +193,11 @@ class Session:
                 self.as_cell(cell_id, f"=In[{count}]", partial(self._run_cell, code))
             if not silent:
                 self._aside(self.reloading.end_cell, "No notes")
-                self._aside(partial(self.pictures.end_cell, count, self.interrupted))
+                self._aside(
+                    partial(
+                        self.pictures.end_cell, count, self.interrupted, self.failure is not None
+                    )
+                )
             if self.failure is None:
                 for name, expression in (expressions or {}).items():
                     self._outcome.expressions[name] = self._user_expression(expression)

@@ -197,7 +197,9 @@ class Canvas:
         elif upvalue.slot is not None:
             rows = [prose(message("points at slot {slot}", slot=upvalue.slot))]
         else:
-            value = self.words.value(link.value)
+            is_function = link.value.kind is Kind.CLOSURE  # a table has a card that names it
+            value = self.value_text(link.value, card.title) if is_function else ""
+            value = value or self.words.value(link.value)
             note = "" if upvalue.closed_by else message("in the stack")
             rows = [Row(value, note=note, mark=self.link_mark(upvalue.id, link))]
             self._connect_table(card.key, 0, link.value)

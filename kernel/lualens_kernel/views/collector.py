@@ -10,7 +10,7 @@ from typing import Final
 from lualens.gc.collector import ATOMIC, FINALIZE, PAUSE, PROPAGATE, SWEEP
 from lualens.gc.references import Strength, Via
 from lualens.messages import message, plural, template
-from lualens.observe.model import NIL, Color, Deed, Kind, Link, Relation, Root, Shown, Thing
+from lualens.observe.model import NIL, Color, Deed, Holder, Kind, Link, Relation, Root, Shown, Thing
 from lualens.observe.observer import Observer
 from lualens.observe.values import shorten
 from lualens.observe.wording import identity, joined
@@ -19,7 +19,7 @@ from lualens_kernel.render.cards import Arrow, Bar, Card, Diagram, Region, Row, 
 from lualens_kernel.render.theme import size_text
 from lualens_kernel.views import census, internals, narration, parts
 from lualens_kernel.views.canvas import Canvas, MachineFacts
-from lualens_kernel.views.folding import Folding
+from lualens_kernel.views.folding import Fold, Folding, fold_key
 from lualens_kernel.views.parts import commas, key_of, prose, rest_row
 from lualens_kernel.views.registry import Request
 
@@ -39,22 +39,27 @@ _COLUMNS: Final = 6
 _MOST_ROWS: Final = 12
 _FILLED_ROWS: Final = 4  # up to this many, rows that lead to no card are shown too
 _CARD_BUDGETS: Final = (30, 22, 16, 11, 7)
+_WORTH_SCROLLING: Final = 16  # cards
 _READABLE_ARROWS: Final = 40
 _MOST_ARROWS: Final = 110
+_MOST_FURTHER_WAYS: Final = 4
+_FAMILIES_OF_A_FOLD: Final = 3
 
 
 class Facts(MachineFacts, frozen=True):
     steps: tuple[narration.StepTaken, ...] = ()  # the last of those that led here
     step_count: int = 0
+    opens_modules: bool = False
 
 
 def look(observer: Observer, request: Request) -> Facts:
     """Draw the collector's state and the heap, or advance the collector and draw.
 
     `step` visits or sweeps one of your objects, `phase` runs to the next phase, and `collect` runs
-    a full cycle. In generational mode a step is a whole minor or major collection.
+    a full cycle. In generational mode a step is a whole minor or major collection. A required
+    module is one card; `%gc modules:` opens them.
     """
-    return Facts(observer.observe())
+    return Facts(observer.observe(), opens_modules="modules" in request.flags)
 
 
 def draw(facts: Facts) -> Diagram:
@@ -62,8 +67,10 @@ def draw(facts: Facts) -> Diagram:
     for most_cards in _CARD_BUDGETS:
         diagram = _Heap(facts, most_cards).diagram(facts)
         shape = measure.shape(diagram)
-        arrows = sum(arrow.style != "beside" for arrow in diagram.arrows)
-        if shape.width <= measure.WIDEST and arrows <= _READABLE_ARROWS // (1 + shape.runs_down):
+        arrows = sum(arrow.style not in ("beside", "by id") for arrow in diagram.arrows)
+        is_short = shape.height <= measure.TALLEST or most_cards <= _WORTH_SCROLLING
+        fits = is_short and shape.width <= measure.WIDEST
+        if fits and arrows <= _READABLE_ARROWS // (1 + shape.runs_down):
             break
     return diagram
 
@@ -74,8 +81,11 @@ class _Heap(Canvas):
         assert self.snapshot.collector is not None
         self.state = self.snapshot.collector
         stepped = {one.id for step in facts.steps for one in (step.subject, *step.found) if one}
-        self.folding = Folding(self, facts.only_news, most_cards, stepped)
+        self.folding = Folding(self, facts.only_news, most_cards, stepped, facts.opens_modules)
         self.targets: set[str] = set()
+        self.told: set[Arrow] = set()  # those whose row gives their target's id
+        self.root_rows: dict[int, int] = {}
+        self.origins: dict[int, tuple[str, int | None]] = {}  # of the arrows to folds, by anchor
         self.barriers = {
             (entry.subject.id, entry.details[0].id)
             for entry in self.state.entries
@@ -88,10 +98,14 @@ class _Heap(Canvas):
         for thing in self.folding.shown.values():
             self.add_thing(thing)
         self.add_folds()
+        is_thinned = self.thin_out()
         self.place_garbage()
         notes = [*narrator.steps(facts.steps, facts.step_count), *narrator.notes()]
         if folded := self.folding.caption():
             notes.append(Span(folded, "faint"))
+        if is_thinned:
+            note = message("A row with an id and no arrow holds that object too.")
+            notes.append(Span(note, "faint"))
         bars = [Bar(after, before) for before, after in state.history]
         regions = (
             Region("queued", "finalizer", message("resurrected until __gc has run")),
@@ -133,8 +147,12 @@ class _Heap(Canvas):
         rows: list[Row] = []
         for key, root in self.snapshot.roots.items():
             title, mark = message(_ROOT_TITLES[key]), self.color_mark(root.id)
+            self.root_rows[root.id] = len(rows)
+            self.origins[root.id] = "roots", len(rows)
             rows.append(Row(title, "", message(root.color), mark, root.color.value, "heading"))
-            self.add_rows(rows, "roots", root.id, root.links, root.link_count)
+            is_library = key is Root.LIBRARY
+            links = [one for one in root.links if not is_library or self.is_told(one, root)]
+            self.add_rows(rows, "roots", root.id, links, root.link_count)
         self.add(Card("roots", "plain", message("roots"), "", tuple(rows)))
         queued, rows = self.state.queued, []
         for place, waiting in enumerate(queued.first):
@@ -147,10 +165,20 @@ class _Heap(Canvas):
                 Card("root_queue", "finalizer", message("__gc queue"), message("root"), (*rows,))
             )
 
+    def is_told(self, link: Link, library: Holder) -> bool:
+        """`package.loaded` has every module, which is worth a row only if nothing else has."""
+        module = self.thing_of(link.value)
+        if module is None or not self.folding.is_closed(module):
+            return True
+        return module.id in self.folding.shown and self.folding.anchor_of(module) == library.id
+
     def add_thing(self, thing: Thing) -> None:
         key, is_garbage, rows = key_of(thing.id), thing.family.is_garbage, list[Row]()
-        if thing.kind is Kind.UPVALUE and self.folding.has_own_card(thing.links[0].value):
-            self.arrow(key, None, thing.links[0].value, holder=thing.id)
+        self.origins[thing.id] = key, None
+        if self.folding.is_closed(thing):
+            rows.append(parts.of_module(thing.family.module))
+            if inside := self.folding.inside.get(thing.id):
+                rows += self.family_rows(inside)
         else:
             # A closure's `_ENV` is the library's.
             links = [one for one in thing.links if one.value.family or one.via is not Via.UPVALUE]
@@ -179,40 +207,81 @@ class _Heap(Canvas):
     def short_name(self, thing: Thing) -> str:
         """The arrows spell out a path, so its last field is name enough."""
         text = self.words.name(thing.id)
-        if len(text) <= _LONGEST_TITLE:
+        if len(text) <= _LONGEST_TITLE + 4:
             return text
         name = self.snapshot.names[thing.id]
         if name.relation is Relation.METATABLE:
             return message("metatable")
         if name.is_path:
             last = max((n for n, step in enumerate(name.path) if step[0] != "["), default=0)
-            text = joined(*name.path[last:])
+            text = "…" * bool(last) + joined(*name.path[last:])
         return shorten(text, _LONGEST_TITLE + 4)
 
     def add_folds(self) -> None:
-        """What is folded refers to things too. The members that the snapshot describes show how."""
-        for fold in self.folding.folds:
-            present = {color: n for color, n in zip(Color, fold.colors, strict=True) if n}
-            text = commas(*(f"{n:,} {message(color)}" for color, n in present.items()))
-            tone = next(iter(present)).value if len(present) == 1 else "plain"
-            rows = (Row(text, note=size_text(fold.bytes), style="prose"),)
-            region = "garbage" * fold.is_garbage
-            self.add(Card(fold.key, tone, "", fold.text, rows, "", region, is_folded=True))
-            for member in fold.members:
-                for link in member.links:
-                    if fold.is_garbage and not self.folding.has_own_card(link.value):
-                        continue
-                    # The catch-all would point at everything, so it points only where it must.
-                    if fold.is_family or self.folding.card_for(link.value) not in self.targets:
-                        self.link_arrows(fold.key, None, 0, link, member.weak_keys)
+        for key, fold in self.folding.folds.items():
+            colors = [color for color in Color if fold.colors[color]]
+            text = commas(*(f"{fold.colors[color]:,} {message(color)}" for color in colors))
+            tone = colors[0].value if len(colors) == 1 else "plain"
+            rows = self.family_rows(fold) if len(fold.families) > 1 else []
+            rows.append(Row(text, note=size_text(fold.bytes), style="prose"))
+            title, region = self.folding.text(fold), "garbage" * fold.is_garbage
+            self.add(Card(key, tone, "", title, tuple(rows), "", region, is_folded=True))
+            if fold.anchor is not None:
+                source, row = self.origins[fold.anchor]
+                self.connect(Arrow(source, key, source_row=row))
         for thing in self.folding.shown.values():
-            source = thing.holder and self.folding.card_for(thing.holder)
-            if source and key_of(thing.id) not in self.targets:
-                self.connect(Arrow(source, key_of(thing.id)))
+            if (anchor := self.folding.anchor_of(thing)) is None:
+                continue
+            key = key_of(thing.id)
+            if anchor in self.folding.shown and self.folding.is_closed(self.things[anchor]):
+                self.connect(Arrow(key_of(anchor), key))
+            elif self.folding.has_folded_holder(thing) and fold_key(anchor) in self.cards:
+                self.connect(Arrow(fold_key(anchor), key))
+            elif key not in self.targets and not self.folding.has_folded_holder(thing):
+                source, row = (
+                    ("roots", self.root_rows[anchor]) if anchor < 1 else (key_of(anchor), None)
+                )
+                self.connect(Arrow(source, key, source_row=row))
+
+    def thin_out(self) -> bool:
+        """In a tangle, keep one way to each object, and all of what the collector is busy with."""
+        folding, further = self.folding, set[Arrow]()
+        busy = {key_of(one.id) for one in folding.shown.values() if folding.is_busy(one)}
+        arrows = [one for one in self.arrows() if one.style == "strong"]
+        reached = ["roots", "root_queue"]
+        for source in reached:
+            for arrow in arrows:
+                if arrow.source == source and arrow.target in reached:
+                    further.add(arrow)
+                elif arrow.source == source:
+                    reached.append(arrow.target)
+        dead = {key for key, card in self.cards.items() if card.region == "garbage"}
+        further |= {one for one in arrows if one.source in dead and one.target in reached}
+        further = {one for one in further & self.told if busy.isdisjoint(one[:2])}
+        if len(further) <= _MOST_FURTHER_WAYS:
+            return False
+        arrows = [one._replace(style="by id") if one in further else one for one in self._arrows]
+        self._arrows = dict.fromkeys(arrows)
+        return True
+
+    def family_rows(self, fold: Fold) -> list[Row]:
+        """Its largest families. What modules are made of counts as one."""
+        inside = sum(count for family, count in fold.families.items() if family.module)
+        texts = [
+            (count, parts.family_text(family, count))
+            for family, count in fold.families.items()
+            if not family.module
+        ]
+        if inside:
+            texts.append((inside, message("{what} inside modules", what=parts.objects(inside))))
+        texts.sort(key=lambda entry: -entry[0])
+        kept = texts[: _FAMILIES_OF_A_FOLD + (len(texts) == _FAMILIES_OF_A_FOLD + 1)]
+        rest = fold.count - sum(count for count, _ in kept)
+        return [prose(text) for _, text in kept] + [rest_row(parts.more_objects(rest))] * bool(rest)
 
     def place_garbage(self) -> None:
         """Never left of the roots; and right of the rest if it has nothing to do with it."""
-        arrows = self.arrows()
+        arrows = [one for one in self.arrows() if one.style != "by id"]
         garbage = [card.key for card in self.cards.values() if card.region == "garbage"]
         columns, _ = measure.columns(self.cards, arrows)
         anchor = "roots"
@@ -252,9 +321,14 @@ class _Heap(Canvas):
         wanted = sum(rank(link) < 2 for link in links)
         most = max(min(wanted, _MOST_ROWS), _FILLED_ROWS if count <= _MOST_ROWS else 2)
         kept = parts.keep_in_order(links, most, rank)
+        leading = self.rows_to_fold(kept)
         for link in kept:
             self.add_link(rows, key, holder, link, weak_keys)
+            if leading == [link] and self.is_only_way(holder, link):
+                self.origins[holder] = key, len(rows) - 1
         if (rest := count - sum(not link.key or link.value != NIL for link in kept)) > 0:
+            if not leading and not on_list:
+                self.origins[holder] = key, len(rows)
             for link in links:
                 if link not in kept:
                     self.link_arrows(key, len(rows), holder, link, weak_keys)
@@ -262,8 +336,29 @@ class _Heap(Canvas):
             rows.append(rest_row(parts.more_entries(rest) if links and links[0].key else others))
         self.add_open_list(rows, key, on_list)
 
+    def rows_to_fold(self, links: Sequence[Link]) -> list[Link]:
+        """Those that may lead into the holder's fold. Its arrow leaves a row only if it is sure."""
+        return [
+            link
+            for link in links
+            if any(
+                end and end.family and end.id not in self.folding.shown
+                for end in (link.key, link.value)
+            )
+        ]
+
+    def is_only_way(self, holder: int, link: Link) -> bool:
+        fold = self.folding.folds.get(fold_key(holder))
+        first = (
+            [one.id for one in fold.members if self.folding.step_before(one) == holder]
+            if fold
+            else []
+        )
+        is_all_described = holder not in self.snapshot.beyond
+        return is_all_described and first == [link.value.id] and link.strength is Strength.STRONG
+
     def add_link(self, rows: list[Row], key: str, holder: int, link: Link, weak_keys: bool) -> None:
-        has_arrow = self.folding.has_own_card(link.value) and link.value.id != holder
+        has_arrow = link.value.id in self.folding.shown and link.value.id != holder
         label = self.words.label(link) or message("on its stack") * (link.via is Via.STACK)
         value = message("(itself)") if link.value.id == holder else self.words.value(link.value)
         is_barrier = (holder, link.value.id) in self.barriers
@@ -284,7 +379,9 @@ class _Heap(Canvas):
         style = "prose" if link.via in (Via.METATABLE, Via.STACK) else "code"
         if has_arrow:
             self.arrow(key, len(rows), link.value, link.strength.value, holder)
+            self.told.add(Arrow(key, key_of(link.value.id), source_row=len(rows)))
             text = label or value
+            note = commas(f"#{link.value.id}" * bool(label), note)
         else:
             text = f"{label}{': ' if style == 'prose' else ' = '}{value}" if label else value
         rows.append(Row(text, note=note * bool(link.value.family), mark=mark, style=style))
@@ -313,12 +410,10 @@ class _Heap(Canvas):
     def arrow(
         self, source: str, row: int | None, value: Shown, style: str = "strong", holder: int = 0
     ) -> None:
-        target = self.folding.card_for(value)
-        if target is None or target == source or len(self._arrows) >= _MOST_ARROWS:
+        target = key_of(value.id)
+        if value.id not in self.folding.shown or target == source:
             return
-        # One arrow places the card of all the rest; more would make it a hub.
-        if not self.folding.has_own_card(value) and target in self.targets:
-            return
-        is_barrier = (holder, value.id) in self.barriers and style == "strong"
-        self.connect(Arrow(source, target, "barrier" if is_barrier else style, row))
-        self.targets.add(target)
+        if len(self._arrows) < _MOST_ARROWS:
+            is_barrier = (holder, value.id) in self.barriers and style == "strong"
+            self.connect(Arrow(source, target, "barrier" if is_barrier else style, row))
+            self.targets |= {target} if style != "weak" else set()

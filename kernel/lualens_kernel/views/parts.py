@@ -72,6 +72,10 @@ def family_text(family: Family, count: int, *, is_rest: bool = False) -> str:
     return message("{objects} of {site}", objects=text, site=family.site) if family.site else text
 
 
+def of_module(name: str) -> Row:
+    return prose(message("made by the module {name}", name=name))
+
+
 def weakness(thing: Thing) -> str:
     mode = thing.weak_keys + 2 * thing.weak_values
     return message(_WEAKNESS[mode - 1]) if mode else ""

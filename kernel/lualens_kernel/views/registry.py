@@ -54,9 +54,9 @@ class View(NamedTuple):
 
 
 VIEWS: Final = {
-    "upvalues": View("upvalues", Takes.ANY, ("env", INTERNALS)),
+    "upvalues": View("upvalues", Takes.ANY, ("env", "modules", INTERNALS)),
     "open": View("open_list", Takes.NOTHING, (INTERNALS,)),
-    "gc": View("collector", Takes.NOTHING, (INTERNALS,)),
+    "gc": View("collector", Takes.NOTHING, ("modules", INTERNALS)),
     "draw": View("structure.view", Takes.VALUES, (INTERNALS,), {"depth": 1_000_000, "cards": 200}),
     "why": View("why", Takes.ONE),
     "debug": View("debug"),

@@ -26,6 +26,12 @@ def label_text(text: str) -> str:
     return escape(visible(text).replace("\\", "\\\\")) or " "
 
 
+def arrow_id(arrow: Arrow) -> str:
+    """It tells figure.js what the arrow joins."""
+    ends = (arrow.source, arrow.source_row, arrow.target, arrow.target_row)
+    return "/".join("" if end is None else str(end) for end in ends)
+
+
 def _font(text: str, color: str, size: int = 0, face: str = "", bold: bool = False) -> str:
     attributes = f' point-size="{size}"' * bool(size) + f' face="{face}"' * bool(face)
     content = f"<b>{label_text(text)}</b>" if bold else label_text(text)
@@ -41,7 +47,8 @@ class _Writer:
         self.has_lists = any(arrow.style == "next" for arrow in diagram.arrows)
         self.rows_with_arrows: dict[str, set[int | None]] = defaultdict(set)
         for arrow in diagram.arrows:
-            self.rows_with_arrows[arrow.source].add(arrow.source_row)
+            if arrow.style != "by id":
+                self.rows_with_arrows[arrow.source].add(arrow.source_row)
 
     def write(self) -> Digraph:
         diagram, palette = self.diagram, self.palette
@@ -63,6 +70,8 @@ class _Writer:
             nslimit="20",
             mclimit="1",
         )
+        if diagram.has_lanes:
+            graph.attr(pack="28", packmode="array_ir1")
         graph.attr("node", shape="plain", fontname=SANS, fontsize="11")
         graph.attr("edge", color=palette.faint, arrowsize="0.7")
         self._cards(graph, "")
@@ -100,12 +109,9 @@ class _Writer:
         diagram = self.diagram
         if self.has_lists:
             return diagram.cards[::-1]
-        if self.shape.runs_down or diagram.regions:
+        if self.shape.runs_down or diagram.regions or diagram.has_lanes:
             return diagram.cards
-        part = {card.key: place for place, card in enumerate(diagram.cards)}
-        for arrow in diagram.arrows:
-            first, last = sorted((part[arrow.source], part[arrow.target]))
-            part.update({key: first for key in part if part[key] == last})
+        part = measure.connected(self.cards, diagram.arrows)
         return sorted(diagram.cards, key=lambda card: -part[card.key])
 
     def _card(self, card: Card) -> str:
@@ -132,7 +138,7 @@ class _Writer:
         tone = self.palette.tones[card.tone]
         title = card.title and _font(card.title + " ", tone.ink, 13, bold=True)
         mark = card.mark and _font(f" {card.mark}", tone.mark, 12, bold=True)
-        if self.shape.is_narrow and (title or mark) and card.detail:
+        if self.shape.is_narrow and title and card.detail:
             detail = _font(card.detail, tone.faint, 11)
             return f'{title}{mark}<br align="left"/>{detail}<br align="left"/>'
         detail = " " * bool(title) + card.detail + " " * bool(mark)
@@ -169,13 +175,20 @@ class _Writer:
     # Arrows
 
     def _arrow(self, graph: Digraph, arrow: Arrow) -> None:
-        if arrow.style == "next":
+        name = arrow_id(arrow)
+        if arrow.style == "by id":
+            return
+        if arrow.style in ("next", "above"):
             with graph.subgraph() as column:
                 column.attr(rank="same")
-                column.edge(arrow.target, arrow.source, dir="back")
+                if arrow.style == "next":
+                    column.edge(arrow.target, arrow.source, dir="back", id=name)
+                else:
+                    column.edge(arrow.source, arrow.target, style="invis")
             return
         if arrow.style == "prototype":
-            graph.edge(arrow.target, arrow.source, dir="back", style="dotted", arrowtail="empty")
+            dotted = {"dir": "back", "style": "dotted", "arrowtail": "empty"}
+            graph.edge(arrow.target, arrow.source, id=name, **dotted)
             return
         looks = {
             "keyed path": {"color": self.palette.ink, "penwidth": "2", "style": "dashed"},
@@ -186,7 +199,7 @@ class _Writer:
             "ephemeron": {"style": "dashed"},
             "beside": {"style": "invis"},
         }
-        graph.edge(*self._ends(arrow), **looks.get(arrow.style, {}))
+        graph.edge(*self._ends(arrow), id=name, **looks.get(arrow.style, {}))
 
     def _ends(self, arrow: Arrow) -> tuple[str, str]:
         """Arrows leave a row on the right, and arrive on the left unless they are going back."""
@@ -196,9 +209,11 @@ class _Writer:
         goes_back = (source, target) in self.shape.backward
         if self.shape.runs_down and len(self.rows_with_arrows[source]) == 1:
             return source, target
+        side = "w" if goes_back and source != target and not self.shape.runs_down else "e"
         if arrow.source_row is not None:
-            leaves_left = goes_back and source != target and not self.shape.runs_down
-            source += self._port(source, arrow.source_row, "w" if leaves_left else "e")
+            source += self._port(source, arrow.source_row, side)
+        else:
+            source += f":head:{side}"  # from anywhere else, it would seem to be some row's
         if arrow.target_row is not None and not self.shape.runs_down:
             target += self._port(target, arrow.target_row, "w")
         elif goes_back:

@@ -8,7 +8,7 @@ from typing import Final
 from graphviz import Digraph
 
 from lualens_kernel.render.cards import Card, Cell, Diagram, Row
-from lualens_kernel.render.dot.diagrams import _BARE, _font, _Writer
+from lualens_kernel.render.dot.diagrams import _BARE, _font, _Writer, arrow_id
 from lualens_kernel.render.placed import placement, routing, sizes
 from lualens_kernel.render.placed.routing import Point
 from lualens_kernel.render.theme import MONO, SANS, Palette
@@ -72,7 +72,7 @@ class _PlacedWriter(_Writer):
                 looks |= {"color": color, "penwidth": "1.6"}
                 if spot := _label_spot(way, arrow.label, boxes) if arrow.puts else None:
                     looks |= {"label": f"<{_font(arrow.label, color, 11)}>", "lp": _place(spot)}
-            graph.edge(arrow.source, arrow.target, **looks)
+            graph.edge(arrow.source, arrow.target, id=arrow_id(arrow), **looks)
         return graph
 
     def _card(self, card: Card) -> str:

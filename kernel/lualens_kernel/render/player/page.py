@@ -7,10 +7,8 @@ with the same digest are interchangeable.
 
 import hashlib
 import json
-import re
 from collections import Counter
 from functools import cache
-from importlib.resources import files
 from typing import Final
 
 from lualens.messages import message, template
@@ -116,11 +114,8 @@ def _caption(listing: Listing) -> str:
     return message("{name}: no source", name=listing.name)
 
 
-@cache
 def _asset(name: str) -> str:
-    """Without comments and indentation: every trace in a notebook has a copy."""
-    text = (files(__package__) / name).read_text(encoding="utf-8")
-    return re.sub(r"^ *(//.*\n|/\*.*\*/\n|\n)?", "", text, flags=re.MULTILINE).strip().rstrip(";")
+    return markup.minified(__package__, name)
 
 
 @cache
