@@ -4,13 +4,13 @@ Weak references are followed too, since the question is what the values contain.
 """
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Final
 
 from msgspec.structs import replace
 
-from lualens.gc.references import Reference, Via
+from lualens.gc.references import Reference, Strength, Via
 from lualens.observe.baseline import newest_id
 from lualens.observe.model import Fact, Holder, Kind, Observation, Snapshot
 from lualens.observe.observer import Observer
@@ -35,7 +35,8 @@ _SAMPLE: Final = 6  # of the objects in a table that has more than there are car
 
 
 class Structure(Fact, frozen=True):
-    grids: tuple[int, ...] = ()  # tables whose entries are drawn as rows, and take no card
+    grids: tuple[int, ...] = ()  # tables whose entries are drawn as rows
+    rows: tuple[int, ...] = ()  # those entries, which take no card
     methods: tuple[int, ...] = ()  # closures that have upvalues, and are left out as a class's
     library: tuple[Holder, ...] = ()  # those of the library's tables that were asked for
     # If a limit was reached: all that the values lead to and is not described.
@@ -58,8 +59,14 @@ def observe_structure(
         # The user's globals are the newest.
         keys = [key for key, _ in table.items()]
         reader.keys[table] = keys[-entries:] if table is vm.globals else keys[:entries]
-    walk = _Walk(reader, cards, depth)
+    walk = _Walk(reader, cards, depth, ())
     walk.start(values, library)
+    if shared := walk.grids_with_shared_rows():
+        reader.chosen = {}
+        walk = _Walk(reader, cards, depth, shared)
+        walk.start(values, library)
+    if reader.has_internals:
+        read_calls(reader, vm.main_thread)  # for the slots of its open upvalues
     stacks = tuple(describe_stack(reader, *entry) for entry in walk.calls.items())
     snapshot = Snapshot(
         reader.things(),
@@ -69,10 +76,11 @@ def observe_structure(
         newest_id(vm),
         focus=tuple(map(reader.named, values)),
         is_complete=not (walk.is_full or walk.is_deep),
-        is_counted=reader.reach.is_complete,
+        is_counted=reader.reach.is_complete and reader.chosen.keys() <= reader.reach.holders.keys(),
     )
     structure = Structure(
         tuple(one.id for one in walk.grids),
+        tuple(row.id for rows in walk.grids.values() for row in rows),
         tuple(one.id for one in walk.methods if one not in reader.chosen),
         tuple(replace(reader.root(one), link_count=entry_count(one)) for one in library),
         *(((), True) if snapshot.is_complete else _count_rest(reader, values)),
@@ -85,13 +93,15 @@ def observe_structure(
 class _Walk:
     """Breadth first. It leaves the objects that it chooses in `reader.chosen`."""
 
-    def __init__(self, reader: Reader, cards: int, depth: int) -> None:
+    def __init__(self, reader: Reader, cards: int, depth: int, no_grids: Container[Value]) -> None:
         self._reader = reader
+        self._no_grids = no_grids
+        self._held_again: set[Value] = set()
         self._cards = self._room = cards
         self._depth = depth
         self._waiting: deque[tuple[Value, int]] = deque()
         self._classes: set[Value] = set()
-        self.grids: list[Table] = []
+        self.grids: dict[Table, list[Value]] = {}  # with their rows
         self.methods: dict[Closure, None] = {}
         self.calls: dict[Thread, list[LiveCall]] = {}
         self.is_full = self.is_deep = False
@@ -104,10 +114,20 @@ class _Walk:
         while self._waiting:
             self._follow(*self._waiting.popleft())
 
+    def grids_with_shared_rows(self) -> list[Table]:
+        """The small ones. Sharing is clearer between cards."""
+        return [
+            grid
+            for grid, rows in self.grids.items()
+            if len(rows) <= _SAMPLE and not self._held_again.isdisjoint(rows)
+        ]
+
     def _add(self, value: Value, level: int) -> None:
-        if value in self._reader.chosen or not is_users(self._reader.vm, value):
+        if not is_users(self._reader.vm, value):
             return
-        if level > self._depth:
+        if value in self._reader.chosen:
+            self._held_again.add(value)
+        elif level > self._depth:
             self.is_deep = True
         elif self._room <= 0:
             self.is_full = True
@@ -134,7 +154,8 @@ class _Walk:
         references, total = reader.references(holder)
         self.is_full |= total > len(references)
         # A grid's rows have no room for their internals.
-        if level < self._depth and not reader.has_internals and self._is_grid(holder, references):
+        may_be_grid = level < self._depth and not reader.has_internals
+        if may_be_grid and holder not in self._no_grids and self._is_grid(holder, references):
             self._add_grid(holder, references, level)
             return
         held = dict.fromkeys(self._held(holder, references))
@@ -174,7 +195,7 @@ class _Walk:
                 reach.holders.setdefault(reference.target, holder)
 
     def _is_grid(self, holder: Value, references: Sequence[Reference]) -> bool:
-        """Its numbered entries are different tables of scalars: all arrays, or all alike."""
+        """Its rows are different tables of scalars, and all arrays or all alike."""
         reader = self._reader
         rows = _rows(references)
         if type(holder) is not Table or len(rows) < 2 or len(set(rows)) < len(rows):
@@ -192,6 +213,7 @@ class _Walk:
             columns.update(one.label for one in fields)
             cells += len(fields)
         is_numbered = all(type(key) is int for key in columns)
+        is_numbered &= len(rows) > 2 or rows[0] is holder.get(1)
         is_tabular = is_numbered or (len(rows) >= _FEWEST_RECORDS and len(columns) <= _MOST_COLUMNS)
         return is_tabular and 0 < len(columns) * len(rows[: self._most_rows]) <= 3 * cells
 
@@ -201,22 +223,26 @@ class _Walk:
 
     def _add_grid(self, holder: Table, references: Sequence[Reference], level: int) -> None:
         rows = _rows(references)
-        self.grids.append(holder)
+        self.grids[holder] = rows[: self._most_rows]
         self.is_full |= len(rows) > self._most_rows
-        for row in rows[: self._most_rows]:
+        for row in self.grids[holder]:
             self._reader.chosen[row] = None
             self.is_full |= entry_count(row) > self._reader.detail.first_entries
         self._note_class(rows[0])
-        others = [one for one in references if type(one.label) is not int]
+        others = [one for one in references if one.target not in rows]
         for value in chain(self._held(holder, others), [rows[0].meta]):
             self._add(value, level + 1)
         self._note_paths(holder, references)
 
 
 def _rows(references: Iterable[Reference]) -> list[Value]:
-    numbered = (one for one in references if one.via is Via.FIELD and type(one.label) is int)
-    in_order = sorted(numbered, key=lambda one: one.label)
-    return [one.target for one in in_order if one.target is not None]
+    """The values of its numbered entries, or else of all of them."""
+    fields = [one for one in references if one.via is Via.FIELD and one.target is not None]
+    numbered = sorted((one for one in fields if type(one.label) is int), key=lambda one: one.label)
+    is_plain = all(
+        one.strength is Strength.STRONG and not hasattr(one.label, "id") for one in fields
+    )
+    return [one.target for one in numbered or fields if is_plain]
 
 
 def _count_rest(

@@ -1,7 +1,7 @@
 """A data structure as DOT. Its cards and arrows have places, and Graphviz only paints them."""
 
+from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
 from math import dist
 from typing import Final
 
@@ -9,12 +9,18 @@ from graphviz import Digraph
 
 from lualens_kernel.render.cards import Card, Cell, Diagram, Row
 from lualens_kernel.render.dot.diagrams import _BARE, _font, _Writer, arrow_id
-from lualens_kernel.render.placed import placement, routing, sizes
+from lualens_kernel.render.placed import labels, placement, routing, sizes
 from lualens_kernel.render.placed.routing import Point
 from lualens_kernel.render.theme import MONO, SANS, Palette
 
 _HEAD: Final = 7
 _RADIUS: Final = 7
+_INDEX_ARROWS: Final = 4  # so many from one table into a structure are paler than the structure's
+_STYLES: Final = {
+    "weak": {"style": "dashed", "arrowhead": "empty"},
+    "ephemeron": {"style": "dashed"},
+    "both ways": {"dir": "both"},
+}
 
 
 def graph_of(diagram: Diagram, palette: Palette) -> Digraph:
@@ -26,15 +32,16 @@ def _towards(start: Point, end: Point, length: float) -> Point:
     return start[0] + (end[0] - start[0]) * part, start[1] + (end[1] - start[1]) * part
 
 
-def _curve(way: Sequence[Point]) -> list[Point]:
-    """As a cubic spline with rounded bends, which stops short for the arrow's head."""
-    way = [*way[:-1], _towards(way[-1], way[-2], _HEAD)]
-    points = [way[0]]
+def _spline(way: Sequence[Point], has_two_heads: bool) -> str:
+    """With rounded bends. It stops short for the arrow's heads."""
+    heads = f"s,{_place(way[0])} " * has_two_heads + f"e,{_place(way[-1])} "
+    first, last = _towards(way[0], way[1], _HEAD * has_two_heads), _towards(way[-1], way[-2], _HEAD)
+    way, points = [first, *way[1:-1], last], [first]
     for before, bend, after in zip(way, way[1:], way[2:], strict=False):
         enters = _towards(bend, before, min(_RADIUS, dist(bend, before) / 2))
         leaves = _towards(bend, after, min(_RADIUS, dist(bend, after) / 2))
         points += [points[-1], enters, enters, bend, bend, leaves]
-    return [*points, points[-1], way[-1], way[-1]]
+    return heads + " ".join(map(_place, [*points, points[-1], last, last]))
 
 
 def _place(point: Point) -> str:
@@ -55,23 +62,24 @@ class _PlacedWriter(_Writer):
         graph.attr(layout="nop2", fontname=SANS, fontsize="12", pad="0.12", margin="0")
         graph.attr(label=f"<{self._caption()}>", labelloc="t", labeljust="l")
         graph.attr("node", shape="plain", fontname=SANS, fontsize="11")
-        graph.attr("edge", color=palette.faint, arrowsize="0.7", fontname=SANS)
+        graph.attr("edge", color=palette.faint, arrowsize="0.7", fontname=SANS, fontsize="11")
         for card in diagram.cards:
             left, top, right, bottom = boxes[card.key]
             centre = _place(((left + right) / 2, (top + bottom) / 2))
             graph.node(card.key, f"<{self._card(card)}>", id=card.key, pos=centre)
-        for arrow, way in zip(diagram.arrows, routing.routes(diagram, boxes), strict=True):
-            looks = {"pos": f"e,{_place(way[-1])} {' '.join(map(_place, _curve(way)))}"}
-            if arrow.style != "strong":
-                looks |= {
-                    "style": "dashed",
-                    "arrowhead": "empty" if arrow.style == "weak" else "normal",
-                }
+        ways = routing.routes(diagram, boxes)
+        spots = labels.spots(ways, boxes)
+        loose = Counter(one.source for one in ways if not one.puts and one.source_cell is None)
+        for arrow, way in ways.items():
+            color = palette.tones["table"].line if arrow.label else palette.faint
+            looks = {"color": color, "pos": _spline(way, arrow.style == "both ways")}
+            looks |= _STYLES.get(arrow.style, {})
             if arrow.label:
-                color = palette.tones["table"].line
-                looks |= {"color": color, "penwidth": "1.6"}
-                if spot := _label_spot(way, arrow.label, boxes) if arrow.puts else None:
-                    looks |= {"label": f"<{_font(arrow.label, color, 11)}>", "lp": _place(spot)}
+                looks["penwidth"] = "1.6"
+            elif not arrow.puts and loose[arrow.source] >= _INDEX_ARROWS:
+                looks["color"] = palette.tones["plain"].line
+            if arrow in spots:
+                looks |= {"label": f"<{_font(arrow.label, color)}>", "lp": _place(spots[arrow])}
             graph.edge(arrow.source, arrow.target, id=arrow_id(arrow), **looks)
         return graph
 
@@ -107,10 +115,12 @@ class _PlacedWriter(_Writer):
                 self._label(cell, width) for cell, width in zip(row.cells, widths, strict=True)
             )
             lines.append(_gap(before, sizes.LABEL) + "".join(labels) + _gap(after))
-        is_joined = not lines and above is not None and any(cell.text for cell in above.cells)
+        # A border that two boxes share is drawn once.
+        over = [] if lines or above is None else [bool(cell.text) for cell in above.cells]
         boxes = ""
-        for cell, left, width in zip(row.cells, (Cell(""), *row.cells), widths, strict=False):
-            sides = "rb" + "l" * (not left.text) + "t" * (not is_joined)
+        for place, (cell, width) in enumerate(zip(row.cells, widths, strict=True)):
+            sides = "rb" + "l" * (not (place and row.cells[place - 1].text))
+            sides += "t" * (not any(over[place : place + 1]))
             boxes += self._box(cell, width, sides) if cell.text else self._label(cell, width)
         is_boxes = any(cell.text for cell in row.cells)
         lines.append(_gap(before, sizes.CELL if is_boxes else sizes.LABEL) + boxes + _gap(after))
@@ -138,14 +148,3 @@ class _PlacedWriter(_Writer):
         line = self.palette.tones["plain"].line
         edges = f' sides="{sides}"' * (len(sides) < 4)
         return f'<td width="{width}" border="1"{edges} color="{line}"{fill}>{text}</td>'
-
-
-def _label_spot(way: Sequence[Point], label: str, boxes: placement.Block) -> Point | None:
-    """Beside the middle of the arrow's longest stretch, where no card is in the way."""
-    start, end = max(pairwise(way), key=lambda pair: dist(*pair))
-    (x, y), half = _towards(start, end, dist(start, end) / 2), sizes.prose_width(label) / 2
-    for spot in ((x, min(start[1], end[1]) - 9), (x + half + 6, y)):
-        corners = (spot[0] - half, spot[1] - 7), (spot[0] + half, spot[1] + 7)
-        if not any(routing.crosses(*corners, box.grown(2)) for box in boxes.values()):
-            return spot
-    return None

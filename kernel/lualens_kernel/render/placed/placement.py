@@ -11,11 +11,14 @@ from lualens_kernel.render.cards import Arrow, Diagram
 from lualens_kernel.render.measure import NOTEBOOK_WIDTH
 from lualens_kernel.render.placed.sizes import prose_width, size_of
 
+LANE: Final = 5  # for an arrow that passes down beside a column of cards
+MOST_LANES: Final = 6
 _ACROSS: Final = 36  # for an arrow to the right
 _ALONG: Final = 26  # between the nodes of a list
 _DOWN: Final = 34  # for an arrow downwards
 _BETWEEN: Final = 16  # between cards that no arrow joins
 _ROOM: Final = NOTEBOOK_WIDTH - 20
+_WIDEST: Final = 1150  # the page scales it down a little
 _TALLEST: Final = 480  # a column of cards, before another is begun
 
 
@@ -28,6 +31,9 @@ class Box(NamedTuple):
     def moved(self, across: int, down: int) -> "Box":
         return Box(self.left + across, self.top + down, self.right + across, self.bottom + down)
 
+    def overlaps(self, other: "Box") -> bool:
+        return all(self[n] < other[n + 2] and other[n] < self[n + 2] for n in (0, 1))
+
     def grown(self, margin: int) -> "Box":
         return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
 
@@ -36,11 +42,22 @@ Block: TypeAlias = dict[str, Box]
 
 
 def place(diagram: Diagram) -> Block:
-    return _Placer(diagram).place()
+    """If that is too wide, the two leaves under a node overlap, one lower than the other."""
+    roomy = _Placer(diagram, is_tight=False).place()
+    if _width(roomy) <= _ROOM:
+        return roomy
+    return min(roomy, _Placer(diagram, is_tight=True).place(), key=_width)
 
 
-def width_of(diagram: Diagram) -> int:
-    return bounds(place(diagram).values()).right
+def awkwardness(diagram: Diagram) -> tuple[int, int]:
+    """By how much it is too wide, and how many arrows must turn back round their own card."""
+    boxes, turns = place(diagram), 0
+    for arrow in diagram.arrows:
+        source, target = boxes[arrow.source], boxes[arrow.target]
+        if arrow.style != "by id" and not arrow.puts:
+            is_cell = arrow.source_cell is not None
+            turns += target.top < source.bottom if is_cell else target.left < source.right
+    return max(_width(boxes) - _WIDEST, 0), turns
 
 
 def bounds(boxes: Iterable[Box]) -> Box:
@@ -79,13 +96,14 @@ def _under(placed: Block, block: Block, gap: int) -> Block:
         one.bottom + gap - other.top
         for one in placed.values()
         for other in block.values()
-        if one.left < other.right + _BETWEEN and other.left < one.right + _BETWEEN
+        if one.left < other.right + _ALONG and other.left < one.right + _ALONG
     )
     return _moved(block, 0, max([0, *overlaps]))
 
 
 class _Placer:
-    def __init__(self, diagram: Diagram) -> None:
+    def __init__(self, diagram: Diagram, is_tight: bool) -> None:
+        self._is_tight = is_tight
         self._sizes = {card.key: size_of(card) for card in diagram.cards}
         self._put: dict[tuple[str, str], list[Arrow]] = defaultdict(list)
         for arrow in diagram.arrows:
@@ -93,7 +111,7 @@ class _Placer:
         put = {arrow.target for arrow in diagram.arrows if arrow.puts}
         self._roots = [key for key in self._sizes if key not in put]
         # Arrows that put nothing need lanes between the cards.
-        loose = sum(not arrow.puts for arrow in diagram.arrows)
+        loose = sum(not arrow.puts and arrow.style != "by id" for arrow in diagram.arrows)
         self._between = _BETWEEN + 4 * min(loose, 5)
 
     def place(self) -> Block:
@@ -103,11 +121,7 @@ class _Placer:
         left = 0
         for root in self._roots:
             block = _under(column, _at(self._block(root, _ROOM), left, 0), self._between + 8)
-            right = (
-                bounds((placed | block).values()).right
-                if not placed
-                else bounds(placed.values()).right
-            )
+            right = max((box.right for box in placed.values()), default=0)
             is_tall = placed and bounds(block.values()).bottom > _TALLEST
             if is_tall and right + _ACROSS + _width(block) <= _ROOM:
                 left, column = right + _ACROSS, {}
@@ -150,53 +164,61 @@ class _Placer:
     def _with_below(
         self, key: str, arrows: Sequence[Arrow], room: int, is_centred: bool = True
     ) -> Block:
-        """Side by side in their order, and in further tiers if there are many."""
-        placed, size = self._card(key), self._sizes[key]
-        tiers: list[Block] = [{}]
-        for arrow in arrows:
-            block = _after(tiers[-1], self._block(arrow.target, room), self._between)
-            if tiers[-1] and len(arrows) > 2 and _width(tiers[-1] | block) > room:
-                tiers.append({})
-                block = _moved(block, -block[arrow.target].left, 0)
-            tiers[-1] |= block
-        for tier in filter(None, tiers):
-            own = [one for one in arrows if one.target in tier]
-            middles = [(tier[one.target].left + tier[one.target].right) // 2 for one in own]
-            across = size.width // 2 - (middles[0] + middles[-1]) // 2
-            if len(arrows) == 1 and (cell := arrows[0].source_cell) is not None:
-                # An only child stays on its own side.
-                lean = size.cell_middle(cell) - size.width // 2
-                across += lean * 2 if len(size.columns) == 2 else lean
-            if not is_centred:
-                across = -bounds(tier.values()).left
-            elif len(tiers) > 1:
-                across = (size.width - _width(tier)) // 2 - bounds(tier.values()).left
-            # Arrows that fan out far need more height, or they would be nearly level.
-            spread = max(abs(middle + across - size.width // 2) for middle in middles)
-            down = bounds(placed.values()).bottom + _DOWN + min(spread // 16, 24)
-            placed |= _moved(tier, across, down)
+        if not arrows:
+            return self._card(key)
+        size = self._sizes[key]
+        under = self._side_by_side([self._block(arrow.target, room) for arrow in arrows], room)
+        middles = [(under[one.target].left + under[one.target].right) // 2 for one in arrows]
+        across = size.width // 2 - (min(middles) + max(middles)) // 2
+        if len(arrows) == 1 and (cell := arrows[0].source_cell) is not None:
+            # An only child stays on its own side.
+            lean = size.cell_middle(cell) - size.width // 2
+            across += lean * 2 if len(size.columns) == 2 else lean
+        if not is_centred:
+            across = -bounds(under.values()).left
+        # Arrows that fan out far need more height, or they would be nearly level.
+        spread = (max(middles) - min(middles)) // 300
+        return self._card(key) | _moved(under, across, size.height + _DOWN + 16 * min(spread, 3))
+
+    def _side_by_side(self, blocks: Sequence[Block], room: int) -> Block:
+        """In their order. Too many for that stand in columns, with lanes for their arrows."""
+        if self._is_tight and [len(block) for block in blocks] == [1, 1]:
+            first = bounds(blocks[0].values())
+            left = first.right + _BETWEEN - _width(blocks[1]) // 2
+            return blocks[0] | _at(blocks[1], left, first.bottom + _BETWEEN + 4)
+        for height in range(1, len(blocks) + 1):
+            placed: Block = {}
+            for start in range(0, len(blocks), height):
+                column: Block = {}
+                for block in blocks[start : start + height]:
+                    column |= _under(column, block, self._between + 4)
+                if height > 1 and placed:
+                    gap = _BETWEEN + LANE * min(height, MOST_LANES + 1)
+                    column = _at(column, bounds(placed.values()).right + gap, 0)
+                placed |= _after(placed, column, self._between)
+            if len(blocks) <= 2 or _width(placed) <= room:
+                break
         return placed
 
     def _with_right(self, block: Block, key: str, room: int) -> Block:
-        """Each level with its row if it can be, or else lower. With no room left, underneath."""
-        size, column = self._sizes[key], Block()
-        arrows = self._put[key, "right"]
-        gap = max(
-            [_ACROSS + 2 * min(len(arrows), 12), *(prose_width(a.label) + 26 for a in arrows)]
-        )
-        left = size.width + gap
+        """Each under the one before. With no room left, they go under the card instead."""
+        size, arrows, column = self._sizes[key], self._put[key, "right"], Block()
+        labels = (prose_width(arrow.label) + _ALONG for arrow in arrows)
+        left = size.width + max([_ACROSS + 3 * min(len(arrows), 12), *labels])
         for arrow in arrows:
-            target, row = self._sizes[arrow.target], size.row_middle(arrow.source_row or 0)
+            target = self._sizes[arrow.target]
             if left + target.width > room:
                 child = self._block(arrow.target, room)
-                bottom = bounds((block | column).values()).bottom
-                block |= _at(child, 0, bottom + _DOWN)
+                block |= _at(child, 0, bounds((block | column).values()).bottom + _DOWN)
                 continue
             child = self._block(arrow.target, room - left)
-            top = max(row - target.height + 12, 0) if len(arrows) == 1 else 0
-            child = _moved(child, left - bounds(child.values()).left, top)
+            # An only child is as low as a level arrow needs.
+            lowest = size.row_middle(arrow.source_row or 0) - target.height + 12
+            child = _at(child, left, max(lowest, 0) * (len(arrows) == 1))
             child = _under(column, child, self._between - 4)
-            moved = _after(block, child, _ALONG)
-            fits = bounds(moved.values()).right - bounds(block.values()).left <= room + 100
-            column |= _under(block | column, moved if fits else child, self._between - 4)
+            beside = _after(block, child, _ALONG)
+            if _width(block | beside) <= room and beside == _under(column, beside, _BETWEEN - 4):
+                column |= beside
+            else:
+                column |= _under(block | column, child, self._between - 4)
         return block | column

@@ -4,13 +4,14 @@ Such a way bends only at the corners of cards, so those are all that is searched
 """
 
 import heapq
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import count, pairwise
 from math import dist
 from typing import Final, NamedTuple, TypeAlias
 
 from lualens_kernel.render.cards import Arrow, Diagram
-from lualens_kernel.render.placed.placement import Block, Box
+from lualens_kernel.render.placed.placement import LANE, MOST_LANES, Block, Box
 from lualens_kernel.render.placed.sizes import HEADING, size_of
 
 Point: TypeAlias = tuple[float, float]
@@ -20,7 +21,10 @@ _STUB: Final = 8  # an arrow leaves and arrives square to its card for this far
 _LANES: Final = (8, 13, 18)  # how far from a corner the first, second and later arrows pass
 _BEND: Final = 14  # as a length
 _WRONG_SIDE: Final = 40
-_END_INSET: Final = 10
+_TAKEN_CORNER: Final = 30
+_TAKEN_END: Final = 2000  # an arrow that began where another ends would seem to go on from it
+_END_INSET: Final = 18
+_LONGEST_LEVEL: Final = 160
 
 
 class _End(NamedTuple):
@@ -29,9 +33,15 @@ class _End(NamedTuple):
     cost: float = 0
 
 
-def routes(diagram: Diagram, boxes: Block) -> list[list[Point]]:
-    router = _Router(diagram, boxes)
-    return [router.route(arrow) for arrow in diagram.arrows]
+def routes(diagram: Diagram, boxes: Block) -> dict[Arrow, list[Point]]:
+    """Short arrows choose first."""
+
+    def length(arrow: Arrow) -> tuple[bool, float]:
+        return not arrow.puts, dist(boxes[arrow.source][:2], boxes[arrow.target][:2])
+
+    drawn = [arrow for arrow in diagram.arrows if arrow.style != "by id"]
+    router = _Router(diagram, drawn, boxes)
+    return {arrow: router.route(arrow) for arrow in sorted(drawn, key=length)}
 
 
 def crosses(start: Point, end: Point, box: Box) -> bool:
@@ -47,36 +57,32 @@ def crosses(start: Point, end: Point, box: Box) -> bool:
     return low < high
 
 
-def _clamp(value: float, low: int, high: int) -> float:
-    return max(low + _END_INSET, min(value, high - _END_INSET))
+def _corner(box: Box, side: int, lane: int) -> Point:
+    outer = box.grown(_LANES[lane])
+    return outer[side % 2 * 2], outer[side // 2 * 2 + 1]
 
 
 class _Router:
-    def __init__(self, diagram: Diagram, boxes: Block) -> None:
+    def __init__(self, diagram: Diagram, arrows: Sequence[Arrow], boxes: Block) -> None:
         self._boxes = boxes
         self._sizes = {card.key: size_of(card) for card in diagram.cards}
         self._obstacles = [box.grown(_CLEARANCE) for box in boxes.values()]
-        self._has_cell_arrows = {
-            one.source for one in diagram.arrows if one.source_cell is not None
-        }
-        self._tails: dict[str, set[float]] = {key: set() for key in boxes}
-        for one in diagram.arrows:
-            if one.source_cell is None:
-                self._tails[one.source].add(self._row_level(one.source, one.source_row))
+        self._has_cell_arrows = {one.source for one in arrows if one.source_cell is not None}
+        self._has_pointed_rows = {one.target for one in arrows if one.target_row is not None}
         self._corners = {
-            self._corner(box, side, 0): (box, side, 0)
-            for box in boxes.values()
-            for side in range(4)
+            _corner(box, side, 0): (box, side, 0) for box in boxes.values() for side in range(4)
         }
-
-    def _corner(self, box: Box, side: int, lane: int) -> Point:
-        outer = box.grown(_LANES[lane])
-        return outer[side % 2 * 2], outer[side // 2 * 2 + 1]
+        self._hanging: dict[str, list[Box]] = defaultdict(list)
+        for arrow in arrows:
+            if arrow.puts == "below":
+                self._hanging[arrow.source].append(boxes[arrow.target])
+        self._tails: set[Point] = set()
+        self._heads: set[Point] = set()
+        self._bends: Counter[Point] = Counter()
 
     def _row_level(self, key: str, row: int | None) -> int:
-        return self._boxes[key].top + (
-            HEADING // 2 if row is None else self._sizes[key].row_middle(row)
-        )
+        middle = HEADING // 2 if row is None else self._sizes[key].row_middle(row)
+        return self._boxes[key].top + middle
 
     def _is_clear(self, start: Point, end: Point) -> bool:
         left, right = sorted((start[0], end[0]))
@@ -97,7 +103,7 @@ class _Router:
         box = self._boxes[arrow.source]
         if arrow.source_cell is None:
             level = self._row_level(arrow.source, arrow.source_row)
-            return self._sides(box, level, (2000 if arrow.puts == "next" else _WRONG_SIDE, 0))
+            return self._sides(box, level, (_TAKEN_END if arrow.puts == "next" else _WRONG_SIDE, 0))
         x = box.left + self._sizes[arrow.source].cell_middle(arrow.source_cell)
         return [_End((x, box.bottom), (x, box.bottom + _STUB))]
 
@@ -107,39 +113,51 @@ class _Router:
             yield from self._sides(box, self._row_level(arrow.target, arrow.target_row), (0, 0))
             return
         middle = (box.left + box.right) / 2
+        above = max(box.left + _END_INSET, min(x, box.right - _END_INSET))
         if arrow.puts == "below":
-            x = (
-                x
-                if box.left + _END_INSET < x < box.right - _END_INSET and abs(x - middle) < 20
-                else middle
-            )
-            yield _End((x, box.top), (x, box.top - _STUB))
+            above = x if x == above else middle
+            yield _End((above, box.top), (above, box.top - _STUB))
             return
         yield from self._sides(box, box.top + HEADING // 2, (0, _WRONG_SIDE))
-        # Straight across, if the two are side by side.
-        if box.top + 8 < y < box.bottom - 8 and arrow.source != arrow.target:
+        if y > box.bottom and not arrow.puts and arrow.target not in self._has_pointed_rows:
+            yield from self._sides(box, box.bottom - _STUB, (_BEND, _WRONG_SIDE))
+        # Straight across if the two are side by side, unless that would seem to point at a row.
+        if box.top + 8 < y < box.bottom - 8 and arrow.target not in self._has_pointed_rows:
             for end in self._sides(box, y, (0, 0)):
-                if abs(end.on_card[0] - x) < 160 and self._is_clear(
-                    (x + (end.outside[0] - x) / 2, y), end.outside
-                ):
+                is_near = arrow.puts or abs(end.on_card[0] - x) < _LONGEST_LEVEL
+                if is_near and self._is_clear(((x + end.outside[0]) / 2, y), end.outside):
                     yield end
-        x = _clamp(x, box.left + 8, box.right - 8)
-        yield _End((x, box.top), (x, box.top - _STUB), _WRONG_SIDE)
+        yield _End((above, box.top), (above, box.top - _STUB), _WRONG_SIDE)
         if arrow.target not in self._has_cell_arrows:
-            yield _End((x, box.bottom), (x, box.bottom + _STUB), _WRONG_SIDE)
+            yield _End((above, box.bottom), (above, box.bottom + _STUB), _WRONG_SIDE)
 
     def route(self, arrow: Arrow) -> list[Point]:
-        starts = self._starts(arrow)
-        ends = {end.outside: end for one in starts for end in self._ends(arrow, one.on_card)}
-        way = self._search(starts, ends)
-        for point in way:
-            box, side, lane = self._corners.get(point, (None, 0, len(_LANES)))
-            if box and lane + 1 < len(_LANES):
-                further = self._corner(box, side, lane + 1)
-                if self._is_clear(further, (further[0] + 0.1, further[1] + 0.1)):
-                    del self._corners[point]
-                    self._corners[further] = box, side, lane + 1
+        def avoiding(taken: set[Point], end: _End) -> _End:
+            return end._replace(cost=end.cost + _TAKEN_END * (end.on_card in taken))
+
+        starts = [avoiding(self._heads, one) for one in self._starts(arrow)]
+        ends = (avoiding(self._tails, end) for one in starts for end in self._ends(arrow, one[0]))
+        way = self._down_a_lane(arrow, starts[0])
+        way = way or self._search(starts, {end.outside: end for end in ends})
+        self._tails.add(way[0])
+        self._heads.add(way[-1])
+        self._bends.update(way)
+        for box, side, lane in [self._corners[one] for one in way if one in self._corners]:
+            if lane + 1 < len(_LANES):
+                self._corners.setdefault(_corner(box, side, lane + 1), (box, side, lane + 1))
         return way
+
+    def _down_a_lane(self, arrow: Arrow, start: _End) -> list[Point]:
+        """To a card that stands under its siblings: past their left sides, if that is clear."""
+        box = self._boxes[arrow.target]
+        siblings = self._hanging[arrow.source] if arrow.puts == "below" else ()
+        higher = [one.top for one in siblings if one.left == box.left and one.top < box.top]
+        if not higher:
+            return []
+        x, y = box.left - _STUB - LANE * min(len(higher), MOST_LANES), box.top + HEADING // 2
+        way: list[Point] = [start.outside, (x, min(higher) - _STUB), (x, y), (box.left - _STUB, y)]
+        is_clear = all(self._is_clear(*stretch) for stretch in pairwise(way))
+        return [start.on_card, *way, (box.left, y)] if is_clear else []
 
     def _search(self, starts: Sequence[_End], ends: dict[Point, _End]) -> list[Point]:
         """A*. Whether a step is clear is dear to tell, so that waits until it is taken."""
@@ -167,7 +185,8 @@ class _Router:
                 heapq.heappush(pending, (cost + end.cost, next(order), 0, end.on_card, way))
             for other in points:
                 if other not in done:
-                    further = cost + dist(point, other) + _BEND * (other not in ends)
+                    bend = 0 if other in ends else _BEND + _TAKEN_CORNER * self._bends[other]
+                    further = cost + dist(point, other) + bend
                     heapq.heappush(
                         pending, (further + left_to_go[other], next(order), further, other, way)
                     )

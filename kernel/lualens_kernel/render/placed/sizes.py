@@ -2,9 +2,9 @@
 
 from itertools import zip_longest
 from typing import Final, NamedTuple
+from unicodedata import east_asian_width
 
 from lualens_kernel.render.cards import Card, Cell, Row
-from lualens_kernel.render.player.shapes import text_width
 from lualens_kernel.render.theme import visible
 
 HEADING: Final = 26
@@ -13,7 +13,14 @@ CELL: Final = 22
 LABEL: Final = 15
 INSET: Final = 4  # around cells
 _NARROWEST_CELL: Final = 26
-_WIDE_LETTERS: Final = frozenset("mwMW@%…—→")
+_CODE_LETTER: Final = 7.5
+# As parts of the font's size. Any other letter is as wide as a digit.
+_DIGIT: Final = 0.59
+_LETTERS: Final = {
+    **dict.fromkeys("fijlrtI .,:;!'()[]-", 0.34),
+    **dict.fromkeys("ABCDEFGHKNOPQRSUVXYZw&", 0.78),
+    **dict.fromkeys("mMW@%…—→", 1.0),
+}
 
 
 class Size(NamedTuple):
@@ -36,19 +43,22 @@ class Size(NamedTuple):
         )
 
 
+def _letters(text: str) -> list[str]:
+    """One that is twice as wide counts twice."""
+    return [one for one in visible(text) for _ in range(1 + (east_asian_width(one) in "WF"))]
+
+
 def _code(text: str) -> int:
-    return text_width(visible(text), "code")
+    return round(len(_letters(text)) * _CODE_LETTER)
 
 
 def prose_width(text: str, size: float = 11) -> int:
-    """A letter is at most this much of its font's size in width, on average."""
-    wide = sum(0.4 if one in _WIDE_LETTERS else 0.2 * one.isupper() for one in text)
-    return round((_code(text) / 7.3 * 0.54 + wide) * size)
+    return round(sum(_LETTERS.get(one, _DIGIT) for one in _letters(text)) * size)
 
 
 def cell_width(cell: Cell) -> int:
     label = prose_width(f"{cell.label} {cell.mark}".strip(), 10.5)
-    return max(_code(cell.text) + 9, label + 6, _NARROWEST_CELL)
+    return max(_code(cell.text) + 8, label + 6, _NARROWEST_CELL)
 
 
 def has_labels(row: Row) -> bool:
@@ -74,11 +84,15 @@ def size_of(card: Card) -> Size:
         else prose_width(row.text, 13 if row.style == "heading" else 11)
         for row in lines
     ]
-    tails = [prose_width(f"{row.note}, {row.mark}") + 8 for row in lines if row.note or row.mark]
+    tails = [
+        prose_width(f"{row.note}, {row.mark}".strip(", ")) + 12
+        for row in lines
+        if row.note or row.mark
+    ]
     heading = prose_width(card.title + "  " * bool(card.title), 14.2) + prose_width(card.detail, 12)
     heading += prose_width(f"  {card.mark}", 13) * bool(card.mark)
-    body = lead + max(texts, default=0) + max(tails, default=0) + 10
-    width = max(heading + 12, body, sum(columns) + 2 * INSET + 2)
+    body = lead + max(texts, default=0) + max(tails, default=0) + 8
+    width = max(heading + 10, body, sum(columns) + 2 * INSET + 2)
     heights = [
         _row_height(row) + INSET * bool(row.cells and not (after and after.cells))
         for row, after in zip_longest(card.rows, card.rows[1:])

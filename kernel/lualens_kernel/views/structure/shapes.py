@@ -8,7 +8,7 @@ from lualens.observe.model import NIL, Holder, Kind, Link, Shown
 
 # Structure cannot tell left from right, or which way a doubly linked list runs. Custom can.
 _SIDES: Final = (("left", "right"), ("l", "r"), ("lhs", "rhs"), ("lo", "hi"), ("low", "high"))
-_SIDE_OF: Final = {name: (side, pair) for pair in _SIDES for side, name in enumerate(pair)}
+_SIDE_NAMES: Final = frozenset(name for pair in _SIDES for name in pair)
 _FORWARD: Final = ("next", "nxt", "succ", "cdr", "rest")
 _BACKWARD: Final = ("prev", "previous", "pred", "back", "parent", "up")
 _MOST_BRANCHES: Final = 8
@@ -29,12 +29,23 @@ def entries_of(table: Holder) -> list[Link]:
     return [link for link in table.links if link.key and link.value != NIL]
 
 
+def link_name(table: Holder, link: Link) -> str:
+    """Its key, if that could be a node's link: a name, or an index of a pair like `{1, rest}`."""
+    is_pair = table.link_count <= 2 and index_of(link) in (1, 2)
+    return f"[{index_of(link)}]" if is_pair else field_of(link)
+
+
+def is_link_name(name: str) -> bool:
+    """By custom, so that its absence is worth a row."""
+    return name in (*_FORWARD, *_BACKWARD, *_SIDE_NAMES)
+
+
 class Shapes:
     def __init__(self, tables: Mapping[int, Holder], named: Collection[int | None]) -> None:
         """The `named` are those that the user knows by themselves."""
         self._tables = tables
         self._fields = {
-            key: {field_of(one): one.value for one in entries_of(table) if field_of(one)}
+            key: {name: one.value for one in entries_of(table) if (name := link_name(table, one))}
             for key, table in tables.items()
         }
         # By node: the fields that lead on, in the order to draw them, and those that lead back.
@@ -47,7 +58,7 @@ class Shapes:
 
     def is_list(self, node: int) -> bool:
         forward = self.forward.get(node, ())
-        return len(forward) == 1 and forward[0] not in _SIDE_OF
+        return len(forward) == 1
 
     def _table_in(self, node: int, field: str) -> int | None:
         value = self._fields[node].get(field, NIL)
@@ -57,9 +68,11 @@ class Shapes:
         def data(one: int) -> set[str]:
             return {key for key, value in self._fields[one].items() if value.kind is not Kind.TABLE}
 
-        if field.startswith("__") or not self._fields[other]:
+        if field.startswith("__") or not self._fields[other] or node == other:
             return False
-        if field in _SIDE_OF or self._table_in(other, field):
+        if field.startswith("["):
+            return bool(data(node)) and data(node) == data(other)
+        if field in _SIDE_NAMES or self._table_in(other, field):
             return True
         if field in _FORWARD + _BACKWARD and self._fields[node].keys() & self._fields[other]:
             return True
@@ -92,12 +105,18 @@ class Shapes:
                 for node, name, other in links
                 if name == field
             )
-            if not (forward and (field in _BACKWARD or (field not in _SIDE_OF and all(returns)))):
+            if not (
+                forward and (field in _BACKWARD or (field not in _SIDE_NAMES and all(returns)))
+            ):
                 forward.append(field)
         backward = [field for field in fields if field not in forward]
-        if sides := [_SIDE_OF[field][1] for field in forward if field in _SIDE_OF]:
-            left, right = sides[0]
-            forward = [left, *(one for one in forward if one not in sides[0]), right]
+        for left, right in _SIDES:
+            others = [one for one in forward if one not in (left, right)]
+            if len(others) < len(forward) and (left == "left" or not others):
+                forward = [left, *others, right]
+        # Two tables and one reference are no list, unless its name says so.
+        if len(links) == 1 and forward[0] not in (*_FORWARD, *_SIDE_NAMES):
+            return
         if len(forward) <= _MOST_BRANCHES:
             self.forward |= dict.fromkeys(nodes, forward)
             self.backward |= dict.fromkeys(nodes, backward)

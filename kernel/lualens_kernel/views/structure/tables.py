@@ -5,19 +5,20 @@ from typing import Final, NamedTuple
 
 from lualens.gc.references import Strength, Via
 from lualens.messages import message, plural
-from lualens.observe.model import NIL, Holder, Link, Shown, Thing
+from lualens.observe.model import NIL, Holder, Kind, Link, Shown, Thing
 from lualens_kernel.render.cards import Arrow, Card, Cell, Row
 from lualens_kernel.render.placed import sizes
 from lualens_kernel.views import parts
 from lualens_kernel.views.canvas import Canvas
 from lualens_kernel.views.parts import key_of, prose, rest_row
-from lualens_kernel.views.structure.shapes import Shapes, entries_of, field_of, index_of
+from lualens_kernel.views.structure.shapes import Shapes, entries_of, field_of, index_of, is_link_name, link_name
 
 _WIDEST_ROW: Final = 900
 _WIDEST_WRAPPED_ROW: Final = 760
 _LONGEST_HOLE: Final = 3  # a longer run of nils is one cell
 _MOST_FIELD_ROWS: Final = 12  # more scalars than this go side by side
 _SMALLEST_SET: Final = 3
+_MOST_HANGING: Final = 3
 
 
 class Entry(NamedTuple):
@@ -47,54 +48,71 @@ class TableCard:
         self._key = key_of(table.id)
         self._rows: list[Row] = []
         self.arrows: list[Arrow] = []
+        self.is_cut = False  # it is a grid that is too wide
 
     def build(self, heading: Card, is_grid: bool) -> Card:
         table, shapes = self._table, self._shapes
-        entries = entries_of(table)
-        numbered = sorted((one for one in entries if index_of(one) is not None), key=_index)
         forward, backward = shapes.forward.get(table.id, []), shapes.backward.get(table.id, [])
-        by_field = {field_of(one): one for one in entries}
+        entries = entries_of(table)
+        joints = {
+            name: one for one in entries if (name := link_name(table, one)) in forward + backward
+        }
         branches = [one for one in entries if one.value.id in shapes.branch_lists]
-        apart = {*numbered, *branches, *map(by_field.get, forward + backward)}
-        fields = [one for one in entries if one not in apart]
+        data = [one for one in entries if one not in branches and one not in joints.values()]
+        is_list = shapes.is_list(table.id)
+        is_tree = not is_list and any(map(joints.get, forward))
         # Arrows leave cells downwards, so cells with arrows must be the last row.
-        is_tree = not shapes.is_list(table.id) and any(map(by_field.get, forward))
-        last: list[Entry] = []
-        self._add_fields(fields, is_alone=len(fields) == len(entries))
-        if is_grid:
-            numbered = self._add_grid(numbered)
-        elif not any(map(self._has_card, numbered)):
-            self._add_cells(self._sequence(table, numbered))
-        elif self._in_rows or is_tree or branches or not self._suits_cells(numbered):
-            self._add_field_rows(numbered)
-        else:
-            last = self._sequence(table, numbered)
-        drawn = len(entries) - sum(index_of(one) is not None for one in entries) + len(numbered)
+        may_hang = not (self._in_rows or is_tree or branches)
+        last = self._add_data(data, is_grid, may_hang)
         metatables = [one for one in table.links if one.via is Via.METATABLE and one.value != NIL]
-        if (rest := table.link_count - drawn - len(metatables)) > 0:
+        if (rest := table.link_count - len(entries) - len(metatables)) > 0:
             self._rows.append(rest_row(parts.more_entries(rest)))
         if not table.link_count:
             self._rows.append(prose(message("empty")))
         self._add_field_rows(metatables)
-        if shapes.is_list(table.id):
-            self._add_node_rows(backward, by_field, "")
-            self._add_node_rows(forward, by_field, "next")
-        else:
-            self._add_node_rows([one for one in backward if one in by_field], by_field, "")
-        if is_tree and self._in_rows:
-            self._add_node_rows(forward, by_field, "right")
+        self._add_node_rows([one for one in backward if is_list or one in joints], joints, "")
+        if is_list or (is_tree and self._in_rows):
+            self._add_node_rows(forward, joints, "next" if is_list else "right")
         elif is_tree:
-            last = [self._entry(table, by_field.get(field), field) for field in forward]
+            last = [self._entry(table, joints.get(field), field) for field in forward]
         self._rows += self._canvas.internal_rows(self._key)
         for branch in branches:
             last = self._add_branch_list(branch)
         self._add_cell_row(last)
         return heading._replace(rows=tuple(self._rows))
 
+    def _add_data(self, links: list[Link], is_grid: bool, may_hang: bool) -> list[Entry]:
+        """Returns the cells that have arrows, which it leaves for the last row."""
+        table = self._table
+        numbered = sorted((one for one in links if index_of(one) is not None), key=_index)
+        fields = [one for one in links if index_of(one) is None]
+        if is_grid:
+            self._add_fields(fields if numbered else [])
+            self._add_grid(numbered or fields)
+        elif self._shapes.is_list(table.id):
+            # What a node holds hangs under it, clear of the list's own arrows.
+            held = [
+                one for one in links if self._has_card(one) and not self._canvas.thing_of(one.key)
+            ]
+            held *= may_hang and len(held) <= _MOST_HANGING
+            self._add_fields([one for one in links if one not in held])
+            return [self._entry(table, one) for one in held]
+        elif not any(map(self._has_card, numbered)):
+            self._add_fields(fields)
+            self._add_cells(self._sequence(table, numbered))
+        elif may_hang and self._suits_cells(numbered):
+            self._add_fields(fields)
+            return self._sequence(table, numbered)
+        else:
+            self._add_fields(fields)
+            self._add_field_rows(numbered)
+        return []
+
     # Values.
 
     def _has_card(self, link: Link) -> bool:
-        return any(self._canvas.thing_of(end) for end in (link.key, link.value))
+        ends = (end for end in (link.key, link.value) if end and end.id != self._table.id)
+        return any(map(self._canvas.thing_of, ends))
 
     def _text(self, holder: Holder, value: Shown) -> str:
         """Where an arrow shows what it is, its id is enough."""
@@ -102,21 +120,28 @@ class TableCard:
             return message("(itself)")
         return f"#{value.id}" if self._canvas.thing_of(value) else self._canvas.words.value(value)
 
+    def _class_text(self, value: Shown) -> str:
+        name = self._canvas.snapshot.names.get(value.id or 0)
+        is_named = name and name.is_variable and not name.is_former and value.kind is Kind.TABLE
+        if is_named and value.id != self._table.id:
+            return self._canvas.words.named(value)
+        return self._text(self._table, value)
+
     def _arrow(self, link: Link, puts: str, cell: int | None = None) -> None:
         """From the row that is added next."""
         if self._canvas.thing_of(link.value) and link.value.id != self._table.id:
-            label = message("metatable") if link.via is Via.METATABLE else ""
-            label = field_of(link) if field_of(link) in ("__index", "__newindex") else label
             ends = self._key, key_of(link.value.id)
-            row = len(self._rows)
+            row, label = len(self._rows), _label(link)
             arrow = Arrow(*ends, link.strength.value, row, source_cell=cell, puts=puts, label=label)
             self.arrows.append(arrow)
 
     # One to a row.
 
-    def _add_fields(self, links: Sequence[Link], is_alone: bool) -> None:
+    def _add_fields(self, links: Sequence[Link]) -> None:
         scalars = [one for one in links if not self._has_card(one)]
-        is_set = is_alone and all(one.value.text == "true" for one in links)
+        is_set = len(links) == len(entries_of(self._table)) and all(
+            one.value.text == "true" for one in links
+        )
         if is_set and len(scalars) == len(links) >= _SMALLEST_SET:
             self._rows.append(prose(message("keys, each with the value true")))
             words = self._canvas.words
@@ -132,6 +157,8 @@ class TableCard:
         for link in links:
             label, value = canvas.words.label(link), self._text(table, link.value)
             mark = canvas.link_mark(table.id, link)
+            if _label(link):
+                value = self._class_text(link.value)
             if link.via is Via.METATABLE:
                 self._arrow(link, puts)
                 self._rows.append(Row(f"{label}: {value}", mark=mark, style="prose"))
@@ -154,7 +181,7 @@ class TableCard:
         for field in fields:
             if field in links:
                 self._add_field_rows([links[field]], puts)
-            elif _is_whole(self._table):
+            elif _is_whole(self._table) and is_link_name(field):
                 self._rows.append(Row(f"{field} = nil"))
 
     def _add_branch_list(self, link: Link) -> list[Entry]:
@@ -221,10 +248,9 @@ class TableCard:
         if cells := tuple(entry.cell for entry in entries):
             self._rows.append(Row(", ".join(map(_in_words, cells)), cells=cells))
 
-    def _add_grid(self, links: Sequence[Link]) -> list[Link]:
-        """Returns the entries that it drew."""
+    def _add_grid(self, links: Sequence[Link]) -> None:
         canvas = self._canvas
-        rows = {link: row for link in links if (row := canvas.thing_of(link.value))}
+        rows = {link: canvas.things[link.value.id or 0] for link in links}
         by_key = [{one.key: one for one in entries_of(row)} for row in rows.values()]
         keys = {key: link for row in by_key for key, link in row.items()}
         columns = sorted(keys, key=lambda key: (index_of(keys[key]) is None, _index(keys[key])))
@@ -240,20 +266,31 @@ class TableCard:
             self._homes[key_of(row.id)] = Home(self._key, len(self._rows))
             index, mark = canvas.words.label(link), canvas.link_mark(self._table.id, link)
             shown = [Cell("", f"{index} #{row.id}", mark=mark)]
-            shown += [cell._replace(label="") for cell in cells[:across]]
-            texts = [_in_words(cell) for cell in cells[:across]]
+            del cells[across:]
+            while cells and cells[-1].tone == "faint" and cells[-1].label.isdecimal():
+                cells.pop()  # a short row ends where its entries do
+            shown += [cell._replace(label="") for cell in cells]
+            texts = list(map(_in_words, cells))
             has_metatable = any(one.via is Via.METATABLE and one.value != NIL for one in row.links)
             if rest := row.link_count - has_metatable - len(own.keys() & columns[:across]):
                 texts.append(plural("… {count} more", "… {count} more", rest))
                 shown.append(Cell("", texts[-1]))
-            text = f"{index} = {canvas.words.value(link.value)}: {', '.join(texts)}"
+                self.is_cut = True
+            contents = ", ".join(texts) or message("empty")
+            text = f"{index} = {canvas.words.value(link.value)}: {contents}"
             self._rows.append(Row(text, cells=tuple(shown)))
         for link in next(iter(rows.values())).links:
             if link.via is Via.METATABLE and link.value != NIL:
                 self._arrow(link, "right")
-                value = self._text(self._table, link.value)
+                value = self._class_text(link.value)
                 self._rows.append(prose(message("metatable of each row: {value}", value=value)))
-        return list(rows)
+
+
+def _label(link: Link) -> str:
+    """For the arrows that a lookup follows."""
+    if link.via is Via.METATABLE:
+        return message("metatable")
+    return field_of(link) if field_of(link) in ("__index", "__newindex") else ""
 
 
 def _index(link: Link) -> int:

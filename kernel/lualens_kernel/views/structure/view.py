@@ -14,14 +14,13 @@ from lualens.observe.structure import Structure, observe_structure
 from lualens.observe.values import shorten
 from lualens.observe.wording import scalar_text
 from lualens.syntax import scan
-from lualens_kernel.render import measure
 from lualens_kernel.render.cards import Arrow, Card, Diagram, Row, Span
 from lualens_kernel.render.placed import placement
 from lualens_kernel.views import parts
 from lualens_kernel.views.canvas import MOST_UPVALUE_ROWS, Canvas, MachineFacts, stack_key
 from lualens_kernel.views.parts import key_of, prose
 from lualens_kernel.views.registry import VIEWS, Request
-from lualens_kernel.views.structure.forest import placing
+from lualens_kernel.views.structure.forest import paired, placing
 from lualens_kernel.views.structure.shapes import Shapes, field_of
 from lualens_kernel.views.structure.tables import Home, TableCard
 
@@ -29,6 +28,7 @@ CARDS: Final = 40
 _MOST_VALUES: Final = 30
 _MOST_ARROWS_TO_A_CLASS: Final = 4
 _MOST_CHAINS: Final = 3
+_CARDLESS_IDS: Final = 3
 _LONGEST_GIVEN_STRING: Final = 100
 _VALUES: Final = "values"
 
@@ -68,12 +68,12 @@ def _split(expressions: str) -> Iterator[str]:
 
 
 def draw(facts: Facts) -> Diagram:
-    """A tree that is too wide is drawn on its side."""
+    """Trees and arrays lead downwards, unless leading to the right is clearer."""
     upright = _Picture(facts, in_rows=False).diagram()
-    if (width := placement.width_of(upright)) <= measure.WIDEST:
+    if not any(cost := placement.awkwardness(upright)):
         return upright
     sideways = _Picture(facts, in_rows=True).diagram()
-    return sideways if placement.width_of(sideways) < width else upright
+    return sideways if placement.awkwardness(sideways) < cost else upright
 
 
 class _Picture(Canvas):
@@ -83,12 +83,8 @@ class _Picture(Canvas):
         self.tables: dict[int, Holder] = {one.id: one for one in self.structure.library}
         self.tables |= {key: one for key, one in self.things.items() if one.kind is Kind.TABLE}
         self.given = [value.id for value in self.snapshot.focus]
-        self.grid_rows = {
-            link.value.id
-            for grid in self.structure.grids
-            for link in self.tables[grid].links
-            if link.key and link.key.text.removeprefix("-").isdecimal()
-        }
+        self.grid_rows = set(self.structure.rows)
+        self.is_cut = False
         variables = [key for key, name in self.snapshot.names.items() if name.is_variable]
         carded = {key: one for key, one in self.tables.items() if key not in self.grid_rows}
         self.shapes = Shapes(carded, {*self.given, *variables, *self.structure.grids})
@@ -112,13 +108,17 @@ class _Picture(Canvas):
             [key_of(one) for one in self.given],
             branching | set(map(key_of, self.shapes.forward)),
         )
+        arrows = paired(arrows)
+        if any(one.style == "both ways" for one in arrows):
+            self.notes.append(message("An arrow with two heads stands for a reference each way."))
+        omissions = " ".join(self.omissions())
         return Diagram(
             "draw",
             shorten(", ".join(self.facts.expressions), 60) or message("Values"),
             self.summary(),
             tuple(self.cards.values()),
             arrows,
-            notes=(*map(Span, self.notes), *(Span(one, "faint") for one in self.omissions())),
+            notes=(*map(Span, self.notes), *[Span(omissions, "faint")] * bool(omissions)),
             is_placed=True,
         )
 
@@ -149,7 +149,11 @@ class _Picture(Canvas):
             text = text if value.kind else scalar_text(value, _LONGEST_GIVEN_STRING)
             self.connect(Arrow(_VALUES, key_of(value.id), source_row=place, puts="right"))
             if typed and typed[place] != text:
-                text = f"{typed[place]} = {text}"
+                text = (
+                    f"({typed[place]}) = {text}"
+                    if " " in typed[place]
+                    else f"{typed[place]} = {text}"
+                )
             rows.append(Row(text, "" if typed or len(focus) == 1 else str(place + 1)))
         if rest := self.facts.value_count - len(focus):
             rows.append(parts.rest_row(plural("{count} more value", "{count} more values", rest)))
@@ -174,9 +178,24 @@ class _Picture(Canvas):
             self.add_opaque(holder)
 
     def add_cells(self, table: Holder, heading: Card) -> None:
-        builder = TableCard(self, self.shapes, table, self.in_rows, self.homes)
+        builder = TableCard(self, self.shapes, self.trimmed(table), self.in_rows, self.homes)
         self.add(builder.build(heading, table.id in self.structure.grids))
         self._arrows |= dict.fromkeys(builder.arrows)
+
+        self.is_cut |= builder.is_cut
+
+    def trimmed(self, table: Holder) -> Holder:
+        """A long run of ids with no card says no more than their count."""
+        cardless = [
+            link
+            for link in table.links
+            if link.key and not self.thing_of(link.key) and not self.thing_of(link.value)
+            if Kind.TABLE
+            in (link.key.family and link.key.kind, link.value.family and link.value.kind)
+        ]
+        if table.id not in self.structure.grids:
+            cardless = cardless[_CARDLESS_IDS:] * (len(cardless) > 2 * _CARDLESS_IDS)
+        return replace(table, links=tuple(one for one in table.links if one not in cardless))
 
     def add_opaque(self, thing: Thing) -> None:
         """A userdata, a file, or a function of the library that holds something."""
@@ -220,12 +239,17 @@ class _Picture(Canvas):
         for card in self.cards.values():
             inward = [one for one in arrows if one.target == card.key and one.label]
             if len(inward) > _MOST_ARROWS_TO_A_CLASS:
-                arrows = [one for one in arrows if one not in inward[1:]]
+                # Those of a class's own chain stay, and one of the given values'.
+                classes = {one.target for one in arrows if one.label}
+                kept = [one for one in inward if one.source in classes][:_MOST_ARROWS_TO_A_CLASS]
+                kept += [one for one in inward if one.source in map(key_of, self.given)][:1]
+                hidden = [one for one in inward if one not in kept]
+                arrows = [a._replace(style="by id", puts="") if a in hidden else a for a in arrows]
                 self.notes.append(
-                    message(
-                        "{count:,} rows lead to {table} as a metatable or an __index; "
-                        "only the first has an arrow.",
-                        count=len(inward),
+                    plural(
+                        "{count} row leads to {table} by its id alone, with no arrow.",
+                        "{count} rows lead to {table} by its id alone, with no arrow.",
+                        len(hidden),
                         table=f"{card.title} ({card.detail})" if card.title else card.detail,
                     )
                 )
@@ -249,13 +273,19 @@ class _Picture(Canvas):
         for key, chain in chains.items():
             if chain and (key not in inner or key in self.given) and key in self.things:
                 value = Shown("", Kind.TABLE, key, self.things[key].family)
-                owners.setdefault(tuple(chain), []).append(self.words.named(value))
+                owners.setdefault(tuple(chain), []).append(self.called(value))
         for steps, names in list(owners.items())[:_MOST_CHAINS]:
             yield message(
-                "A key that is not in {tables} goes by __index to {chain}.",
+                "The __index chain of {tables}: {chain}.",
                 tables=listed(names, 2),
-                chain=" → ".join(map(self.words.named, steps)) + " → …" * self.goes_on(steps[-1]),
+                chain=" → ".join(map(self.called, steps)) + " → …" * self.goes_on(steps[-1]),
             )
+
+    def called(self, value: Shown) -> str:
+        """As its card does."""
+        thing = self.thing_of(value)
+        has_name = thing and thing.kind is Kind.TABLE and self.heading(thing).title
+        return self.words.named(value) if has_name else self.words.value(value)
 
     def handler(self, table: Holder) -> Shown | None:
         """Its metatable's `__index`: nil if it has none, and None if the picture cannot tell."""
@@ -293,7 +323,7 @@ class _Picture(Canvas):
             yield message(
                 "cards={cards} draws more.", cards=min(2 * max(facts.cards, CARDS // 2), most)
             )
-        if what:
+        if what or self.is_cut:
             yield message("%draw #ID goes on from any object.")
         if structure.methods:
             note = message(
