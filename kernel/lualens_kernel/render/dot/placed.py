@@ -94,9 +94,7 @@ class _PlacedWriter(_Writer):
                 content = f'<td colspan="{1 + has_tails}" cellpadding="0">{cells}</td>'
             else:
                 content = self._row(row, place, lead_width, has_tails)
-            rows += (
-                f"<tr>{content.replace('<td ', f'<td height={chr(34)}{height}{chr(34)} ', 1)}</tr>"
-            )
+            rows += "<tr>" + content.replace("<td ", f'<td height="{height}" ', 1) + "</tr>"
         return (
             f'<table border="1" cellborder="0" cellspacing="0" cellpadding="3" '
             f'color="{tone.line}" bgcolor="{self.palette.paper}">'
@@ -122,24 +120,18 @@ class _PlacedWriter(_Writer):
             sides = "rb" + "l" * (not (place and row.cells[place - 1].text))
             sides += "t" * (not any(over[place : place + 1]))
             boxes += self._box(cell, width, sides) if cell.text else self._label(cell, width)
-        is_boxes = any(cell.text for cell in row.cells)
-        lines.append(_gap(before, sizes.CELL if is_boxes else sizes.LABEL) + boxes + _gap(after))
-        if (
-            spare := height
-            - sizes.LABEL * (len(lines) - 1)
-            - (sizes.CELL if is_boxes else sizes.LABEL)
-        ):
+        line = sizes.line_height(row)
+        lines.append(_gap(before, line) + boxes + _gap(after))
+        if spare := height - line - sizes.LABEL * sizes.has_labels(row):
             lines.append(_gap(before, spare))
-        return (
-            f'<table {_BARE} cellpadding="0">{"".join(f"<tr>{one}</tr>" for one in lines)}</table>'
-        )
+        rows = "".join(f"<tr>{one}</tr>" for one in lines)
+        return f'<table {_BARE} cellpadding="0">{rows}</table>'
 
     def _label(self, cell: Cell, width: int) -> str:
         tone = self.palette.tones["plain"]
         mark = cell.mark and _font(" " * bool(cell.label) + cell.mark, tone.mark, 10)
-        return (
-            f'<td width="{width}">{(cell.label and _font(cell.label, tone.faint, 10)) + mark}</td>'
-        )
+        label = cell.label and _font(cell.label, tone.faint, 10)
+        return f'<td width="{width}">{label}{mark}</td>'
 
     def _box(self, cell: Cell, width: int, sides: str) -> str:
         tone = self.palette.tones["changed" if cell.tone == "changed" else "plain"]

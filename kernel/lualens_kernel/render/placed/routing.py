@@ -12,7 +12,7 @@ from typing import Final, NamedTuple, TypeAlias
 
 from lualens_kernel.render.cards import Arrow, Diagram
 from lualens_kernel.render.placed.placement import LANE, MOST_LANES, Block, Box
-from lualens_kernel.render.placed.sizes import HEADING, size_of
+from lualens_kernel.render.placed.sizes import HEADING, ROW, size_of
 
 Point: TypeAlias = tuple[float, float]
 
@@ -120,7 +120,7 @@ class _Router:
             return
         yield from self._sides(box, box.top + HEADING // 2, (0, _WRONG_SIDE))
         if y > box.bottom and not arrow.puts and arrow.target not in self._has_pointed_rows:
-            yield from self._sides(box, box.bottom - _STUB, (_BEND, _WRONG_SIDE))
+            yield from self._sides(box, box.bottom - 1 - (ROW + 1) // 2, (_BEND, _WRONG_SIDE))
         # Straight across if the two are side by side, unless that would seem to point at a row.
         if box.top + 8 < y < box.bottom - 8 and arrow.target not in self._has_pointed_rows:
             for end in self._sides(box, y, (0, 0)):
@@ -154,8 +154,10 @@ class _Router:
         higher = [one.top for one in siblings if one.left == box.left and one.top < box.top]
         if not higher:
             return []
-        x, y = box.left - _STUB - LANE * min(len(higher), MOST_LANES), box.top + HEADING // 2
-        way: list[Point] = [start.outside, (x, min(higher) - _STUB), (x, y), (box.left - _STUB, y)]
+        away = _STUB + LANE * min(len(higher), MOST_LANES)
+        x, y = box.left - away, box.top + HEADING // 2
+        entrance = x, max(min(higher) - away, start.outside[1])
+        way: list[Point] = [start.outside, entrance, (x, y), (box.left - _STUB, y)]
         is_clear = all(self._is_clear(*stretch) for stretch in pairwise(way))
         return [start.on_card, *way, (box.left, y)] if is_clear else []
 

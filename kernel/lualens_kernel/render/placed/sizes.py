@@ -66,11 +66,11 @@ def has_labels(row: Row) -> bool:
     return any(cell.text and (cell.label or cell.mark) for cell in row.cells)
 
 
-def _row_height(row: Row) -> int:
+def line_height(row: Row) -> int:
+    """Without the labels above it."""
     if not row.cells:
         return ROW
-    is_last_line_boxes = any(cell.text for cell in row.cells)
-    return LABEL * has_labels(row) + (CELL if is_last_line_boxes else LABEL)
+    return CELL if any(cell.text for cell in row.cells) else LABEL
 
 
 def size_of(card: Card) -> Size:
@@ -94,7 +94,9 @@ def size_of(card: Card) -> Size:
     body = lead + max(texts, default=0) + max(tails, default=0) + 8
     width = max(heading + 10, body, sum(columns) + 2 * INSET + 2)
     heights = [
-        _row_height(row) + INSET * bool(row.cells and not (after and after.cells))
+        line_height(row)
+        + LABEL * has_labels(row)
+        + INSET * bool(row.cells and not (after and after.cells))
         for row, after in zip_longest(card.rows, card.rows[1:])
     ]
     return Size(width + width % 2, tuple(heights), tuple(columns))

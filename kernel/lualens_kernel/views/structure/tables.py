@@ -11,7 +11,14 @@ from lualens_kernel.render.placed import sizes
 from lualens_kernel.views import parts
 from lualens_kernel.views.canvas import Canvas
 from lualens_kernel.views.parts import key_of, prose, rest_row
-from lualens_kernel.views.structure.shapes import Shapes, entries_of, field_of, index_of, is_link_name, link_name
+from lualens_kernel.views.structure.shapes import (
+    Shapes,
+    entries_of,
+    field_of,
+    index_of,
+    is_link_name,
+    link_name,
+)
 
 _WIDEST_ROW: Final = 900
 _WIDEST_WRAPPED_ROW: Final = 760
@@ -121,10 +128,9 @@ class TableCard:
         return f"#{value.id}" if self._canvas.thing_of(value) else self._canvas.words.value(value)
 
     def _class_text(self, value: Shown) -> str:
-        name = self._canvas.snapshot.names.get(value.id or 0)
-        is_named = name and name.is_variable and not name.is_former and value.kind is Kind.TABLE
-        if is_named and value.id != self._table.id:
-            return self._canvas.words.named(value)
+        thing = self._canvas.thing_of(value)
+        if thing and thing.kind is Kind.TABLE and thing.id != self._table.id:
+            return f"{self._canvas.heading(thing).title} #{thing.id}".lstrip()
         return self._text(self._table, value)
 
     def _arrow(self, link: Link, puts: str, cell: int | None = None) -> None:
@@ -196,7 +202,7 @@ class TableCard:
         if self._in_rows:
             for one in entries:
                 self._arrow(one, "right")
-                entry = f"  {self._canvas.words.label(one)} = {self._text(self._table, one.value)}"
+                entry = f"  {self._canvas.words.label(one)} = {self._text(table, one.value)}"
                 self._rows.append(Row(entry, mark=self._canvas.link_mark(table.id, one)))
             return []
         return [self._entry(table, one) for one in entries]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from lualens.gc.references import Via
 from lualens.messages import listed, message, plural
-from lualens.observe.model import NIL, Holder, Kind, Relation, Shown, Slot, Stack, Thing
+from lualens.observe.model import NIL, Holder, Kind, Shown, Slot, Stack, Thing
 from lualens.observe.observer import Observer
 from lualens.observe.structure import Structure, observe_structure
 from lualens.observe.values import shorten
@@ -85,7 +85,7 @@ class _Picture(Canvas):
         self.given = [value.id for value in self.snapshot.focus]
         self.grid_rows = set(self.structure.rows)
         self.is_cut = False
-        variables = [key for key, name in self.snapshot.names.items() if name.is_variable]
+        variables = [key for key, thing in self.things.items() if self.has_variable(thing)]
         carded = {key: one for key, one in self.tables.items() if key not in self.grid_rows}
         self.shapes = Shapes(carded, {*self.given, *variables, *self.structure.grids})
         if self.snapshot.has_internals:
@@ -130,12 +130,16 @@ class _Picture(Canvas):
 
     def heading(self, thing: Thing) -> Card:
         """The arrows spell out a path, so only a variable's name is given."""
-        card, name = super().heading(thing), self.snapshot.names.get(thing.id)
-        is_named = name and (name.is_variable or name.relation is Relation.TYPE_METATABLE)
-        if thing.id in self.given and self.facts.expressions and not card.title:
-            typed = self.facts.expressions[self.given.index(thing.id)]
-            return card._replace(title=typed if typed.isidentifier() else "")
-        return card if is_named or thing.id in self.given else card._replace(title="")
+        card = super().heading(thing)
+        if self.has_variable(thing) or thing.kind is Kind.UPVALUE:
+            return card
+        return card if thing.id in self.given else card._replace(title="")
+
+    def has_variable(self, thing: Thing) -> bool:
+        """Off the paths from the roots, a name of one word is only the last field."""
+        name, holder = self.snapshot.names.get(thing.id), thing.holder
+        is_in_table = holder is None or (holder.kind is Kind.TABLE and holder.family is not None)
+        return bool(name and name.is_variable and not is_in_table)
 
     def add_values(self) -> None:
         """They get a card where some have none of their own, or two are the same object."""
