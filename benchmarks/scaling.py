@@ -199,7 +199,7 @@ def notebooks(report: Report) -> None:
     """2,000 cells that each declare a local and a closure, and a cell with 5,000 magic lines"""
     if report.chosen(["many-cells"]):
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:
-            first, last, megabytes = fresh_process.submit(many_cells, 2000, "off").result()
+            first, last, megabytes = fresh_process.submit(many_cells, 2000, "auto").result()
         note = f"{milliseconds(last)} against {milliseconds(first)}"
         report.at_most("2,000 cells: the last over the first", last / first, ALLOWANCE, "x", note)
         report.at_most("2,000 cells: memory", megabytes, 120, " MB")

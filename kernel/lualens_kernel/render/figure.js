@@ -5,19 +5,18 @@
   const image = host.querySelector("img"), root = host.attachShadow({ mode: "open" });
   const source = image ? new TextDecoder().decode(
     Uint8Array.from(atob(image.src.split(",")[1]), letter => letter.charCodeAt())) : host.innerHTML;
-  const { width, height } = host.firstElementChild.getBoundingClientRect();
   root.innerHTML = `<style>
     nav{position:absolute;top:4px;right:4px;opacity:0}
     :host(:hover) nav,nav:focus-within{opacity:1}
     button{width:26px;margin-left:2px}
     div{overflow:auto hidden}
     svg{display:block;height:auto;border-radius:4px}
-    .dim{opacity:.25}
+    .dim{opacity:.35}
     .lit path{stroke-width:2.4}
   </style><nav></nav><div>` + source + "</div>";
   const [, bar, frame] = root.children, svg = frame.firstElementChild;
   const cards = [...svg.querySelectorAll(".node")], arrows = [...svg.querySelectorAll(".edge")];
-  const fitted = `width:` + svg.getAttribute("width") + "px;max-width:100%;min-width:" + (image?.style.minWidth || 0);
+  const fitted = "width:" + svg.getAttribute("width") + "px;max-width:100%;min-width:" + (image?.style.minWidth || 0);
   svg.style = fitted;
   svg.role = "img";
   svg.ariaLabel = image?.alt;
@@ -50,9 +49,10 @@
     }
   }
 
-  let scale = 1;
+  let scale = 1, width, height;
   function zoom(factor, x = frame.clientWidth / 2, y = 0) {
     const before = svg.clientWidth, left = frame.scrollLeft + x, top = frame.scrollTop + y;
+    if (!frame.style.cursor) [width, height] = [before, frame.clientHeight];
     scale = factor ? Math.min(Math.max(scale * factor, .3), 6) : 1;
     svg.style = factor ? "width:" + width * scale + "px" : fitted;
     frame.style = factor ? "cursor:grab;user-select:none;max-height:" + Math.max(height, innerHeight * .7) + "px" : "";

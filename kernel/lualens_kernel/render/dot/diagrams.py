@@ -137,7 +137,8 @@ class _Writer:
     def _heading(self, card: Card) -> str:
         tone = self.palette.tones[card.tone]
         title = card.title and _font(card.title + " ", tone.ink, 13, bold=True)
-        mark = card.mark and _font(f" {card.mark}", tone.mark, 12, bold=True)
+        # Not bold, or it would read as part of the title.
+        mark = card.mark and _font(f"  {card.mark}", tone.mark, 12)
         if self.shape.is_narrow and title and card.detail:
             detail = _font(card.detail, tone.faint, 11)
             return f'{title}{mark}<br align="left"/>{detail}<br align="left"/>'
