@@ -13,7 +13,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 import latency
-import memory
 import psutil
 import scaling
 import speed
@@ -21,6 +20,7 @@ from lupa import lua55
 from report import Report, WrongResult
 
 import debugger
+import memory
 from lualens.vm.errors import LuaError
 
 SECTIONS = {

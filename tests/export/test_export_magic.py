@@ -111,7 +111,7 @@ def test_a_name_may_have_spaces_and_accents(cells, export):
         ("folder.svg gc", "it is a folder"),
         ("a.svg", "nothing has been drawn yet"),
         ("a.svg trace", "no trace view has been drawn"),
-        ("a.svg heap", "does not know 'heap'"),
+        ("a.svg stack", "does not know 'stack'"),
         ("a.gif gc", "has no .gif form"),
         ("a.svg gc frames", "steps of a trace"),
         ("a.svg gc step=1", "is for a trace"),

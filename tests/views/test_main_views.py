@@ -199,8 +199,8 @@ def test_what_is_stored_in_the_library_hangs_from_the_roots(cells):
 def test_a_large_heap_is_summed_up_by_kind_and_by_line(cells):
     cells.run("t = {}\nfor i = 1, 10000 do t[i] = {} end")
     kinds, lines = diagram_of(cells.run("%gc")).panels
-    assert kinds.rows[0].text == "10,001 tables"
-    assert (lines.rows[0].text, lines.rows[0].note) == ("10,000 tables of In[1]:2", "468.8 KB")
+    assert kinds.rows[0].text.endswith(" KB: 10,001 tables")
+    assert lines.rows[0][:3] == ("468.8 KB: 10,000 tables of In[1]:2", "", "%why In[1]:2")
 
 
 # Why
@@ -215,7 +215,7 @@ def path_of(diagram):
 def test_why_finds_a_leak_through_an_upvalue(cells):
     diagram = Picture.from_output(run_program(cells, "handlers")[1].pictures[0]).drawing
     assert path_of(diagram) == ["bus", "handlers", "click", "[1]", "window", "its value"]
-    assert diagram.notes[-1].text == "Every other reference to it is weak."
+    assert diagram.notes[-2].text == "Every other reference to it is weak."
 
 
 @pytest.mark.parametrize(

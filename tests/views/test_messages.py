@@ -66,5 +66,6 @@ def test_no_english_is_stored(cells, name, monkeypatch):
     # What is left is Lua's: the program's own words, the library's names, and its error messages.
     own = "".join(PROGRAMS[name]) + "In G ENV __index nil true false wrapped ipairs step next"
     own += " package loaded"
+    own += " why coroutine running package path loaded"
     words = set(re.findall(r"[A-Za-z]{2,}", re.sub(r'"[^"\n]*"|In\[\d+\]:\d+: .*', "", told)))
     assert {word for word in words if word not in own} <= {"KB", "MB"}

@@ -99,15 +99,15 @@ def test_draw_works_in_a_coroutine_and_in_a_finalizer(cells):
         ("%gc step many", "not many"),
         ("%%gc step x\nprint(1)", "not x"),
         ("%open now", "no arguments"),
-        ("%diagrams heap", "upvalues, open, gc"),
+        ("%diagrams stack", "upvalues, open, gc"),
         ("%why", "needs one value"),
         ("%why missing", "that is nil"),
-        ("%why 'text'", "that is a string"),
+        ("%why 1.5", "that is a number"),
         ("%why print", "a library function"),
         ("%why missing.field", "attempt to index a nil value"),
         ("%why #999", "no object #999"),
         ("%upvalues 1 +", "expression:1:"),
-        ("require('lualens').draw('heap')", "bad argument #1 to 'draw'"),
+        ("require('lualens').draw('stack')", "bad argument #1 to 'draw'"),
     ],
 )
 def test_bad_requests_are_explained(cells, code, message):

@@ -36,6 +36,7 @@ class Via(StrEnum):
     LOCAL = "local"  # the variable's name
     STACK = "stack"  # a temporary, an argument, a loop's state or a running function
     OPEN_LIST = "open list"
+    CODE = "code"  # a constant or a name in a closure's prototype; `holdings` leaves these out
 
 
 class Strength(StrEnum):
@@ -132,10 +133,14 @@ def _of_thread(vm: Machine, thread: Thread, error: LuaError | None) -> list[Hold
         ]
         unnamed += frame.live_values()
     values = [value for _, value in named]
-    has_name = set(values)
-    others = (one for one in unnamed if isinstance(one, Collectable) and one not in has_name)
+    has_name = set(map(id, values))
+    others = {
+        id(one): one
+        for one in unnamed
+        if isinstance(one, Collectable | str) and id(one) not in has_name
+    }
     return [
         (Via.LOCAL, _STRONG, [name for name, _ in named], values),
-        _unlabelled(Via.STACK, list(dict.fromkeys(others))),
+        _unlabelled(Via.STACK, list(others.values())),
         _unlabelled(Via.OPEN_LIST, thread.open_upvalues),
     ]

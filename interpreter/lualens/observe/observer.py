@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
+from functools import cached_property
 from itertools import islice
 from typing import Any, Final
 
@@ -59,6 +60,10 @@ class Observer:
         twin._has_internals, twin._plain = True, None
         return twin
 
+    @cached_property
+    def reachability(self) -> Reachability:
+        return Reachability(self.vm)
+
     def reader(self, reach: Reachability, detail: Detail) -> Reader:
         names = self.since.names if self.since else {}
         return Reader(self.vm, reach, detail, names, self._has_internals)
@@ -82,7 +87,7 @@ class Observer:
         if is_plain and self._plain:
             return self._plain
         vm = self.vm
-        reader = self.reader(Reachability(vm), _WHOLE if whole else Detail())
+        reader = self.reader(self.reachability, _WHOLE if whole else Detail())
         census = Census(reader, Reachability(vm, focus) if focus else None)
         threads = self._threads(reader)
         described = threads if whole else threads[:_MOST_THREADS]

@@ -6,7 +6,7 @@ the temporaries on stacks, and last from the objects that wait for their finaliz
 """
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 from typing import Final
 
@@ -21,7 +21,7 @@ from lualens.vm.thread import Thread
 from lualens.vm.upvalues import BORN_CLOSED, Upvalue
 from lualens.vm.values import OBJECT_TYPES
 
-_COLLECTABLE: Final = OBJECT_TYPES | {Upvalue}
+COLLECTABLE: Final = OBJECT_TYPES | {Upvalue}
 _NEARBY: Final = 64  # values that are searched before all of a holder's are indexed
 
 
@@ -46,14 +46,17 @@ class Reachability:
         starts: Sequence[Value] | None = None,
         budget: int = sys.maxsize,
         error: LuaError | None = None,
+        excluded: Collection[Value] = (),
     ) -> None:
         """With `starts`: only what they reach, not through the rest of the library or globals.
 
-        Apart from variables, it looks at no more than `budget` values.
+        Apart from variables, it looks at no more than `budget` values. The `excluded` objects
+        count as unreachable.
         """
         self._vm = vm
         self._error = error
         self._budget = budget
+        self._excluded = excluded
         self.is_complete = True
         self.holders: dict[Value, Value] = {}  # in the order found; a root's is None
         self.kept_for_finalizers: set[Collectable] = set()
@@ -67,6 +70,7 @@ class Reachability:
                 self.holders = {one: None for one in library if one not in starts}
             self._walk_all((one, None) for one in starts)
             return
+        self.holders = dict.fromkeys(excluded)
         queue = vm.heap.finalizers.queue
         queued = set(queue)
         self._temporaries += [(root, None) for root in roots(vm) if root not in queued]
@@ -77,6 +81,8 @@ class Reachability:
         self._walk_all((one, None) for one in queue)
         if queue and self.is_complete:
             self.kept_for_finalizers = set(islice(self.holders, known, None))
+        for one in excluded:
+            del self.holders[one]
 
     def holdings(self, holder: Value) -> list[Holding]:
         if type(holder) is not Thread:
@@ -98,7 +104,7 @@ class Reachability:
 
         def reach(pairs: Iterable[tuple[Value, Value]]) -> None:
             for target, holder in pairs:
-                if type(target) in _COLLECTABLE and target not in holders:
+                if type(target) in COLLECTABLE and target not in holders:
                     holders[target] = holder
                     pending.append(target)
 
@@ -115,12 +121,12 @@ class Reachability:
                     self._temporaries += [(value, current) for value in values]
                 elif strength is strong:
                     for value in values:  # as `reach` does, but there may be millions
-                        if type(value) in _COLLECTABLE and value not in holders:
+                        if type(value) in COLLECTABLE and value not in holders:
                             holders[value] = current
                             pending.append(value)
                 elif strength is Strength.EPHEMERON:
                     for key, value in zip(labels, values, strict=True):
-                        if key in holders:
+                        if key in holders and key not in self._excluded:
                             reach([(value, current)])
                         else:
                             waiting.setdefault(key, []).append((value, current))

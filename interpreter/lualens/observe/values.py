@@ -1,5 +1,6 @@
 """A live value as a fact. Nothing here depends on the rest of the heap."""
 
+from operator import countOf
 from typing import Final
 from zlib import crc32
 
@@ -109,8 +110,8 @@ def is_identifier(key: Value) -> bool:
 
 
 def entry_count(table: Table) -> int:
-    values = list(table.hash.values())
-    return len(table.array) - table.array.count(None) + len(values) - values.count(None)
+    array, values = table.array, table.hash.values()
+    return len(array) - array.count(None) + len(values) - countOf(values, None)
 
 
 def kind_of(one: Value) -> Kind:

@@ -16,6 +16,8 @@ from lualens_kernel.session.session import Session
 from lualens_kernel.views.picture import Picture
 from lualens_kernel.views.registry import VIEWS, Request, main_views
 
+_HEAP_SNAPSHOT: Final = "heapsnapshot"  # only a running machine has this form
+_FORMATS: Final = (*formats.FORMATS, _HEAP_SNAPSHOT)
 _FORMATS_OF_OPTION: Final = {
     "dark": (*formats.DRAWN_FORMATS, "html", "gif"),
     "transparent": formats.DRAWN_FORMATS,
@@ -38,7 +40,13 @@ def export(session: Session, arguments: str) -> None:
     request = _read(session.split_words(arguments))
     path, format_name, options = request.path, request.format_name, request.options
     check_destination(path)
-    if format_name == "json" and request.view in (None, *main_views()):
+    if format_name == _HEAP_SNAPSHOT:
+        from lualens_kernel.export.heap_snapshot import heap_snapshot
+
+        if request.view not in (None, "heap"):
+            raise UsageError(f"a .{_HEAP_SNAPSHOT} file is of the heap as it is now, not of a view")
+        data, what = heap_snapshot(session.vm), "the reachable heap"
+    elif format_name == "json" and request.view in (None, *main_views()):
         data = formats.json_bytes(as_document(Observer(session.vm).observe(whole=True).snapshot))
         what = "the snapshot"
     else:
@@ -73,9 +81,9 @@ def _read(words: list[str]) -> _Request:
         raise UsageError("%export needs a file name, as in %export counter.svg")
     path = Path(expanduser(words[0]))
     request = _Request(path, path.suffix.lower().removeprefix("."))
-    if request.format_name not in formats.FORMATS:
+    if request.format_name not in _FORMATS:
         problem = f"{path.suffix} is not a format" if path.suffix else f"{path} has no extension"
-        raise UsageError(f"{problem}: use one of {', '.join(f'.{one}' for one in formats.FORMATS)}")
+        raise UsageError(f"{problem}: use one of {', '.join(f'.{one}' for one in _FORMATS)}")
     for word in words[1:]:
         name, _, value = word.removeprefix("--").partition("=")
         if word in VIEWS and request.view is None:

@@ -1,5 +1,6 @@
 """The magics that draw the machine: a `%` and a `%%` form for each such view in the registry."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Final, TypeAlias
@@ -72,6 +73,26 @@ def _values(session: Session, expressions: str) -> tuple[Value, ...]:
     return session.evaluate(expressions)
 
 
+def _prepare_why(session: Session, arguments: str) -> Callable[[], None]:
+    """No expression ends in a colon and a number."""
+    if not (place := re.fullmatch(r"(.+):([0-9]{1,9})", arguments)):
+        return _prepare_view("why", session, arguments)
+
+    def draw() -> None:
+        from lualens.observe.retention import NothingMadeError, explain_line
+
+        try:
+            facts = explain_line(session.pictures.watch.observer("why"), place[1], int(place[2]))
+        except NothingMadeError:
+            raise UsageError(
+                f"no table, closure or upvalue in the heap was made at {arguments[-200:]}. "
+                "Strings have no line: ask about one, or its holder. %heap lists the lines"
+            ) from None
+        session.pictures.draw("why", facts)
+
+    return draw
+
+
 def _prepare_collector(session: Session, arguments: str) -> Callable[[], None]:
     from lualens.gc import stepping
     from lualens_kernel.session import collector_steps
@@ -100,6 +121,7 @@ def define_view(name: str) -> None:
 
 for _name in VIEWS:
     define_view(_name)
+_define("why", VIEWS["why"].usage, _prepare_why)
 _define("gc", "[modules:] [internals:] [step [N] | phase | collect]", _prepare_collector)
 
 

@@ -100,3 +100,4 @@ class Page(NamedTuple):
     diagram: Diagram  # for SVG, PNG, PDF and DOT
     text: str
     html: str
+    has_figure: bool = False  # its diagram adds to it, and is shown under it

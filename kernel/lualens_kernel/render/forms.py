@@ -65,7 +65,8 @@ def bundle(
     """
     forms = {"text/plain": in_words(drawing)}
     if isinstance(drawing, Page):
-        return forms | {"text/html": drawing.html}
+        figure = bundle(drawing.diagram, on_no_png) if drawing.has_figure else {}
+        return figure | forms | {"text/html": drawing.html + figure.get("text/html", "")}
     if isinstance(drawing, Chart):
         vector, pixels = _plotted(drawing, ("svg", "png"), Options(scale=1))
         html = markup.figure(vector.decode(), chart.WIDTH, " ".join(drawing.text.splitlines()))
@@ -137,6 +138,7 @@ def render(drawing: Drawing, format_name: str, options: Options = PLAIN) -> byte
     diagram = drawing.diagram if isinstance(drawing, Page) else drawing
     if format_name == "html":
         svg = _still(diagram, "svg", options).decode()
+        svg = drawing.html + svg if isinstance(drawing, Page) and drawing.has_figure else svg
         scheme = "dark" if options.dark else "light"
         style = f"background:{options.palette.paper};color:{options.palette.ink}"
         title = diagram.headline if isinstance(diagram, Chart) else words.headline(diagram)

@@ -65,18 +65,22 @@ class News:
         reasons = (self._uses_collector, self._may_doom, self._has_collected)
         if not (has_made_state or self._may_have_lesser_news or any(reasons)):
             return None
-        from lualens_kernel.views import collector, upvalues
+        from lualens_kernel.views import census, collector, upvalues
 
         earlier = self._watch.last_snapshot
-        seen = self._watch.observer().observe()
-        of_collector = collector.Facts(seen, only_news=True)
+        observer = self._watch.observer()
+        seen = observer.observe()
+
+        def of_collector() -> Fact:
+            return collector.Facts(seen, only_news=True, summary=census.take(observer, seen))
+
         of_upvalues = upvalues.Facts(seen, only_news=True)
         if self._uses_collector or (self._may_doom and _doomed(seen.snapshot) - _doomed(earlier)):
-            return Choice("gc", of_collector, is_open=True)
+            return Choice("gc", of_collector(), is_open=True)
         if has_made_state:
             return Choice("upvalues", of_upvalues, is_open=True)
         if self._has_collected:
-            return Choice("gc", of_collector, is_open=False)
+            return Choice("gc", of_collector(), is_open=False)
         return Choice("upvalues", of_upvalues, False) if upvalues.has_news(of_upvalues) else None
 
     def _has_changed_captured(self) -> bool:

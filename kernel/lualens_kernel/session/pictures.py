@@ -156,7 +156,7 @@ def _check_values(view: str, values: tuple[Value, ...]) -> None:
     if takes is Takes.VALUES and not values:
         raise UsageError(f"there is no value to draw: give one, as in %{view} list")
     for value in () if takes is Takes.VALUES else values:
-        if not isinstance(value, Collectable):
+        if not isinstance(value, Collectable) and (takes, type(value)) != (Takes.ONE, str):
             kind = type_name(value)
             what = {"nil": "nil", "function": "a library function"}.get(kind, f"a {kind}")
             raise UsageError(

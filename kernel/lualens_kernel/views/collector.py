@@ -10,6 +10,7 @@ from typing import Final
 from lualens.gc.collector import ATOMIC, FINALIZE, PAUSE, PROPAGATE, SWEEP
 from lualens.gc.references import Strength, Via
 from lualens.messages import message, plural, template
+from lualens.observe.memory.summary import Summary
 from lualens.observe.model import NIL, Color, Deed, Holder, Kind, Link, Relation, Root, Shown, Thing
 from lualens.observe.observer import Observer
 from lualens.observe.values import shorten
@@ -50,6 +51,7 @@ class Facts(MachineFacts, frozen=True):
     steps: tuple[narration.StepTaken, ...] = ()  # the last of those that led here
     step_count: int = 0
     opens_modules: bool = False
+    summary: Summary | None = None  # of a large heap
 
 
 def look(observer: Observer, request: Request) -> Facts:
@@ -59,7 +61,9 @@ def look(observer: Observer, request: Request) -> Facts:
     a full cycle. In generational mode a step is a whole minor or major collection. A required
     module is one card; `%gc modules:` opens them.
     """
-    return Facts(observer.observe(), opens_modules="modules" in request.flags)
+    seen = observer.observe()
+    summary = census.take(observer, seen)
+    return Facts(seen, opens_modules="modules" in request.flags, summary=summary)
 
 
 def draw(facts: Facts) -> Diagram:
@@ -100,7 +104,7 @@ class _Heap(Canvas):
         self.add_folds()
         is_thinned = self.thin_out()
         self.place_garbage()
-        notes = [*narrator.steps(facts.steps, facts.step_count), *narrator.notes()]
+        notes = list(narrator.caption(facts.steps, facts.step_count))
         if folded := self.folding.caption():
             notes.append(Span(folded, "faint"))
         if is_thinned:
@@ -122,7 +126,7 @@ class _Heap(Canvas):
             tuple(notes),
             tuple(Span(message(phase), bold=phase == state.phase) for phase in _PHASES),
             (*bars, Bar(state.bytes, state.bytes)) if bars else (),
-            (*census.panels(self.snapshot), *internals.finalizer_lists(self.snapshot, self.words)),
+            (*census.panels(facts.summary), *internals.finalizer_lists(self.snapshot, self.words)),
             is_narrow=True,
         )
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Final
 
-from lualens.gc.collector import PROPAGATE, SWEEP
+from lualens.gc.collector import PAUSE, PROPAGATE, SWEEP
 from lualens.gc.stepping import StepKind
 from lualens.messages import listed, message, plural, template
+from lualens.observe.journal import Journal
 from lualens.observe.model import Color, Deed, Entry, Fact, Finalization, Root, Shown, Thing
 from lualens_kernel.render.cards import Row, Span
 from lualens_kernel.render.theme import size_text
@@ -46,6 +47,22 @@ _FATES: Final = {
 }
 
 
+class Deeds(Fact, frozen=True):
+    """What a journal has recorded."""
+
+    entries: tuple[Entry, ...]
+    counts: dict[Deed, int]
+    freed_bytes: int
+
+    @staticmethod
+    def of(journal: Journal) -> "Deeds":
+        return Deeds(tuple(journal.entries), dict(+journal.counts), journal.freed_bytes)
+
+    def among(self, *kinds: Deed) -> tuple[list[Entry], int]:
+        found = [entry for entry in self.entries if entry.deed in kinds]
+        return found, sum(self.counts.get(kind, 0) for kind in kinds)
+
+
 class StepTaken(Fact, frozen=True):
     """A step of `gc.stepping`."""
 
@@ -54,6 +71,8 @@ class StepTaken(Fact, frozen=True):
     found: tuple[Shown, ...] = ()  # the first of the user's objects that turned gray
     found_count: int = 0
     phase: str = ""  # in which it began
+    deeds: Deeds | None = None
+    earlier: Deeds | None = None  # of the first step that is told: all that came before it
 
 
 def fate(thing: Thing, has_failed: bool = False) -> list[Row]:
@@ -73,11 +92,27 @@ class Narrator:
         self._state = canvas.snapshot.collector
         self._roots = canvas.snapshot.roots
         self._words = canvas.words
+        self._census = canvas.snapshot.census
 
-    def steps(self, steps: Sequence[StepTaken], total: int) -> Iterator[Span]:
+    def caption(self, steps: Sequence[StepTaken], total: int) -> Iterator[Span]:
         """`steps` are the last of `total`."""
-        if self._state.cell and self._state.entries:
-            yield Span(message("In cell {number}:", number=self._state.cell), bold=True)
+        state = self._state
+        if state.cell and state.entries:
+            yield Span(message("In cell {number}:", number=state.cell), bold=True)
+        yield from self._steps(steps, total)
+        if not (steps and steps[0].deeds):
+            yield from self._told(Deeds(state.entries, state.counts, state.freed_bytes))
+        if state.is_generational:
+            yield from map(
+                Span, self._generations(bool(steps) and steps[-1].kind is StepKind.MINOR)
+            )
+        yield from self._lists()
+
+    def _steps(self, steps: Sequence[StepTaken], total: int) -> Iterator[Span]:
+        if steps and (earlier := list(self._told(steps[0].earlier))):
+            first = total - len(steps) + 1
+            text = template("Before step {number:,}:") if total > 1 else template("Earlier:")
+            yield from (Span(message(text, number=first)), *earlier)
         for number, step in enumerate(steps, total - len(steps) + 1):
             text = message(
                 STEPS[step.kind],
@@ -88,10 +123,30 @@ class Narrator:
             if total > 1:
                 text = message("Step {number:,}: {sentence}", number=number, sentence=text)
             yield Span(text, bold=number == total)
+            yield from self._told(step.deeds)
 
-    def notes(self) -> Iterator[Span]:
+    def _told(self, deeds: Deeds | None) -> Iterator[Span]:
+        return (Span(sentence, "changed") for sentence in (self._deeds(deeds) if deeds else ()))
+
+    def _generations(self, was_minor: bool) -> Iterator[str]:
+        """Between collections, what is not white is old."""
+        old = sum(sum(tally.colors[1:]) for tally in self._census if tally.family.is_garbage)
+        if old and self._state.phase == PAUSE:
+            yield plural(
+                "{count} unreachable object is old, so no minor collection can free it, or what "
+                "it refers to.",
+                "{count} unreachable objects are old, so no minor collection can free them, or "
+                "what they refer to.",
+                old,
+            )
+        elif was_minor:
+            yield message("A minor collection cannot free an old object, or what one refers to.")
+        else:
+            return
+        yield message("%gc collect or collectgarbage() runs a major one, which can.")
+
+    def _lists(self) -> Iterator[Span]:
         state = self._state
-        yield from (Span(sentence, "changed") for sentence in self._deeds())
         gray = self._names(state.gray.first, state.gray.count)
         if state.phase == PROPAGATE and self._roots[Root.LIBRARY].color is Color.GRAY:
             gray = (
@@ -118,17 +173,13 @@ class Narrator:
     def _names(self, values: Sequence[Shown], total: int, most: int = 5) -> str:
         return listed(list(map(self._name, values)), most, total)
 
-    def _of(self, *deeds: Deed) -> tuple[list[Entry], int]:
-        found = [entry for entry in self._state.entries if entry.deed in deeds]
-        return found, sum(self._state.counts.get(deed, 0) for deed in deeds)
-
-    def _subjects(self, deed: Deed) -> str:
-        entries, count = self._of(deed)
+    def _subjects(self, deeds: Deeds, deed: Deed) -> str:
+        entries, count = deeds.among(deed)
         return self._names([entry.subject for entry in entries], count)
 
-    def _deeds(self) -> Iterator[str]:
-        counts = self._state.counts
-        barriers, count = self._of(Deed.BACK_BARRIER, Deed.FORWARD_BARRIER)
+    def _deeds(self, deeds: Deeds) -> Iterator[str]:
+        counts = deeds.counts
+        barriers, count = deeds.among(Deed.BACK_BARRIER, Deed.FORWARD_BARRIER)
         yield from map(self._barrier, barriers[:_MOST_SENTENCES])
         if count > _MOST_SENTENCES:
             yield message("The barrier fired {count:,} times in all.", count=count)
@@ -136,14 +187,14 @@ class Narrator:
             (Deed.WEAK_VALUE_CLEARED, template("Cleared, for a dead weak value: {entries}.")),
             (Deed.WEAK_KEY_CLEARED, template("Cleared, for a dead weak key: {entries}.")),
         ):
-            cleared, count = self._of(deed)
+            cleared, count = deeds.among(deed)
             if count:
                 yield message(text, entries=listed(list(map(self._entry, cleared)), 3, count))
         if counts.get(Deed.QUEUED, 0) > counts.get(Deed.FINALIZED, 0):
-            yield message("Queued for __gc: {names}.", names=self._subjects(Deed.QUEUED))
-        if names := self._subjects(Deed.FINALIZED):
+            yield message("Queued for __gc: {names}.", names=self._subjects(deeds, Deed.QUEUED))
+        if names := self._subjects(deeds, Deed.FINALIZED):
             yield message("Finalized, in order: {names}.", names=names)
-        failures, count = self._of(Deed.FINALIZER_FAILED)
+        failures, count = deeds.among(Deed.FINALIZER_FAILED)
         for entry in failures[:_MOST_SENTENCES]:
             name, error = self._name(entry.subject), entry.details[0].text
             yield message("Error in the __gc of {name}: {error}", name=name, error=error)
@@ -151,7 +202,7 @@ class Narrator:
             yield plural(
                 "{count} finalizer failed in all.", "{count} finalizers failed in all.", count
             )
-        names, size = self._subjects(Deed.FREED), size_text(self._state.freed_bytes)
+        names, size = self._subjects(deeds, Deed.FREED), size_text(deeds.freed_bytes)
         if counts.get(Deed.FREED, 0) > 20:
             yield message("Freed ({size}): {names}.", size=size, names=names)
         elif names:

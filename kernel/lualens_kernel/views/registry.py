@@ -25,7 +25,7 @@ class Takes(StrEnum):
 
     NOTHING = ""
     ANY = "[EXPR, ...]"
-    ONE = "EXPR | #ID"
+    ONE = "EXPR | #ID | FILE:LINE"
     VALUES = "EXPR[, ...]"  # at least one, and they need not be objects
 
 
@@ -60,6 +60,8 @@ VIEWS: Final = {
     "draw": View("structure.view", Takes.VALUES, (INTERNALS,), {"depth": 1_000_000, "cards": 200}),
     "why": View("why", Takes.ONE),
     "debug": View("debug"),
+    "heap": View("memory.heap", Takes.ANY),
+    "leaks": View("memory.leaks"),
     "trace": View("trace.view"),
     "bytecode": View("bytecode"),
     "scopes": View("scopes"),

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from typing import Final
 
 from lualens.gc.references import Strength, Via
-from lualens.messages import message, plural, template
+from lualens.messages import listed, message, plural, template
 from lualens.observe.model import Changes, Kind, Observation, Shown
 from lualens.observe.observer import Observer
-from lualens.observe.retention import Hop, Retention, Verdict, explain
+from lualens.observe.retention import Hold, Hop, Retention, Verdict, explain
 from lualens_kernel.render.cards import Arrow, Card, Diagram, Row, Span
+from lualens_kernel.render.theme import size_text
 from lualens_kernel.views import narration, parts
 from lualens_kernel.views.canvas import Canvas
+from lualens_kernel.views.memory import phrases
 from lualens_kernel.views.parts import key_of, prose
 from lualens_kernel.views.registry import Request
 
@@ -25,11 +27,19 @@ _UNLABELLED: Final = {
     Via.VALUE: template("its value"),
     Via.STACK: template("a temporary or a running function"),
     Via.OPEN_LIST: template("its list of open upvalues"),
+    Via.CODE: template("a constant or a name in its code"),
 }
 _VERDICTS: Final = {
     Verdict.REACHABLE: template("it is reachable"),
     Verdict.FINALIZER: template("it is kept only for a finalizer"),
     Verdict.UNREACHABLE: template("nothing keeps it alive"),
+}
+_HOLDS: Final = {
+    Hold.ONE: template("Cutting this reference, the last of the path, frees it: {size} in all."),
+    Hold.SEVERAL: template(
+        "Several paths hold it, so cutting one frees nothing. Cutting them all frees {size}."
+    ),
+    Hold.DOOMED: template("Only an entry with a dead weak value leads to it, so it will be freed."),
 }
 
 Facts = Retention
@@ -38,7 +48,8 @@ Facts = Retention
 def look(observer: Observer, request: Request) -> Facts:
     """Draw the shortest strong path from a root to an object, or say that there is none.
 
-    An id, as the pictures show it, names an object that no variable reaches.
+    It says whether cutting one reference would free it. It also takes a string, a line such as
+    In[2]:4 or game.lua:17 for what that line made, or an id as the pictures show it.
     """
     return explain(observer, request.values[0])
 
@@ -79,8 +90,31 @@ class _Path(Canvas):
                 self.connect(Arrow(source, previous, strength.value, row))
         self.add_rows(facts.subject, *self.contents())
         title = message("Why {object}?", object=self.words.named(facts.subject))
-        summary, notes = message(_VERDICTS[facts.verdict]), tuple(map(Span, _notes(facts)))
+        summary = message(_VERDICTS[facts.verdict])
+        notes = (*map(Span, self.line_notes()), *map(Span, _notes(facts)), *_freeing(facts))
         return Diagram("why", title, summary, (*self.cards.values(),), self.arrows(), (), notes)
+
+    def line_notes(self) -> Iterator[str]:
+        if (made := self.facts.made) is None:
+            return
+        counts = [parts.counted(one.family.kind, one.count) for one in made.alive if one.family]
+        if counts:
+            yield message(
+                "Still alive from {site}: {objects}. That retains {size}.",
+                site=made.site,
+                objects=listed(counts),
+                size=size_text(made.retained),
+            )
+        if made.garbage_count:
+            garbage = parts.objects(made.garbage_count)
+            yield message("Garbage from {site}: {objects}.", site=made.site, objects=garbage)
+        if made.holder:
+            names = phrases.Phrases(self.snapshot.names)
+            yield message(
+                "{holder} leads to {count:,} of them. The heaviest of those is drawn.",
+                holder=names.name(made.holder) or names.what(made.holder.value),
+                count=made.held_count,
+            )
 
     def add_rows(self, value: Shown, *rows: Row) -> str:
         card = self.cards.get(key_of(value.id)) or self.bare_card(value)
@@ -88,6 +122,8 @@ class _Path(Canvas):
         return card.key
 
     def bare_card(self, value: Shown) -> Card:
+        if value.kind is None:
+            return Card(key_of(None), "plain", "", self.words.value(value))
         if thing := self.thing_of(value):
             card = self.heading(thing)._replace(title=self.words.name(thing.id, or_former=True))
         else:
@@ -119,13 +155,26 @@ class _Path(Canvas):
             if thing.family.site:
                 rows.append(prose(message("made at {site}", site=thing.family.site)))
             rows += narration.fate(thing)
-        return rows or [prose(message("this object"))]
+        is_string = self.facts.subject.kind is None
+        return rows or [prose(message("this string") if is_string else message("this object"))]
+
+
+def _freeing(facts: Facts) -> Iterator[Span]:
+    if facts.hold is not None:
+        yield Span(message(_HOLDS[facts.hold], size=size_text(facts.retained)), bold=True)
+    if facts.finalizers:
+        yield Span(phrases.finalizers_note(facts.finalizers))
+    if facts.copies > 1:
+        text = template("This is one of {count:,} equal strings: long strings are not shared.")
+        yield Span(message(text, count=facts.copies))
 
 
 def _notes(facts: Facts) -> Iterator[str]:
     count, weak = facts.other_count, facts.weak_count
     if facts.verdict is Verdict.FINALIZER:
         yield message("Only the queue of objects that wait for __gc leads to it.")
+    elif facts.verdict is Verdict.UNREACHABLE and facts.subject.kind is None:
+        yield message("No reachable object holds this string.")
     elif facts.verdict is Verdict.UNREACHABLE:
         if not count:
             yield message("No other object refers to it.")

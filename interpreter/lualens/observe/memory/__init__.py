@@ -1,0 +1,1 @@
+"""Where the bytes of the heap are, and who keeps them there."""

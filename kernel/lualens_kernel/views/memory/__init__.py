@@ -1,0 +1,1 @@
+"""The views that say where the bytes are: `%heap` and `%%leaks`."""
