@@ -13,8 +13,10 @@ class Runtime(NamedTuple):
     array_slot_bytes: int
     large_hash_header_bytes: int
     long_string_bytes: int  # besides its text
-    thread_header_bytes: int
-    thread_bytes: int
+    thread_header_bytes: int  # besides its stack
+    global_state_bytes: int
+    # What a full stack grows to, in percent.
+    stack_growth: int
     # An array part of n slots is worth having when `entries * factor >= n + margin`.
     array_density: tuple[int, int]
     # `#` looks for a border from the middle of a fresh array part, not from its end.
@@ -51,6 +53,8 @@ class Runtime(NamedTuple):
     collector_step_unit: int
     # A step's work grows with the debt, so one big step can finish a cycle.
     collector_step_pays_debt: bool
+    # A full collection in generational mode starts with a sweep, which may shrink the string table.
+    collector_sweeps_before_major: bool
 
 
 LUA_55 = Runtime(
@@ -61,7 +65,8 @@ LUA_55 = Runtime(
     large_hash_header_bytes=8,
     long_string_bytes=33,
     thread_header_bytes=216,
-    thread_bytes=936,
+    global_state_bytes=1408,
+    stack_growth=150,
     array_density=(3, 0),
     border_from_middle=True,
     le_falls_back_on_lt=False,
@@ -81,6 +86,7 @@ LUA_55 = Runtime(
     collector_major_growth=70,
     collector_step_unit=1,
     collector_step_pays_debt=False,
+    collector_sweeps_before_major=True,
 )
 LUA_54 = Runtime(
     float_digits=(14,),
@@ -90,7 +96,8 @@ LUA_54 = Runtime(
     large_hash_header_bytes=0,
     long_string_bytes=25,
     thread_header_bytes=208,
-    thread_bytes=928,
+    global_state_bytes=1416,
+    stack_growth=200,
     array_density=(2, 1),
     border_from_middle=False,
     le_falls_back_on_lt=True,
@@ -110,4 +117,5 @@ LUA_54 = Runtime(
     collector_major_growth=100,
     collector_step_unit=1024,
     collector_step_pays_debt=True,
+    collector_sweeps_before_major=False,
 )

@@ -8,8 +8,10 @@ copy. What a card held at two visits has survived two collections: it is old, an
 from __future__ import annotations
 
 from collections.abc import Iterator
+from operator import is_not, ne
 from typing import Final
 
+from lualens.gc.sizes import LONGEST_SHORT_STRING
 from lualens.scalars import Value
 from lualens.vm.objects import Collectable
 from lualens.vm.table import Table
@@ -19,11 +21,20 @@ _CARDS_PER_GROUP: Final = 16
 _LARGE: Final = 4 * _CARD_SIZE
 
 
+def _is_long_string(value: Value) -> bool:
+    return type(value) is str and len(value) > LONGEST_SHORT_STRING
+
+
+def _are_not_same(now: list[Value], before: list[Value]) -> bool:
+    return len(now) != len(before) or any(map(is_not, now, before))
+
+
 class _Copy:
     """Of one list. Whole groups of cards are compared first, since few of them change."""
 
     def __init__(self) -> None:
         self._groups: dict[int, list[Value]] = {}
+        self._with_long_strings: set[int] = set()  # which may be equal, and yet new
         self._visited_once: list[int] = []
 
     def unsettled(self, values: list[Value]) -> set[int]:
@@ -32,12 +43,15 @@ class _Copy:
         size = _CARD_SIZE * _CARDS_PER_GROUP
         for start in range(0, len(values), size):
             now, before = values[start : start + size], self._groups.get(start, [])
-            if now != before:
+            differ = _are_not_same if start in self._with_long_strings else ne
+            if differ(now, before):
                 self._groups[start] = now
+                if str in map(type, now) and any(map(_is_long_string, now)):
+                    self._with_long_strings.add(start)
                 changed += [
                     start + card
                     for card in range(0, len(now), _CARD_SIZE)
-                    if now[card : card + _CARD_SIZE] != before[card : card + _CARD_SIZE]
+                    if differ(now[card : card + _CARD_SIZE], before[card : card + _CARD_SIZE])
                 ]
         earlier, self._visited_once = self._visited_once, changed
         return {*earlier, *changed}

@@ -18,10 +18,11 @@ from lualens.gc import atomic, cards, leftovers
 from lualens.gc.marking import Marker, is_white, roots
 from lualens.gc.python_cycles import PythonCycles
 from lualens.scalars import Value
-from lualens.vm import coroutines, stacks
+from lualens.vm import coroutines, stack_sizes, stacks
 from lualens.vm.events import Cycle
 from lualens.vm.interrupts import raise_if_pending, uninterruptible
 from lualens.vm.objects import BLACK, GRAY, WHITE, Collectable
+from lualens.vm.table import Table
 from lualens.vm.thread import Thread
 
 if TYPE_CHECKING:
@@ -63,8 +64,11 @@ class Collector:
         self.touched: list[Collectable] = []
         self.touched_earlier: list[Collectable] = []
         self._dead_threads: list[Thread] = []
-        self._weighed_old: Marker | None = None
-        self._old_unlisted_bytes = 0
+        # Black objects that were given strings, which have no color; and before the last minor one.
+        self._given_strings: dict[Collectable, None] = {}
+        self._given_strings_earlier: dict[Collectable, None] = {}
+        self._cards: dict[Table, cards.Cards] | None = None  # None until there are old objects
+        self._is_emergency = False
         self._bytes_when_marked = 0
         self._bytes_after_major = 0
         self._stays_major = False
@@ -80,7 +84,7 @@ class Collector:
         is_marking = self.phase is PROPAGATE or self.phase is ATOMIC
         if type(value) is str:
             if is_marking or self.is_generational:
-                self.marker.mark((value,))
+                self._given_strings[holder] = None
         elif (is_marking or self.is_generational) and is_white(value) and holder.color == BLACK:
             (self.marker.gray_again if is_marking else self.touched).append(holder)
             holder.color = GRAY
@@ -129,6 +133,8 @@ class Collector:
 
     def collect(self) -> None:
         """A whole cycle, from the start, with its finalizers."""
+        if self._cards is not None and self._heap.runtime.collector_sweeps_before_major:
+            self._heap.strings.shrink_table()
         self._restart()
         self._run_until(PAUSE)
 
@@ -136,7 +142,7 @@ class Collector:
         """Memory is short. This may be in the middle of anything, so no finalizer runs."""
         if not self._heap.finalizers.running:
             self._restart()
-            self._freed_bytes = sys.maxsize
+            self._freed_bytes, self._is_emergency = sys.maxsize, True
             self._run_until(FINALIZE)
             stacks.weigh_all(self._heap.vm)
             self._heap.allow(0)
@@ -145,7 +151,7 @@ class Collector:
         if is_generational != self.is_generational:
             self.abandon_cycle()
             self.is_generational = is_generational
-            self._weighed_old = None
+            self._cards = None
             if is_generational:
                 self.collect()
 
@@ -203,12 +209,15 @@ class Collector:
         for one in heap.objects():
             one.color = WHITE
         self.marker = Marker(heap.vm)
-        self._weighed_old = None
+        self._cards, self._given_strings, self._given_strings_earlier = None, {}, {}
         self.phase = PAUSE
 
     def _finish_marking(self, is_minor: bool) -> None:
         heap, marker = self._heap, self.marker
-        marker.old = self._weighed_old if is_minor else None
+        if not is_minor:
+            marker.gray += [one for one in self._given_strings if one.color == BLACK]
+        self._given_strings_earlier = self._given_strings if is_minor else {}
+        self._given_strings = {}
         atomic.finish_marking(heap, marker)
         self._is_thorough = self._freed_bytes > max(heap.limit // 2, _LEAST_THOROUGH_BYTES)
         if self._is_thorough:
@@ -217,21 +226,17 @@ class Collector:
         heap.finalizers.forget_dead()
         self._dead_threads = [thread for thread in heap.threads if thread.color == WHITE]
         self._bytes_when_marked = heap.total_bytes
-        if is_minor:
-            self._old_unlisted_bytes += marker.weigh()
-        else:
-            self._old_unlisted_bytes = marker.weigh()
-            heap.note_longest_string(max(map(len, marker.long_strings.values()), default=0))
-            self._weighed_old = marker if self.is_generational else None
-        self._freed_bytes += max(heap.unlisted_bytes - self._old_unlisted_bytes, 0)
-        heap.correct(self._old_unlisted_bytes - heap.unlisted_bytes)
-        heap.unlisted_bytes = self._old_unlisted_bytes
+        if not is_minor:
+            heap.note_longest_string(max(map(len, marker.found.long.values()), default=0))
+            self._cards = {} if self.is_generational else None
+        heap.strings.keep(marker.found, is_minor)
+        for thread, (calls, slots) in marker.stack_use.items():
+            stack_sizes.fit(heap.vm, thread, calls, slots, self._is_emergency)
         self.marker = Marker(heap.vm)
 
     def _weigh_leftovers(self) -> None:
         """A program is not refused over a few of them, since real Lua would hold none."""
         heap = self._heap
-        leftovers.share_equal_strings(heap.objects(), self.marker)
         size = max(leftovers.release(heap.vm, self.marker) - heap.limit // 2, 0)
         heap.add_overhead(size - self._leftover_bytes)
         self._leftover_bytes = size
@@ -273,6 +278,8 @@ class Collector:
     def _end_sweep(self, kind: str, swept: int) -> None:
         heap = self._heap
         self.phase = FINALIZE
+        self._freed_bytes += heap.strings.sweep(self._is_emergency)
+        self._is_emergency = False
         if dead := set(self._dead_threads):
             heap.threads = [thread for thread in heap.threads if thread not in dead]
             for thread in self._dead_threads:
@@ -309,25 +316,28 @@ class Collector:
     def _step_generations(self) -> bool:
         if self.phase is not PAUSE:
             self._run_until(PAUSE)
-        elif self._stays_major or self._weighed_old is None:
+        elif self._stays_major or self._cards is None:
             self.collect()
         else:
-            self._collect_young(self._weighed_old)
+            self._collect_young(self._cards)
             self._run_until(PAUSE)
             return False
         return True
 
     @uninterruptible
     @stacks.with_room(stacks.CHUNK_SLOTS)
-    def _collect_young(self, old: Marker) -> None:
+    def _collect_young(self, old_cards: dict[Table, cards.Cards]) -> None:
         """A minor collection. An object becomes old by surviving two."""
         heap = self._heap
         # Only these old objects can refer to young ones.
         threads = [thread for thread in heap.threads if thread.color != WHITE]
-        suspects = [*heap.promoted, *self.touched_earlier, *self.touched, *threads]
+        changed = [*self.touched, *self._given_strings]
+        earlier = [*self.touched_earlier, *self._given_strings_earlier]
+        suspects = [*heap.promoted, *earlier, *changed, *threads]
         self.marker.gray += dict.fromkeys(suspects)
-        for table in cards.large_tables(self.touched):
-            old.cards.setdefault(table, cards.Cards(table))
+        for table in cards.large_tables(changed):
+            old_cards.setdefault(table, cards.Cards(table))
+        self.marker.old, self.marker.cards = heap.strings.old, old_cards
         self._finish_marking(is_minor=True)
         self.touched_earlier, self.touched = self.touched, []
         swept = len(heap.survivors) + len(heap.young)

@@ -1,8 +1,7 @@
 """The heap: makes every collectable object, lists it, and counts its bytes.
 
 Allocation adds to `debt`; when that is above zero, the next allocation first lets the collector
-work. Strings and prototypes are not listed, since nothing can observe when they are freed, but
-their bytes count: they are charged when made, and weighed again in each cycle.
+work. Strings and prototypes are not on the list of objects: `strings` looks after them.
 
 `total_bytes` is what real Lua would count. Stacks and code take far more in Python: that is
 *overhead*, which counts against the limit but is hidden from the program and sets no pace.
@@ -17,12 +16,14 @@ from typing import TYPE_CHECKING, Final
 from lualens.dialect import Dialect
 from lualens.gc.collector import Collector
 from lualens.gc.finalizers import Finalizers
-from lualens.gc.sizes import SHORT_STRING_BYTES, STATE_BYTES, prototype_bytes
+from lualens.gc.sizes import prototype_bytes, prototype_strings, state_bytes, thread_bytes
+from lualens.gc.strings import Strings
 from lualens.scalars import Value
 from lualens.vm import coroutines
 from lualens.vm.errors import OutOfMemoryError
 from lualens.vm.functions import Closure, Code, LightNative, NativeClosure, register_native
 from lualens.vm.host import Host
+from lualens.vm.interrupts import uninterruptible
 from lualens.vm.machine import Machine
 from lualens.vm.objects import WHITE, Collectable, Site, Userdata
 from lualens.vm.table import NO_ARRAY, NO_HASH, Table, TablePlan, plan_table, room_for
@@ -38,8 +39,6 @@ _UPVALUE_BYTES: Final = 40
 _USERDATA_BYTES: Final = 48
 _NATIVE_CLOSURE_BYTES: Final = 32
 _VALUE_BYTES: Final = 16
-_FRAME_BYTES: Final = 112
-_FRAMES_IN_BASIC_STACK: Final = 40
 _HUGE_STRINGS_IN_LIMIT: Final = 32
 _MARGIN: Final = 64  # a collection at the limit must leave this part of it free
 _MOST_ROOM_LEFT: Final = 256 << 10
@@ -66,13 +65,17 @@ class Heap:
         self.young: list[Collectable] = []
         self.threads: list[Thread] = []
 
+        self.short_strings: dict[str, str] = {}
+        self.strings = Strings(self)
+        self.new_string = self.strings.new_string
+
         self.debt = -(2**62)  # nothing is collected before `start`
         self.counted_debt = self.debt
-        self._threshold = STATE_BYTES - self.debt
+        self._threshold = state_bytes(self) - self.debt
         self.unlisted_bytes = 0  # of strings and prototypes
         self.overhead = 0
         self.has_huge_string = False  # so that `..` must check the limit before it joins
-        self._huge = DEFAULT_LIMIT // _HUGE_STRINGS_IN_LIMIT
+        self.huge_size = DEFAULT_LIMIT // _HUGE_STRINGS_IN_LIMIT
         self._limit = DEFAULT_LIMIT
         self._ceiling = DEFAULT_LIMIT  # the limit, or a little more after `leave_room`
         self._stress = False
@@ -126,7 +129,7 @@ class Heap:
     @limit.setter
     def limit(self, limit: int) -> None:
         self._limit = self._ceiling = limit
-        self._huge = limit // _HUGE_STRINGS_IN_LIMIT
+        self.huge_size = limit // _HUGE_STRINGS_IN_LIMIT
         self.note_longest_string(self.unlisted_bytes)
         self.allow(-self.debt)
 
@@ -161,14 +164,24 @@ class Heap:
         self._ceiling = max(self._limit, self.total_bytes + self.overhead + room)
         self.allow(-self.debt)
 
+    @uninterruptible
     def count_code(self, prototypes: Sequence[Prototype]) -> None:
+        """A new chunk, with its strings. The collector's turn comes at the next allocation."""
+        constants = chain.from_iterable(map(prototype_strings, prototypes))
         size = sum(map(prototype_bytes, prototypes))
-        if self.debt + size > 0:
-            self._pay(size)
-        if size > self._huge:
-            self.has_huge_string = True
+        size += sum(map(self.strings.add_constant, constants))
+        self.has_huge_string |= size > self.huge_size
         self.debt += size
         self.unlisted_bytes += size
+
+    def free_string(self, string: str) -> None:
+        self.strings.free_string(string)
+
+    def prepare_for_string(self, size: int) -> None:
+        if self.debt + size > 0:
+            self._pay(size)
+        if size > self.huge_size:
+            self.has_huge_string = True
 
     def grow(self, table: Table, size: int) -> None:
         if self.debt + size > 0:
@@ -180,14 +193,20 @@ class Heap:
         """The collector found that many bytes more (or fewer) in use. The debt stays as it is."""
         self._threshold += size
 
-    def resize_stack(self, thread: Thread, depth: int, is_debt: bool) -> None:
-        """A deep stack is memory too, and counting it keeps the cycles that scan it rare."""
-        size = self.runtime.thread_bytes + max(0, depth - _FRAMES_IN_BASIC_STACK) * _FRAME_BYTES
-        if is_debt:
-            self.debt += size - thread.size
-            self.counted_debt += size - thread.size
+    def resize(self, change: int) -> None:
+        """Something grows, which runs up a debt, or shrinks. This never fails."""
+        if change > 0:
+            self.debt += change
         else:
-            self.correct(size - thread.size)
+            self.correct(change)
+
+    @uninterruptible
+    def resize_stack(self, thread: Thread, slots: int, records: int) -> None:
+        """A deep stack is memory too, and counting it keeps the cycles that scan it rare."""
+        thread.slots, thread.records = slots, records
+        size = thread_bytes(self.runtime, thread)
+        self.resize(size - thread.size)
+        self.counted_debt += max(size - thread.size, 0)  # it is no one instruction's doing
         self._set_stack(thread, size, thread.weight)
 
     def weigh_stack(self, thread: Thread, weight: int) -> None:
@@ -207,23 +226,13 @@ class Heap:
             self.allow(-self.debt)
 
     def note_longest_string(self, length: int) -> None:
-        self.has_huge_string = length > self._huge
+        self.has_huge_string = length > self.huge_size
 
     def _pay(self, size: int) -> None:
         self.collector.take_turn()
         self.reserve(size)
 
     # Allocation. These are the hottest functions in the machine, so each stands alone.
-
-    def new_string(self, string: str) -> str:
-        size = len(string) + SHORT_STRING_BYTES
-        if self.debt + size > 0:
-            self._pay(size)
-        if size > self._huge:
-            self.has_huge_string = True
-        self.debt += size
-        self.unlisted_bytes += size
-        return string
 
     def make_table(
         self, plan: TablePlan, array: list[Value], hash_part: dict[Value, Value]
@@ -296,7 +305,7 @@ class Heap:
 
     def new_thread(self, body: Value) -> Thread:
         thread = Thread(body)
-        self._enlist(thread, self.runtime.thread_bytes)
+        self._enlist(thread, thread_bytes(self.runtime, thread))
         self.threads.append(thread)
         return thread
 
@@ -314,10 +323,12 @@ class Heap:
         self._equip(native, name, code, [])
         return native
 
-    def new_native_closure(self, name: str, code: Code, upvalues: list[Value]) -> NativeClosure:
+    def new_native_closure(
+        self, name: str, code: Code, upvalues: list[Value], extra_bytes: int = 0
+    ) -> NativeClosure:
         native = NativeClosure()
         self._equip(native, name, code, upvalues)
-        self._enlist(native, _NATIVE_CLOSURE_BYTES + _VALUE_BYTES * len(upvalues))
+        self._enlist(native, _NATIVE_CLOSURE_BYTES + _VALUE_BYTES * len(upvalues) + extra_bytes)
         return native
 
     def _equip(

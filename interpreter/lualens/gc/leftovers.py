@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Iterable
 from types import FrameType, GeneratorType
 from typing import TYPE_CHECKING, Final
 
@@ -18,7 +17,6 @@ from lualens.scalars import Value
 from lualens.vm import frames
 from lualens.vm.generated_names import TRANSLATION
 from lualens.vm.objects import Collectable
-from lualens.vm.table import Table
 
 if TYPE_CHECKING:
     from lualens.vm.machine import Machine
@@ -45,14 +43,6 @@ def release(vm: Machine, marker: Marker) -> int:
                 _clear_temporaries(python, marker)
                 size += _dead_bytes(list(python.f_locals.values()), marker, seen)
     return size
-
-
-def share_equal_strings(objects: Iterable[Collectable], marker: Marker) -> None:
-    """Real Lua keeps one copy of a short string, and so one is counted. An array can hold many."""
-    shared = {string: string for string in marker.short_strings}
-    for one in objects:
-        if type(one) is Table and one.array_size and str in map(type, one.array):
-            one.array[:] = map(shared.get, one.array, one.array)
 
 
 def _clear_temporaries(python: FrameType, marker: Marker) -> None:

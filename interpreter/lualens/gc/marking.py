@@ -7,11 +7,11 @@ barrier, so they stay gray until the atomic phase, when the program is not runni
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import TYPE_CHECKING, Final
 
 from lualens.gc.cards import Cards
-from lualens.gc.sizes import LONGEST_SHORT_STRING, prototype_bytes, prototype_strings, string_bytes
+from lualens.gc.sizes import LONGEST_SHORT_STRING, prototype_strings
+from lualens.gc.strings import Found
 from lualens.scalars import Value
 from lualens.vm import frames
 from lualens.vm.functions import Closure, NativeClosure
@@ -62,19 +62,18 @@ class Marker:
         self.with_leftovers: list[frames.Frame] = []  # frames whose unused registers may be too
         # The values of ephemeron entries, by the white key on which each one waits.
         self.waiting: dict[Collectable, list[Value]] = {}
-        self.short_strings: set[str] = set()
-        self.long_strings: dict[int, str] = {}
-        self.routines: set[Routine] = set()
-        self.old: Marker | None = None  # in a minor collection, what the earlier ones found
-        self.cards: dict[Table, Cards] = {}  # of the large old tables that they visited
+        self.found = Found()  # the strings and prototypes
+        self.stack_use: dict[Thread, tuple[int, int]] = {}  # each one's calls and slots
+        # In a minor collection: what counts as found already, and the large old tables' cards.
+        self.old = Found()
+        self.cards: dict[Table, Cards] = {}
 
     def is_dead(self, value: Value) -> bool:
         """Once marking is over: an object or a long string that it did not reach."""
         if type(value) is not str:
             return is_white(value)
-        if len(value) <= LONGEST_SHORT_STRING or id(value) in self.long_strings:
-            return False
-        return self.old is None or id(value) not in self.old.long_strings
+        is_found = id(value) in self.found.long or id(value) in self.old.long
+        return len(value) > LONGEST_SHORT_STRING and not is_found
 
     def mark(self, values: Iterable[Value]) -> None:
         for value in values:
@@ -82,17 +81,17 @@ class Marker:
                 continue
             if type(value) is str:
                 if len(value) > LONGEST_SHORT_STRING:
-                    self.long_strings[id(value)] = value
+                    self.found.long[id(value)] = value
                 else:
-                    self.short_strings.add(value)
+                    self.found.short[value] = value
             elif type(value) in _MARKABLE and value.color == WHITE:
                 value.color = GRAY
                 self.gray.append(value)
 
     def propagate(self, budget: int) -> int:
         """Blacken gray objects until `budget` slots have been visited; return what is left."""
-        gray, waiting, mark, strings = self.gray, self.waiting, self.mark, self.short_strings
-        cards = self.old and self.old.cards
+        gray, waiting, mark, strings = self.gray, self.waiting, self.mark, self.found.short
+        cards = self.cards
         while gray and budget > 0:
             current: Value = gray.pop()
             current.color = BLACK
@@ -126,7 +125,7 @@ class Marker:
                         self.with_removed_keys.add(current)
                     continue  # a removed key keeps nothing alive
                 if type(key) is str and len(key) <= LONGEST_SHORT_STRING:
-                    strings.add(key)
+                    strings[key] = key
                 elif type(key) is not int:
                     mark((key,))
                 if type(value) in _MARKABLE:
@@ -141,7 +140,8 @@ class Marker:
         if type(current) is Thread:
             return self._visit_thread(current)
         if type(current) is Closure:
-            self.routines.add(current.routine)
+            if current.routine not in self.found.routines:
+                self._visit_code(current.routine)
             self.mark(current.upvalues)
         elif type(current) is Upvalue:
             self.mark((current.store[current.position],))
@@ -181,34 +181,23 @@ class Marker:
         if not self.is_atomic:
             thread.color = GRAY
             self.gray_again.append(thread)
-        depth = 0
+        depth = slots = 0
         for frame in frames.of_thread(self.vm, thread):
+            slots += frame.slot_count()
             self.mark(frame.live_values())
             if self.is_atomic and any(map(is_white, frame.leftovers())):
                 self.with_leftovers.append(frame)
             depth += 1
         self.mark(frames.values_outside_frames(self.vm, thread))
         self.mark(thread.open_upvalues)
-        self.vm.heap.resize_stack(thread, depth, is_debt=False)
+        self.stack_use[thread] = depth, slots
         return 1 + 4 * depth
 
-    def weigh(self) -> int:
-        """The bytes of the strings and prototypes found, leaving out and adding to `old`."""
-        pending = list(self.routines)
-        while pending:
-            for child in pending.pop().children:
-                if child not in self.routines:
-                    self.routines.add(child)
-                    pending.append(child)
-        for routine in self.routines:
-            self.mark(prototype_strings(routine.prototype))
-        routines, short, long = self.routines, self.short_strings, self.long_strings
-        if (known := self.old) is not None:
-            routines, short = routines - known.routines, short - known.short_strings
-            long = {key: string for key, string in long.items() if key not in known.long_strings}
-            known.routines |= routines
-            known.short_strings |= short
-            known.long_strings |= long
-        runtime = self.vm.heap.runtime
-        size = sum(string_bytes(runtime, one) for one in chain(short, long.values()))
-        return size + sum(prototype_bytes(routine.prototype) for routine in routines)
+    def _visit_code(self, routine: Routine) -> None:
+        """A prototype keeps its constants, and the prototypes inside it."""
+        pending, found = [routine], self.found.routines
+        for one in pending:
+            if one not in found and one not in self.old.routines:
+                found[one] = one
+                self.mark(prototype_strings(one.prototype))
+                pending += one.children

@@ -9,7 +9,6 @@ where garbage counts until it is swept. `heap.unlisted_bytes` is the last two to
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Final
 
 if TYPE_CHECKING:
@@ -20,7 +19,10 @@ if TYPE_CHECKING:
 
 LONGEST_SHORT_STRING: Final = 40
 SHORT_STRING_BYTES: Final = 25  # a header, and a zero after the text
-STATE_BYTES: Final = 10_000
+STRING_TABLE_SLOT_BYTES: Final = 8
+_SLOT_BYTES: Final = 16
+_EXTRA_SLOTS: Final = 5  # beyond a stack's end, for calling a metamethod
+_RECORD_BYTES: Final = 64
 
 
 def string_identity(string: str) -> str | int:
@@ -40,10 +42,16 @@ def prototype_bytes(prototype: Prototype) -> int:
     return 128 + code + 16 * entries + 8 * len(prototype.children)
 
 
-def prototype_strings(prototype: Prototype) -> Iterator[str]:
+def prototype_strings(prototype: Prototype) -> list[str]:
     """Its constants, and the names of its variables and its chunk."""
     names = [one.name for one in prototype.locals] + [one.name for one in prototype.upvalues]
-    return (one for one in (*prototype.constants, *names, prototype.chunk_name) if type(one) is str)
+    values = (*prototype.constants, *names, prototype.chunk_name)
+    return [one for one in values if type(one) is str]
+
+
+def thread_bytes(runtime: Runtime, thread: Thread) -> int:
+    stack = _SLOT_BYTES * (thread.slots + _EXTRA_SLOTS) + _RECORD_BYTES * thread.records
+    return runtime.thread_header_bytes + stack
 
 
 def stack_bytes(runtime: Runtime, thread: Thread) -> int:
@@ -53,4 +61,4 @@ def stack_bytes(runtime: Runtime, thread: Thread) -> int:
 
 def state_bytes(heap: Heap) -> int:
     """What belongs to no value: the global state, with the table of short strings."""
-    return STATE_BYTES
+    return heap.runtime.global_state_bytes + STRING_TABLE_SLOT_BYTES * heap.strings.slots

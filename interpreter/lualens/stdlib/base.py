@@ -53,7 +53,7 @@ def print_(fn: Native, *values: Value) -> Value:
                 # Its `__tostring` may print, or fail.
                 say(vm.host.stdout, line)
                 line = ""
-            value = vm.tostring(value)
+            value = vm.string_of(value) if vm.reads_count else vm.tostring(value)
         if len(line) + len(value) <= BLOCK:
             line += f"\t{value}" if place else value
         else:
@@ -86,8 +86,7 @@ def tostring(fn: Native, value: Value = ABSENT, *_: Value) -> Value:
     vm = fn.vm
     if type(value) is int and "number" not in vm.type_metatables:
         return vm.heap.new_string(str(value))
-    string = vm.tostring(check_any(value, 1))
-    return string if string is value else vm.heap.new_string(string)
+    return vm.string_of(check_any(value, 1))
 
 
 @library.function("tonumber")

@@ -77,7 +77,7 @@ def _fields(vm: Machine, frame: Frame, option: str) -> dict[str, Value]:
         first = -1 if prototype is None else prototype.line_defined
         return {
             "source": "=?" if source is None else source,
-            "short_src": short_source(source),
+            "short_src": vm.heap.new_string(short_source(source)),
             "linedefined": first,
             "lastlinedefined": -1 if prototype is None else prototype.last_line_defined,
             "what": "C" if prototype is None else "Lua" if first else "main",

@@ -105,18 +105,19 @@ class File:
 
     # Input may have no end, so it comes in blocks.
 
-    def read_line(self, vm: Machine) -> str:
-        """A line with its end. It is empty at the end of the file."""
+    def read_line(self, vm: Machine, without: bytes) -> str | None:
+        """A line, less that end. None at the end of the file."""
         if not self._is_reading:
             self._turn(to_writing=False)
         block = self.stream.readline(BLOCK)
         if len(block) < BLOCK:
-            return vm.heap.new_string(str(block, "latin-1"))
+            text = str(block.removesuffix(without), "latin-1")
+            return vm.heap.new_string(text) if block else None
         with Buffer(vm) as line:
-            line.add(from_bytes(block))
             while len(block) == BLOCK and not block.endswith(b"\n"):
-                block = self.stream.readline(BLOCK)
                 line.add(from_bytes(block))
+                block = self.stream.readline(BLOCK)
+            line.add(from_bytes(block.removesuffix(without)))
             return line.result()
 
     def read(self, vm: Machine, count: int) -> str:

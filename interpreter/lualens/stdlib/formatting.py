@@ -101,6 +101,10 @@ class Plan:
             self.direct_types = _combinations(*[types for types, _ in agreements])
             self.suspects = tuple({text for _, suspects in agreements for text in suspects})
 
+    def converts_to_string(self, values: tuple[Value, ...]) -> bool:
+        pairs = zip(self.directives, values, strict=False)
+        return any(one.conversion == "s" and type(value) is not str for one, value in pairs)
+
 
 @lru_cache(maxsize=64)
 def _combinations(*choices: tuple[type, ...]) -> frozenset[tuple[type, ...]]:
@@ -132,7 +136,8 @@ def format_values(fn: Native, template: Value = ABSENT, *values: Value) -> Value
         template = check_string(template, 1)
     vm = fn.vm
     plan = _plans[template]
-    if tuple(map(type, values)) in plan.direct_types:
+    is_direct = tuple(map(type, values)) in plan.direct_types
+    if is_direct and not (vm.reads_count and plan.converts_to_string(values)):
         for meta in vm.type_metatables.values():
             if meta is not None and "__tostring" in meta.hash:
                 break
@@ -218,7 +223,7 @@ def _hexadecimal(number: float, precision: int | None = None, keeps_point: bool 
 
 
 def _string(vm: Machine, directive: Directive, value: Value, position: int) -> str:
-    text = vm.tostring(value)
+    text = vm.string_of(value) if vm.reads_count else vm.tostring(value)
     if directive.text == "%s":
         return text
     if "\0" in text:

@@ -210,8 +210,7 @@ def _read(vm: Machine, file: File, formats: Sequence[Value], position: int) -> V
 
 def _read_one(vm: Machine, file: File, format: Value, position: int) -> Value:
     if format == "l":
-        line = file.read_line(vm)
-        return line.removesuffix("\n") if line else None
+        return file.read_line(vm, without=b"\n")
     if type(format) is int or type(format) is float:
         count = check_integer(format, position)
         if count < 0:
@@ -223,7 +222,7 @@ def _read_one(vm: Machine, file: File, format: Value, position: int) -> Value:
         case "l":
             return _read_one(vm, file, "l", position)
         case "L":
-            return file.read_line(vm) or None
+            return file.read_line(vm, without=b"")
         case "n":
             return file.read_number()
         case "a":

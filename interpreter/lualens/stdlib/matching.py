@@ -11,7 +11,15 @@ from typing import TYPE_CHECKING, Final
 from lualens.numbers import MAX_INTEGER, format_number
 from lualens.scalars import FALSE, Value
 from lualens.stdlib.patterns import PATTERNS, Match, Pattern
-from lualens.stdlib.scratch import BATCH, BLOCK, Buffer, TextCache, has_scratch_room, joined
+from lualens.stdlib.scratch import (
+    BATCH,
+    BLOCK,
+    Buffer,
+    TextCache,
+    checked_join,
+    has_scratch_room,
+    joined,
+)
 from lualens.stdlib.text import start_offset
 from lualens.vm.functions import FUNCTION_TYPES
 from lualens.vm.native import (
@@ -38,6 +46,7 @@ _LONGEST_PYTHON_TEMPLATE: Final = 200
 # What `re.sub` holds for each byte of a subject that is full of matches, replacements apart.
 _BYTES_PER_SUBJECT_BYTE: Final = 80
 _BYTES_PER_ESCAPE: Final = 160
+_MATCH_STATE_BYTES: Final = 608  # real Lua's iterator has room for 32 captures
 
 
 def _arguments(subject: Value, source: Value, position: Value) -> tuple[str, str, int]:
@@ -50,11 +59,10 @@ def _captures(heap: Memory, pattern: Pattern, match: Match) -> tuple[Value, ...]
     if heap.has_huge_string:  # Nested captures each copy the same text.
         numbers = range(1, len(pattern.captures) + 1)
         heap.reserve(sum(max(0, match.end(number) - match.start(number)) for number in numbers))
-    captures = match.groups() if pattern.only_text else pattern.all_captures(match)
-    for capture in captures:
-        if type(capture) is str:
-            heap.new_string(capture)
-    return captures
+    if pattern.only_text:
+        return tuple(map(heap.new_string, match.groups()))
+    captures = pattern.all_captures(match)
+    return tuple([heap.new_string(one) if type(one) is str else one for one in captures])
 
 
 def _results(heap: Memory, pattern: Pattern, match: Match) -> Value:
@@ -116,7 +124,9 @@ def each_match(
     heap = fn.vm.heap
     if source[:1] == "^":  # An anchor would stop the iteration: here it is a character.
         source = heap.new_string("%" + source)
-    return heap.new_native_closure("gmatch iterator", _next_match, [subject, source, ~start])
+    upvalues = [subject, source, ~start]
+    state_bytes = _MATCH_STATE_BYTES if fn.vm.reads_count else 0
+    return heap.new_native_closure("gmatch iterator", _next_match, upvalues, state_bytes)
 
 
 def _next_match(fn: Native, *_: Value) -> Value:
@@ -213,7 +223,11 @@ def _from_function(vm: Machine, pattern: Pattern, function: Value) -> Callable[[
 
 
 def _from_table(vm: Machine, pattern: Pattern, table: Table) -> Callable[[Match], Value]:
-    return lambda match: vm.index(table, pattern.capture(match, 1))
+    def replace(match: Match) -> Value:
+        key = pattern.capture(match, 1)
+        return vm.index(table, vm.heap.new_string(key) if type(key) is str else key)
+
+    return replace
 
 
 def _from_template(heap: Memory, pattern: Pattern, template: str) -> Callable[[Match], Value]:
@@ -223,7 +237,7 @@ def _from_template(heap: Memory, pattern: Pattern, template: str) -> Callable[[M
 
     def replace(match: Match) -> str:
         if len(template) == 2 and "1" <= template[1] <= "9":
-            return heap.new_string(str(pattern.capture(match, int(template[1]))))
+            return str(pattern.capture(match, int(template[1])))
         meanings = {"%": "%"}  # A capture is copied once, however often it is used.
         pieces = [escapes[0]]
         for index in range(1, len(escapes), 2):
@@ -235,7 +249,7 @@ def _from_template(heap: Memory, pattern: Pattern, template: str) -> Callable[[M
                 if len(text) > BLOCK:
                     heap.reserve(sum(map(len, meanings.values())))
             pieces += meanings[escape], escapes[index + 1]
-        return joined(heap, pieces)
+        return checked_join(heap, pieces)
 
     return replace
 

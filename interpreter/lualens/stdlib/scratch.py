@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Final, TypeVar
 
 from lualens.vm import frames
-from lualens.vm.errors import OutOfMemoryError
 from lualens.vm.memory import Memory, Overhead
 
 if TYPE_CHECKING:
@@ -49,10 +48,10 @@ def blocks(text: str) -> Iterator[str]:
 
 def joined(heap: Memory, pieces: list[str], separator: str = "") -> str:
     """A new string of the pieces."""
-    return heap.new_string(_checked_join(heap, pieces, separator))
+    return heap.new_string(checked_join(heap, pieces, separator))
 
 
-def _checked_join(heap: Memory, pieces: list[str], separator: str) -> str:
+def checked_join(heap: Memory, pieces: list[str], separator: str = "") -> str:
     size = sum(map(len, pieces)) + len(separator) * (len(pieces) - 1)
     if size > BLOCK:  # They may all be one large string.
         heap.reserve(size)
@@ -66,36 +65,35 @@ class Buffer:
     weighs it there, even while other Lua code runs, and whoever catches an error drops it.
     """
 
-    __slots__ = ("_base", "_heap", "_held", "_pieces", "_size", "_spilled")
+    __slots__ = ("_base", "_heap", "_held", "_pieces", "_size")
 
     def __init__(self, vm: Machine) -> None:
         self._heap = vm.heap
         self._held = vm.thread.held
         self._base = len(self._held)
         self._pieces: list[str] = []
-        self._size = self._spilled = 0
+        self._size = 0
 
     def add(self, piece: str) -> None:
         self._size += len(piece) + BLOCK // BATCH
         if self._size <= BLOCK:
             self._pieces.append(piece)
         else:
-            self._spilled += len(piece)
-            if self._spilled > self._heap.limit:  # The collector weighs a repeated piece once.
-                raise OutOfMemoryError
             self._held.append(joined(self._heap, self._pieces))
             self._held.append(self._heap.new_string(piece))
             self._pieces, self._size = [], 0
 
     def add_joined(self, pieces: list[str], separator: str = "") -> None:
-        self.add(_checked_join(self._heap, pieces, separator))
+        self.add(checked_join(self._heap, pieces, separator))
 
     def result(self) -> str:
         if len(self._held) == self._base:
             return self._heap.new_string("".join(self._pieces))
-        pieces = self._held[self._base :] + self._pieces
+        spilled = self._held[self._base :]
         del self._held[self._base :]
-        return joined(self._heap, pieces)
+        for piece in spilled:
+            self._heap.free_string(piece)
+        return joined(self._heap, spilled + self._pieces)
 
     def __enter__(self) -> Buffer:
         """For a native that itself catches what may go wrong."""

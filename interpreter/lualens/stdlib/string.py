@@ -50,9 +50,8 @@ def substring(
         text, first = check_string(text, 1), check_integer(first, 2)
         last = optional_integer(last, 3, -1)
     if first > 0:
-        if first == last:
-            # Strings of one byte exist once and for all, so this one costs no memory.
-            return text[first - 1 : first]
+        if first == last and (character := text[first - 1 : first]) in fn.vm.heap.short_strings:
+            return character
         first -= 1
     return fn.vm.heap.new_string(text[first : last if last >= 0 else last + 1 or None])
 
@@ -73,11 +72,14 @@ def byte(
 
 @library.function("char")
 def characters(fn: Native, *codes: Value) -> Value:
+    if len(codes) == 1 and type(code := codes[0]) is int and 0 <= code <= 255:
+        if (text := chr(code)) in fn.vm.heap.short_strings:
+            return text
     try:
         text = bytes(codes).decode("latin-1")
     except (TypeError, ValueError):
         text = "".join([_character(code, position) for position, code in enumerate(codes, 1)])
-    return text if len(text) == 1 else fn.vm.heap.new_string(text)
+    return fn.vm.heap.new_string(text)
 
 
 def _character(value: Value, position: int) -> str:

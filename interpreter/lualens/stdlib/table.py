@@ -12,6 +12,7 @@ from lualens.numbers import MAX_INTEGER, UNSIGNED_MASK, exact_integer, parse_num
 from lualens.scalars import Value
 from lualens.stdlib import sorting
 from lualens.stdlib.scratch import BATCH, Buffer, joined
+from lualens.vm import stack_sizes
 from lualens.vm.errors import LuaError
 from lualens.vm.native import (
     ABSENT,
@@ -21,13 +22,13 @@ from lualens.vm.native import (
     argument_error,
     check_function,
     check_integer,
-    check_string,
     library_error,
     optional_integer,
     optional_string,
     type_error,
 )
 from lualens.vm.objects import BLACK
+from lualens.vm.operators import number_text
 from lualens.vm.table import Table
 from lualens.vm.values import type_name
 
@@ -39,6 +40,8 @@ library = Library()
 _MAX_SIZE: Final = 2**31 - 1
 _MAX_HASH_SIZE: Final = 2**30
 # So few strings of ordinary size are joined first, and checked against the limit afterwards.
+_STRINGS: Final = frozenset({str})
+_STRINGS_AND_INTEGERS: Final = frozenset({str, int})
 _FEW_PIECES: Final = 8
 
 
@@ -204,6 +207,7 @@ def concatenate(
     if type(first) is not int:
         first = optional_integer(first, 3, 1)
     last = size if last is None else check_integer(last, 4)
+    plain = _STRINGS if vm.reads_count else _STRINGS_AND_INTEGERS  # see `number_text`
     if _in_array(container, first, last):
         values = container.array[first : last + 1]
         try:
@@ -211,7 +215,7 @@ def concatenate(
                 return vm.heap.new_string(separator.join(values))
             return joined(vm.heap, values, separator)
         except TypeError:
-            if len(values) <= BATCH and set(map(type, values)) <= {str, int}:
+            if len(values) <= BATCH and set(map(type, values)) <= plain:
                 return joined(vm.heap, list(map(str, values)), separator)
     # With `__index` there may be no end to the elements, and each number's text takes room.
     result = Buffer(vm)
@@ -221,7 +225,7 @@ def concatenate(
             result.add(separator)
         if _in_array(container, start, end - 1):
             values = container.array[start:end]
-            if set(map(type, values)) <= {str, int}:
+            if set(map(type, values)) <= plain:
                 result.add_joined(list(map(str, values)), separator)
                 continue
         values = []
@@ -231,7 +235,7 @@ def concatenate(
                 raise library_error(
                     f"invalid value ({type_name(value)}) at index {index} in table for 'concat'"
                 )
-            values.append(check_string(value, 1))
+            values.append(value if type(value) is str else number_text(vm, value))
         result.add_joined(values, separator)
     return result.result()
 
@@ -250,6 +254,8 @@ def unpack(
         if last is None:
             last = vm.border(container)
         if type(last) is int and 0 < first < last <= container.array_size < MAX_RESULTS - 1:
+            if vm.reads_count:
+                stack_sizes.push(vm, last - first)
             return tuple(container.array[first : last + 1])
     size = None
     if vm.dialect.library.unpack_checks_table:

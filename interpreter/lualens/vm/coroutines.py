@@ -8,7 +8,7 @@ from types import FrameType
 from typing import TYPE_CHECKING, Final
 
 from lualens.scalars import FALSE, TRUE, Value
-from lualens.vm import calls, frames, protection, raising, stacks, upvalues
+from lualens.vm import calls, frames, protection, raising, stack_sizes, stacks, upvalues
 from lualens.vm.errors import LuaError, OutOfMemoryError
 from lualens.vm.functions import Native, hands_values_on
 from lualens.vm.interrupts import interruptible, uninterruptible
@@ -42,6 +42,8 @@ def resume(vm: Machine, thread: Thread, arguments: Values) -> Values:
         runners = vm.runners or _load_runners(vm)
         if not runners.idle and not _fits(vm, stacks.RUNNER_BYTES, (thread, *arguments)):
             return FALSE, OutOfMemoryError().value
+        if vm.reads_count:
+            stack_sizes.grow(vm, thread, 1, len(arguments))
     limit = thread.nesting + room
     thread.nesting_limit = limit if limit < MAX_NESTING_ACROSS_YIELDS else MAX_NESTING_ACROSS_YIELDS
     thread.resumer, thread.passed, thread.is_weighed = resumer, arguments, False
@@ -176,6 +178,7 @@ def close(vm: Machine, thread: Thread) -> Values:
     if thread.to_close and vm.thread.nesting_room <= 1:
         return FALSE, "C stack overflow"
     discard(vm, thread, upvalues.COROUTINE_CLOSED)
+    stack_sizes.empty(vm, thread)
     if not thread.to_close:
         return (FALSE, *error) if error else (TRUE,)
     thread.status = "suspended"  # with no body, it only closes its variables

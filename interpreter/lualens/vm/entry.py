@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from lualens.scalars import TRUE, Value
-from lualens.vm import frames, raising, stacks, tracebacks, upvalues
+from lualens.vm import frames, raising, stack_sizes, stacks, tracebacks, upvalues
 from lualens.vm.errors import Failure, Interrupted, LuaError, LuaExit
 from lualens.vm.interrupts import interruptible, uninterruptible
 from lualens.vm.protection import Level, abandon, as_lua_error, thrown_value, try_call, unwind
@@ -26,6 +26,7 @@ def run_for_host(vm: Machine, work: Callable[[], Result], is_cell: bool = False)
     """Do something that runs Lua code. Whatever stops it, the machine is sound afterwards."""
     thread = vm.thread
     counters = thread.nesting, thread.boundaries, thread.spread_slots, thread.in_hook
+    depth = thread.calls, thread.top
     flags = vm.handlers_running, vm.handling_overflow, vm.finalizing
     level = Level(len(thread.open_upvalues), len(thread.to_close), len(thread.held))
     was_collecting, recursion_limit = gc.isenabled(), sys.getrecursionlimit()
@@ -46,6 +47,8 @@ def run_for_host(vm: Machine, work: Callable[[], Result], is_cell: bool = False)
             level = level._replace(open_upvalues=vm.notebook.open_count())
         raise _recover(vm, level, stop, is_outermost) from stop.__cause__
     finally:
+        if depth != (thread.calls, thread.top):
+            stack_sizes.unwind(vm, thread, *depth)
         if is_cell:
             vm.notebook.end_cell()
         if is_outermost:

@@ -142,6 +142,14 @@ class Frame:
             return instruction.a + instruction.b
         return prototype.parameter_count if op is Op.VARARGPREP else prototype.register_count
 
+    def slot_count(self) -> int:
+        """What it takes of real Lua's stack. A vararg function is copied above its arguments."""
+        prototype = self.prototype
+        if prototype is None:
+            return 1 + self.top()
+        copy = len(self.varargs()) + prototype.parameter_count + 1 if prototype.is_vararg else 0
+        return 1 + self.top() + copy
+
     def live_values(self) -> list[Value]:
         """What this frame keeps alive."""
         return [

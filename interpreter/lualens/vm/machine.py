@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import FrameType
 from typing import TYPE_CHECKING, Self
 from weakref import WeakKeyDictionary, WeakValueDictionary
@@ -12,7 +12,17 @@ from lualens.compiler.bytecode import Prototype
 from lualens.dialect import Dialect
 from lualens.numbers import format_number
 from lualens.scalars import FALSE, TRUE, Value
-from lualens.vm import borders, calls, entry, indexing, operators, stacks, upvalues
+from lualens.vm import (
+    borders,
+    calls,
+    entry,
+    indexing,
+    operators,
+    probes,
+    stack_sizes,
+    stacks,
+    upvalues,
+)
 from lualens.vm.events import Listener
 from lualens.vm.execution import runtime, stepping
 from lualens.vm.execution.routine import Routine
@@ -45,6 +55,10 @@ class Machine:
         self.routines: WeakValueDictionary[int, Routine] = WeakValueDictionary()
         self.call_watched = stepping.call  # for `calls`, which `stepping` itself needs
         self.eager = False  # translate every function at its first call; for tests
+        # Some chunk may call `collectgarbage("count")`. Only then is it worth the time to count
+        # what only waits for the collector, such as a stack's spare room or the text of a number.
+        self.reads_count = False
+        self._unseen_names = {"collectgarbage", "count"}
         self.interrupt_pending = False
         self.warnings_on = False
         self.last_fault: Fault | None = None  # of a chunk that did not load; for the host's hints
@@ -71,6 +85,8 @@ class Machine:
         self.heap = heap = make_heap(self)
         self.thread = self.main_thread = heap.new_thread(None)
         self.main_thread.status = "running"
+        self.main_thread.calls = stack_sizes.HOST_CALLS
+        self.main_thread.top = stack_sizes.HOST_SLOTS
         self.globals = heap.new_table()
         self.loaded = heap.new_table()  # package.loaded
         self.registry = heap.new_table(3)
@@ -84,8 +100,9 @@ class Machine:
     def instantiate(self, prototype: Prototype) -> Closure:
         """A closure of a chunk's main function, with the globals as its first upvalue."""
         routine = Routine(self, prototype)
-        routine.count_chunk()
+        prototypes = routine.reserve_chunk()
         closure = self.heap.new_closure(routine, [])
+        self.heap.count_code(prototypes)
         self.thread.held.append(closure)
         for descriptor in prototype.upvalues:
             value = None if closure.upvalues else self.globals
@@ -96,6 +113,13 @@ class Machine:
                 self.heap.forward_barrier(closure, upvalue)
         self.thread.held.pop()
         return closure
+
+    def notice_constants(self, constants: Iterable[Value]) -> None:
+        if not self.reads_count:
+            self._unseen_names.difference_update(constants)
+            if not self._unseen_names:
+                self.reads_count = self.runtime["reads_count"] = True
+                probes.refresh(self)
 
     def protect(self, function: Value, arguments: tuple[Value, ...] = ()) -> tuple[Value, ...]:
         """Call into Lua. Raises LuaError, Interrupted or LuaExit, after unwinding."""
@@ -219,6 +243,12 @@ class Machine:
             return repr(value)
         name = self.metafield(value, "__name")
         return f"{name if type(name) is str else TYPE_NAMES[kind]}: {address(value)}"
+
+    def string_of(self, value: Value) -> str:
+        """`tostring`, counted. The value itself, or what `__tostring` gives, is no new string."""
+        is_given = type(value) is str or self.metafield(value, "__tostring") is not None
+        text = self.tostring(value)
+        return text if is_given else self.heap.new_string(text)
 
     def metatable(self, value: Value) -> Table | None:
         if type(value) is Table or type(value) is Userdata:

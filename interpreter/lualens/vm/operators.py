@@ -105,8 +105,14 @@ def length(vm: Machine, value: Value) -> Value:
     raise names.operand_error("get length of", value)
 
 
+def number_text(vm: Machine, number: numbers.Number) -> str:
+    """On its way into a longer text. In real Lua it is a string of its own, and soon garbage."""
+    text = numbers.format_number(number, vm.dialect)
+    return vm.heap.new_string(text) if vm.reads_count else text
+
+
 def concatenate(vm: Machine, values: list[Value]) -> Value:
-    """`..` over all the values. It groups to the right."""
+    """`..` over all the values. It groups to the right. Adding "" to a string makes no new one."""
     result = values.pop()
     while values:
         if type(result) in _TEXTUAL and type(values[-1]) in _TEXTUAL:
@@ -114,11 +120,12 @@ def concatenate(vm: Machine, values: list[Value]) -> Value:
             while values and type(values[-1]) in _TEXTUAL:
                 run.append(values.pop())
             pieces = [
-                piece if type(piece) is str else numbers.format_number(piece, vm.dialect)
-                for piece in reversed(run)
+                piece if type(piece) is str else number_text(vm, piece) for piece in reversed(run)
             ]
-            vm.heap.reserve(sum(map(len, pieces)))
-            result = vm.heap.new_string("".join(pieces))
+            size = sum(map(len, pieces))
+            if "" not in pieces or len(result := max(pieces, key=len)) < size or result not in run:
+                vm.heap.reserve(size)
+                result = vm.heap.new_string("".join(pieces))
             continue
         left = values.pop()
         if (handler := _handler(vm, "__concat", left, result)) is None:

@@ -147,6 +147,7 @@ class Probes(NamedTuple):
 
     lines: frozenset[int] | None  # None when no listener is set
     counts: Counts | None
+    depth: bool = False  # calls keep count for `stack_sizes`; one in progress can do without
 
     def covers(self, wanted: Probes) -> bool:
         """Whether code with these probes may go on where those are wanted."""
@@ -159,18 +160,17 @@ NO_PROBES: Final = Probes(None, None)
 
 def wanted_in(vm: Machine, prototype: Prototype) -> Probes:
     listener, counts = vm.line_listener, vm.counts
-    if listener is None and counts is None:
-        return NO_PROBES
     if counts is not None and prototype not in counts:
         counts[prototype] = Counts(prototype)
     return Probes(
         None if listener is None else listener.probed_lines(prototype),
         None if counts is None else counts[prototype],
+        vm.reads_count,
     )
 
 
 @uninterruptible
-def _refresh(vm: Machine) -> None:
+def refresh(vm: Machine) -> None:
     for reference in vm.routines.valuerefs():  # a copy, which another thread cannot disturb
         if (routine := reference()) is not None:
             routine.set_probes(wanted_in(vm, routine.prototype))
@@ -178,7 +178,7 @@ def _refresh(vm: Machine) -> None:
 
 def set_lines(vm: Machine, listener: Listener | None) -> None:
     vm.line_listener = listener
-    _refresh(vm)
+    refresh(vm)
 
 
 @contextlib.contextmanager
@@ -189,7 +189,7 @@ def counting(vm: Machine) -> Iterator[dict[Prototype, Counts]]:
     try:
         vm.counts = counts
         vm.heap.counted_debt = vm.heap.debt
-        _refresh(vm)
+        refresh(vm)
         yield counts
     finally:
         _stop_counting(vm)
@@ -208,7 +208,7 @@ def _stop_counting(vm: Machine) -> None:
     for one in counts.values():  # such a call goes on adding to the lists that it knows
         one.counters, one.cuts, one.yields = one.counters[:], one.cuts[:], one.yields[:]
         one.metamethods, one.bytes = one.metamethods[:], one.bytes[:]
-    _refresh(vm)
+    refresh(vm)
 
 
 # For generated code and for stepping.

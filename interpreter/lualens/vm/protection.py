@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from lualens.scalars import FALSE, TRUE, Value
-from lualens.vm import calls, closing, frames, names, raising, stacks, upvalues
+from lualens.vm import calls, closing, frames, names, raising, stack_sizes, stacks, upvalues
 from lualens.vm.errors import (
     HandlingError,
     Interrupted,
@@ -69,7 +69,7 @@ def protected_call(
 ) -> tuple[Value, ...]:
     """`pcall` and `xpcall`."""
     thread = vm.thread
-    nesting = thread.nesting
+    nesting, depth, top = thread.nesting, thread.calls, thread.top
     opened, to_close, held = len(thread.open_upvalues), len(thread.to_close), len(thread.held)
     try:
         return (TRUE,) + calls.call_nested(vm, function, arguments)  # noqa: RUF005
@@ -83,6 +83,8 @@ def protected_call(
             vm, Level(opened, to_close, held), (value,), upvalues.ERROR, handler, is_pcall
         )
     del thread.held[held:]
+    if vm.reads_count:
+        stack_sizes.unwind(vm, thread, depth, top, 1 + len(arguments))
     return FALSE, value
 
 

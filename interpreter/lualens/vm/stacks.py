@@ -16,7 +16,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from lualens.scalars import Value
-from lualens.vm import frames
+from lualens.vm import frames, stack_sizes
 from lualens.vm.errors import OutOfSlotsError
 from lualens.vm.thread import FREE_FRAMES
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from lualens.vm.machine import Machine
     from lualens.vm.thread import Thread
 
-STACK_SLOTS: Final = 1_000_000  # the size of real Lua's stack
+STACK_SLOTS: Final = stack_sizes.MOST_SLOTS
 TAIL_CREDIT: Final = 100  # how many tail calls may nest, while the stack is shallow
 
 # What counts against the limit: a Python frame with up to SMALL_FRAME registers, each register
@@ -172,7 +172,9 @@ def weigh_before_switch(vm: Machine, in_flight: tuple[Value, ...]) -> None:
 @with_room(CHUNK_SLOTS)
 def weigh_and_count(vm: Machine, thread: Thread) -> None:
     """Also add its calls to the collector's debt, since the next cycle may be far off."""
-    vm.heap.resize_stack(thread, _weigh(vm, thread).calls, is_debt=True)
+    load = _weigh(vm, thread)
+    if not vm.reads_count:  # or they have counted themselves
+        stack_sizes.grow(vm, thread, load.calls, load.slots)
 
 
 def _weigh(vm: Machine, thread: Thread) -> _Load:

@@ -19,6 +19,8 @@ MAX_NESTING: Final = 200
 MAX_NESTING_ACROSS_YIELDS: Final = 2000
 # What a runner counts against the memory limit pays for this many Python frames.
 FREE_FRAMES: Final = 16
+# The slots that real Lua keeps free for a library function. A new stack has twice as many.
+NATIVE_SLOTS: Final = 20
 
 
 class Runner(Protocol):
@@ -34,6 +36,7 @@ class Thread(Collectable):
     __slots__ = (
         "body",
         "boundaries",
+        "calls",
         "failure",
         "free_frames",
         "held",
@@ -44,12 +47,15 @@ class Thread(Collectable):
         "nesting_limit",
         "open_upvalues",
         "passed",
+        "records",
         "resumer",
         "resumes",
         "runner",
+        "slots",
         "spread_slots",
         "status",
         "to_close",
+        "top",
         "weighed_depth",
         "weight",
     )
@@ -72,6 +78,9 @@ class Thread(Collectable):
         self.boundaries = 0  # how many of the running calls cannot be yielded across
         self.hook: Hook | None = None
         self.in_hook = False
+        # See `stack_sizes`: the size of real Lua's stack, and how far the running calls reach.
+        self.slots, self.records = 2 * NATIVE_SLOTS, 0
+        self.top = self.calls = 1
         self.weight = 0  # what its stack counts against the memory limit; see `stacks`
         self.free_frames = FREE_FRAMES  # it may wait with this many, without being looked at
         self.weighed_depth = 0  # Python's depth when a deeper one was last weighed

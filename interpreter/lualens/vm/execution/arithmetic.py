@@ -229,12 +229,18 @@ def concatenate(out: Emitter, i: Instruction) -> None:
     parts = [out.read(register) for register in range(i.a, i.a + i.b)]
     slow = f"concatenate(vm, [{', '.join(part.text for part in parts)}])"
     unsure = [part for part in parts if part.known != STRING and not part.known.is_integer]
-    fast = "new_string(f'" + "".join(f"{{{part}}}" for part in parts) + "')"
+    text = "f'" + "".join(f"{{{part}}}" for part in parts) + "'"
+    fast = f"new_string({text})"
     if not out.is_hot or len(parts) > 8:
         out.write_slowly(i.a, slow)
     else:
         # The fast path joins first and checks the memory limit afterwards.
-        guards = [f"({part}.__class__ is str or {part}.__class__ is int)" for part in unsure]
+        is_int = "{0}.__class__ is int and not reads_count"
+        guards = [f"({part}.__class__ is str or {is_int.format(part)})" for part in unsure]
+        if any(part.known.is_integer for part in parts):
+            guards.append("not reads_count")
+        else:  # a long string with only empty ones around it must stay that very string
+            guards.append(f"({parts[0]} and {parts[-1]} or {text} in heap.short_strings)")
         guard = " and ".join([*guards, "not heap.has_huge_string"])
         out.write_slowly(i.a, f"{fast} if {guard} else {slow}", ANY if unsure else STRING)
 

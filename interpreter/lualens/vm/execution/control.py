@@ -4,6 +4,7 @@ from lualens.compiler.bytecode import Instruction, Op
 from lualens.vm import stacks, upvalues
 from lualens.vm.execution.emitter import Emitter, as_tuple, defines, joined
 from lualens.vm.execution.static_types import ANY, INTEGER, NUMBER, Known
+from lualens.vm.thread import NATIVE_SLOTS
 
 
 @defines(Op.JMP)
@@ -125,8 +126,22 @@ def _direct_call(out: Emitter, i: Instruction) -> str:
     return f"f({', '.join([function.text, *arguments])})"
 
 
+def _enter_call(out: Emitter, i: Instruction) -> str:
+    """Count a call for `stack_sizes`. Returns how far above its caller it sits."""
+    prototype = out.prototype
+    slots = out.constant(i.a + 1)
+    if prototype.is_vararg and not prototype.has_vararg_table:
+        slots += f" + {out.constant(prototype.parameter_count + 1)} + len({out.varargs})"
+    out.line(f"thread = vm.thread; thread.calls += 1; thread.top += {slots}")
+    no_record = "thread.calls + thread.nesting > thread.records"
+    few_slots = f"thread.top + {NATIVE_SLOTS + 2} > thread.slots"
+    out.line(f"if {no_record} or {few_slots}: enter_call(vm, {out.read(i.a)})")
+    return slots
+
+
 @defines(Op.CALL)
 def call(out: Emitter, i: Instruction) -> None:
+    slots = _enter_call(out, i) if out.probes.depth else None
     result = _general_call(out, i, "start_call")
     if out.is_hot:
         direct = _direct_call(out, i)
@@ -144,6 +159,8 @@ def call(out: Emitter, i: Instruction) -> None:
     else:
         fits = f"(v := {result}).__class__ is tuple and len(v) == {count}"
         out.write_all(i.a, count, f"v if {fits} else (v := adjusted(vm, v, {count}))")
+    if slots:
+        out.line(f"thread.calls -= 1; thread.top -= {slots}")
     if i.b == 0 and count >= 0:
         out.drop_open_results()
     out.line(out.checkpoint())

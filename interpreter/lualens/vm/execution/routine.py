@@ -45,8 +45,8 @@ class Routine:
         vm.routines[id(self)] = self
         self.set_probes(probes.wanted_in(vm, prototype))
 
-    def count_chunk(self) -> None:
-        """Count the chunk that this is the main function of, and what Python needs for it.
+    def reserve_chunk(self) -> list[Prototype]:
+        """Count what Python needs for the chunk of this main function. Returns its prototypes.
 
         Any of its prototypes keeps the source, and whatever a function has made keeps its
         prototype, so the overhead lasts until the last of them is gone.
@@ -55,16 +55,17 @@ class Routine:
         size = len(self.prototype.chunk_text or "") + len(self.prototype.chunk_name or "")
         for prototype in prototypes:
             prototypes += prototype.children
+            self.vm.notice_constants(prototype.constants)
             size += _PROTOTYPE_OVERHEAD + _INSTRUCTION_OVERHEAD * len(prototype.code)
             lengths += (len(one) for one in prototype.constants if type(one) is str)
             size += _NAME_OVERHEAD * (len(prototype.locals) + len(prototype.upvalues))
         heap = self.vm.heap
         size += sum(lengths)
         heap.reserve(size)
-        heap.count_code(prototypes)
         overhead = Overhead(heap)
         overhead.add(size)
         self.vm.chunk_overheads.update(dict.fromkeys(prototypes, overhead))
+        return prototypes
 
     def count_call(self, closure: Closure) -> None:
         """Called at each call until the function is translated."""
@@ -83,7 +84,7 @@ class Routine:
     def set_probes(self, wanted: probes.Probes) -> None:
         if wanted == self.probes:
             return
-        if wanted.counts is not self.probes.counts:
+        if wanted.counts is not self.probes.counts or wanted.depth != self.probes.depth:
             self.steps.clear()
         self.probes, self.is_probed = wanted, bool(wanted.lines or wanted.counts)
         self._choose_translation()

@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING, Any, Final
 
 from lualens import numbers
 from lualens.scalars import FALSE, TRUE, Value
-from lualens.vm import calls, closing, indexing, loops, names, operators, probes, stacks, upvalues
+from lualens.vm import (
+    calls,
+    closing,
+    indexing,
+    loops,
+    names,
+    operators,
+    probes,
+    stack_sizes,
+    stacks,
+    upvalues,
+)
 from lualens.vm.execution import arithmetic, control, stepping, tables, variables
 from lualens.vm.objects import BLACK, Userdata
 from lualens.vm.table import NO_ARRAY, NO_HASH, Table
@@ -71,6 +82,8 @@ def namespace(vm: Machine) -> dict[str, Any]:
         "vm": vm,
         "heap": vm.heap,
         "watching": False,
+        "reads_count": False,
+        "enter_call": stack_sizes.enter,
         "TRUE": TRUE,
         "FALSE": FALSE,
         "NO_ARRAY": NO_ARRAY,
