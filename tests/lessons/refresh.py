@@ -27,6 +27,30 @@ def executed(path, recorder=None):
         for output in filter(is_picture, cell.outputs):
             digest = hashlib.sha256(render_saved(output, "dot")).hexdigest()
             output.metadata["dot_digest"] = digest[:16]
+    return dressed(notebook)
+
+
+def tags(cell):
+    return cell.metadata.get("tags", [])
+
+
+def slide_type(cell):
+    if cell.cell_type == "code":
+        return "-"
+    if {"answer", "solution"} & set(tags(cell)):
+        return "fragment"
+    return "slide" if cell.source.startswith("#") else "subslide"
+
+
+def dressed(notebook):
+    """Add what follows from the tags and headings: folded predictions, and slides."""
+    for cell in notebook.cells:
+        cell.metadata["slideshow"] = {"slide_type": slide_type(cell)}
+        if "predict" in tags(cell):
+            cell.metadata.update(collapsed=True, jupyter={"outputs_hidden": True})
+            # JupyterLab shows the first line of a folded output, which would give it away.
+            cover = {"text/plain": notebook.metadata.lualens.cover}
+            cell.outputs.insert(0, nbformat.v4.new_output("display_data", cover))
     return notebook
 
 

@@ -1,14 +1,16 @@
-"""The lessons: their stored outputs are current, real Lua agrees, and the exercises work."""
+"""The lessons: their stored outputs are current, real Lua agrees, and predictions are folded."""
 
 import contextlib
 import functools
 import re
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 import nbformat
 import pytest
-from refresh import LESSONS, executed, problems
+from real_lualens import PRELUDE
+from refresh import LESSONS, executed, problems, tags
 
 from lualens_kernel.cli.notebooks import code_cells, is_picture, read_notebook
 from lualens_kernel.recording import Recorder
@@ -19,8 +21,6 @@ each_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.ste
 REFRESH = "run `python tests/lessons/refresh.py`"
 LISTINGS = ("bytecode", "scopes")
 NEXT_CELL = "<next cell>\n"
-# In real Lua there is nothing to draw on.
-PRELUDE = "package.preload.lualens = function() return { draw = function() end } end\n"
 
 
 @functools.cache
@@ -31,12 +31,9 @@ def two_runs(path):
         return executed(path, recorder), executed(path, recorder), list(Path().iterdir())
 
 
-def tagged(notebook, tag):
-    return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", [])]
-
-
 def printed(cell):
-    return "".join(output.text for output in cell.outputs if output.output_type == "stream")
+    text = "".join(output.text for output in cell.outputs if output.output_type == "stream")
+    return "" if "%export" in cell.source else text  # The file's size depends on the fonts.
 
 
 def without_places(text):
@@ -71,18 +68,14 @@ def printed_by_real_lua(cells, version="5.5"):
     """Each cell's output. The cells from one `%reset` to the next are run as one file."""
     files = []
     for cell in cells:
+        if "needs-lualens" in tags(cell):
+            cell = nbformat.v4.new_code_cell("%reset")
         if not files or re.search("^%reset$", cell.source, re.MULTILINE):
             files.append(PRELUDE)
         files[-1] += f"{as_plain_lua(cell)}\n;io.write[[{NEXT_CELL}]]\n"
     outcomes = [run_real(source, version) for source in files]
     assert [outcome.error for outcome in outcomes if outcome.error] == []
     return "".join(outcome.output for outcome in outcomes).split(NEXT_CELL)[:-1]
-
-
-def solved(exercise, solution):
-    """As a learner would leave it: the solution in place of all but the line that checks."""
-    code = re.search(r"```lua\n(.*?)```", solution.source, re.DOTALL)[1]
-    return nbformat.v4.new_code_cell(code + exercise.source.splitlines()[-1])
 
 
 def test_there_are_eleven_lessons_and_the_tour_links_to_each():
@@ -112,13 +105,16 @@ def test_stored_outputs_are_current(path):
     stored, (fresh, _, _) = read_notebook(path), two_runs(path)
     for old, new in zip(code_cells(stored), code_cells(fresh), strict=True):
         assert old.execution_count == new.execution_count, REFRESH
+        if "%export" in old.source:
+            old.outputs[-1] = new.outputs[-1]
         assert list(map(portable, old.outputs)) == list(map(portable, new.outputs)), REFRESH
 
 
 @each_lesson
-def test_run_all_passes_twice_and_leaves_no_files(path):
+def test_run_all_passes_twice_and_leaves_only_the_tours_export(path):
     first, second, files = two_runs(path)
-    assert [*problems(first), *problems(second), *files] == []
+    assert [*problems(first), *problems(second)] == []
+    assert files == ([Path("tour.svg")] if path == LESSONS[0] else [])
     for before, after in zip(code_cells(first), code_cells(second), strict=True):
         assert without_places(printed(before)) == without_places(printed(after))
         assert len(before.outputs) == len(after.outputs)
@@ -128,32 +124,23 @@ def test_run_all_passes_twice_and_leaves_no_files(path):
 def test_real_lua_prints_the_same(path):
     cells = code_cells(two_runs(path)[0])
     for cell, real in zip(cells, printed_by_real_lua(cells), strict=True):
-        assert without_places(printed(cell)) == without_places(real), cell.source
+        if "needs-lualens" not in tags(cell):
+            assert without_places(printed(cell)) == without_places(real), cell.source
 
 
 @each_lesson
-def test_each_blank_fails_with_a_hint_and_each_solution_passes(path, cells):
+def test_each_prediction_is_folded_with_its_answer(path):
     notebook = read_notebook(path)
-    (checks,) = tagged(notebook, "checks")
-    pairs = list(zip(tagged(notebook, "exercise"), tagged(notebook, "solution"), strict=True))
-    assert len(pairs) >= 3
-    cells.run(checks.source)
-    for exercise, solution in pairs:
-        assert solution.source.startswith("<details>")
-        answer = solved(exercise, solution)
-        # All in one kernel: what an attempt leaves behind must not decide the next.
-        for attempt in (exercise, exercise, answer, answer, exercise):
-            expected = r"Correct\.\n" if attempt is answer else r"Not yet: .*\n.*\nHint: .*\n"
-            assert re.fullmatch(expected, cells.run(attempt.source).stdout), attempt.source
-        assert printed_by_real_lua([checks, answer]) == ["", "Correct.\n"]
-
-
-def test_every_lesson_checks_its_exercises_in_the_same_way():
-    """Each has its own copy of `check`, so that a notebook works alone."""
-    sources = (tagged(read_notebook(path), "checks")[0].source for path in LESSONS)
-    assert (
-        len({re.match(r".*?function check.*?\n  end\n", one, re.DOTALL)[0] for one in sources}) == 1
-    )
+    assert len({cell.id for cell in notebook.cells}) == len(notebook.cells)
+    for question, cell in pairwise(notebook.cells):
+        if "**Predict" in question.source and question.id not in ("title", "first-cell-intro"):
+            assert "predict" in tags(cell), cell.id
+        if "predict" in tags(question) and cell.cell_type == "markdown":
+            assert "answer" in tags(cell) or cell.source.startswith(("#", "**Predict")), cell.id
+        if {"answer", "solution"} & set(tags(cell)):
+            assert re.fullmatch(r"<details>\n<summary>.*</details>", cell.source, re.DOTALL)
+    for old, new in zip(notebook.cells, two_runs(path)[0].cells, strict=True):
+        assert old.metadata == new.metadata, REFRESH
 
 
 @pytest.mark.parametrize(

@@ -90,6 +90,7 @@ def _object(words: Wording, thing: Thing) -> dict[str, Any]:
     } | _present(
         name=words.name(thing.id),
         site=family.site and str(family.site),
+        held_by=thing.holder and thing.holder.id,
         age=thing.age,
         weakness=_WEAKNESS[thing.weak_keys + 2 * thing.weak_values],
         finalization=thing.finalization,

@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from lualens.observe.values import literal
-from lualens.scalars import Value, from_text, is_truthy, to_text
-from lualens.vm.functions import Code
+from lualens.scalars import FALSE, TRUE, Value, from_text, is_truthy, to_text
+from lualens.vm.errors import LuaError
+from lualens.vm.functions import FUNCTION_TYPES, Code
 from lualens.vm.native import (
     ABSENT,
     Library,
@@ -19,6 +20,7 @@ from lualens.vm.native import (
     check_table,
     library_error,
 )
+from lualens.vm.objects import Collectable
 from lualens.vm.table import Table
 from lualens_kernel.errors import UsageError
 from lualens_kernel.session.bundles import Bundle, bundle_of, is_bundle
@@ -26,6 +28,7 @@ from lualens_kernel.session.pretty_print import MAX_ENTRIES, entries
 from lualens_kernel.views.registry import VIEWS, read_request
 
 if TYPE_CHECKING:
+    from lualens.vm.memory import Memory
     from lualens_kernel.session.session import Session
 
 SHORTHANDS = {
@@ -113,6 +116,29 @@ def library(session: Session) -> Library:
             raise library_error(from_text(str(error))) from None
         return ()
 
+    @module.function("snapshot")
+    def snapshot(fn: Native, *values: Value) -> Value:
+        from lualens.observe.json_form import as_document
+        from lualens.observe.observer import Observer
+
+        document = as_document(Observer(session.vm).observe(whole=True).snapshot)
+        ids = [value.id if isinstance(value, Collectable) else None for value in values]
+        held: list[Value] = []
+        return _as_lua(fn.vm.heap, document, held), *ids
+
+    @module.function("check")
+    def check(fn: Native, *arguments: Value) -> Value:
+        session.say(to_text(_judge(fn, arguments)[1]))
+        return ()
+
+    @module.function("grade")
+    def grade(fn: Native, *arguments: Value) -> Value:
+        passed, report = _judge(fn, arguments)
+        if not passed:
+            raise LuaError(fn.vm.heap.new_string(report))
+        session.say(to_text(report))
+        return ()
+
     @module.function("breakpoint")
     def stop_here(_: Native, *rest: Value) -> Value:
         from lualens_kernel.session import prompt
@@ -126,6 +152,28 @@ def library(session: Session) -> Library:
         return prompt.stop_here(session.debugger, console)
 
     return module
+
+
+def _judge(fn: Native, arguments: tuple[Value, ...]) -> tuple[bool, str]:
+    from lualens_kernel import checks
+
+    if not arguments or type(arguments[0]) not in (str, *FUNCTION_TYPES):
+        raise argument_error(1, "the name of a check, or a function, expected")
+    return checks.run(fn.vm, arguments)
+
+
+def _as_lua(heap: Memory, data: object, held: list[Value]) -> Value:
+    """JSON's data as Lua's. `held` keeps the unfinished tables from the collector."""
+    if isinstance(data, bool):
+        return TRUE if data else FALSE
+    if isinstance(data, str):
+        return heap.new_string(from_text(str(data)))
+    if not isinstance(data, dict | list):
+        return data
+    held.append(table := heap.new_table())
+    for key, value in data.items() if isinstance(data, dict) else enumerate(data, 1):
+        table.set(heap, key, _as_lua(heap, value, held))
+    return held.pop()
 
 
 def _table_options(options: Value) -> tuple[list[Value] | None, int]:
