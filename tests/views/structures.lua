@@ -206,3 +206,13 @@ for i = 1, 200 do rows[i] = table.move(numbers, i, i + 199, 1, {}) end
 %draw numbers, rows, objects
 --- structure library
 %draw math
+--- structure many objects
+local shapes = {}
+for i = 1, 28 do shapes[i] = i % 2 == 0 and {side = i} or {radius = i, [1] = "c", ["k" .. i] = 0} end
+%draw shapes
+--- structure registry
+local users = {}
+for i, name in ipairs {"ann", "bob", "cy", "dee", "eve", "fay", "gus", "hal"} do
+  users[name] = {id = i, roles = {"user"}}
+end
+%draw users

@@ -31,7 +31,7 @@ _FEWEST_ENTRIES: Final = 120  # of one table, however few the cards
 _ENTRIES_PER_CARD: Final = 3
 _FEWEST_RECORDS: Final = 5  # in a grid; fewer are easier to read as cards
 _MOST_COLUMNS: Final = 8  # of records
-_SAMPLE: Final = 6  # of the objects in a table that has more than there are cards
+_SAMPLE: Final = 6  # of the objects in a table that has too many
 
 
 class Structure(Fact, frozen=True):
@@ -59,11 +59,14 @@ def observe_structure(
         # The user's globals are the newest.
         keys = [key for key, _ in table.items()]
         reader.keys[table] = keys[-entries:] if table is vm.globals else keys[:entries]
-    walk = _Walk(reader, cards, depth, ())
+    walk = _Walk(reader, cards, depth, cards, ())
     walk.start(values, library)
-    if shared := walk.grids_with_shared_rows():
+    shared = walk.grids_with_shared_rows()
+    if shared or walk.has_run_out:
+        # What cannot all be drawn is better told by a few whole members than by many bare ones.
+        widest = max(2 * _SAMPLE, cards // 3) if walk.has_run_out else cards
         reader.chosen = {}
-        walk = _Walk(reader, cards, depth, shared)
+        walk = _Walk(reader, cards, depth, widest, shared)
         walk.start(values, library)
     if reader.has_internals:
         read_calls(reader, vm.main_thread)  # for the slots of its open upvalues
@@ -93,7 +96,11 @@ def observe_structure(
 class _Walk:
     """Breadth first. It leaves the objects that it chooses in `reader.chosen`."""
 
-    def __init__(self, reader: Reader, cards: int, depth: int, no_grids: Container[Value]) -> None:
+    def __init__(
+        self, reader: Reader, cards: int, depth: int, widest: int, no_grids: Container[Value]
+    ) -> None:
+        """Of a table with more objects than `widest`, it takes a sample."""
+        self._widest = widest
         self._reader = reader
         self._no_grids = no_grids
         self._held_again: set[Value] = set()
@@ -104,7 +111,7 @@ class _Walk:
         self.grids: dict[Table, list[Value]] = {}  # with their rows
         self.methods: dict[Closure, None] = {}
         self.calls: dict[Thread, list[LiveCall]] = {}
-        self.is_full = self.is_deep = False
+        self.is_full = self.is_deep = self.has_run_out = False
 
     def start(self, values: Sequence[Value], library: Sequence[Table]) -> None:
         self._room -= len(library)
@@ -130,7 +137,7 @@ class _Walk:
         elif level > self._depth:
             self.is_deep = True
         elif self._room <= 0:
-            self.is_full = True
+            self.is_full = self.has_run_out = True
         else:
             self._room -= 1
             self._reader.chosen[value] = None
@@ -159,7 +166,7 @@ class _Walk:
             self._add_grid(holder, references, level)
             return
         held = dict.fromkeys(self._held(holder, references))
-        if len(held) > self._cards:
+        if len(held) > self._widest:
             self.is_full = True
             held = dict.fromkeys(islice(held, max(_SAMPLE, self._cards // _SAMPLE)))
         for value in held:

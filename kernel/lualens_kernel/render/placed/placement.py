@@ -148,6 +148,8 @@ class _Placer:
         nodes = [first]
         while following := self._put[nodes[-1], "next"]:
             nodes.append(following[0].target)
+        if sum(self._sizes[node].width + _ALONG for node in nodes) <= room + _WIDEST - _ROOM:
+            room += _WIDEST - _ROOM  # rather than begin a second row for so little
         placed: Block = {}
         line: Block = {}
         for node in nodes:

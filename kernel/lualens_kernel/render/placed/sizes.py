@@ -12,7 +12,7 @@ ROW: Final = 21
 CELL: Final = 22
 LABEL: Final = 15
 INSET: Final = 4  # around cells
-_NARROWEST_CELL: Final = 26
+_NARROWEST_CELL: Final = 24
 _CODE_LETTER: Final = 7.5
 # As parts of the font's size. Any other letter is as wide as a digit.
 _DIGIT: Final = 0.59

@@ -20,12 +20,14 @@ from lualens_kernel.views.structure.shapes import (
     link_name,
 )
 
-_WIDEST_ROW: Final = 900
+_WIDEST_ROW: Final = 940
 _WIDEST_WRAPPED_ROW: Final = 760
 _LONGEST_HOLE: Final = 3  # a longer run of nils is one cell
 _MOST_FIELD_ROWS: Final = 12  # more scalars than this go side by side
+_DOT: Final = "•"  # in place of an id, where a row of those would be too wide
 _SMALLEST_SET: Final = 3
-_MOST_HANGING: Final = 3
+_MOST_HANGING: Final = 3  # under a node of a list
+_FEWEST_HANGING_FIELDS: Final = 7  # fewer are a column to the right
 
 
 class Entry(NamedTuple):
@@ -105,13 +107,16 @@ class TableCard:
             self._add_fields([one for one in links if one not in held])
             return [self._entry(table, one) for one in held]
         elif not any(map(self._has_card, numbered)):
-            self._add_fields(fields)
+            held = [one for one in fields if self._has_card(one)]
+            may_hang &= len(held) >= _FEWEST_HANGING_FIELDS and not numbered
+            hanging = self._hanging([self._entry(table, one) for one in held]) if may_hang else []
+            self._add_fields([one for one in fields if not (hanging and one in held)])
             self._add_cells(self._sequence(table, numbered))
-        elif may_hang and self._suits_cells(numbered):
-            self._add_fields(fields)
-            return self._sequence(table, numbered)
+            return hanging
         else:
             self._add_fields(fields)
+            if may_hang and (hanging := self._hanging(self._sequence(table, numbered))):
+                return hanging
             self._add_field_rows(numbered)
         return []
 
@@ -232,11 +237,24 @@ class TableCard:
             expected = max(_index(link) + 1, 1)
         return entries
 
-    def _suits_cells(self, links: Sequence[Link]) -> bool:
-        """Lists read better each to the right of its index."""
-        cells = (entry.cell for entry in self._sequence(self._table, links))
-        has_lists = any(self._shapes.is_list(one.value.id or 0) for one in links)
-        return not has_lists and sum(map(sizes.cell_width, cells)) <= _WIDEST_ROW
+    def _hanging(self, entries: list[Entry]) -> list[Entry]:
+        """As one row of cells with arrows, or none if that would read badly."""
+        links = [link for _, link in entries if link]
+        # Lists read better each to the right of its key.
+        if any(self._shapes.is_list(one.value.id or 0) for one in links):
+            return []
+        if any(_label(one) or self._canvas.thing_of(one.key) for one in links):
+            return []
+        dotted = [
+            Entry(cell._replace(text=_DOT) if link and self._has_card(link) else cell, link)
+            for cell, link in entries
+        ]
+        fitting = (
+            row
+            for row in (entries, dotted)
+            if sum(sizes.cell_width(cell) for cell, _ in row) <= _WIDEST_ROW
+        )
+        return next(fitting, [])
 
     def _add_cells(self, entries: Sequence[Entry]) -> None:
         widths = [sizes.cell_width(entry.cell) for entry in entries]
@@ -252,7 +270,11 @@ class TableCard:
             if link:
                 self._arrow(link, "below", place)
         if cells := tuple(entry.cell for entry in entries):
-            self._rows.append(Row(", ".join(map(_in_words, cells)), cells=cells))
+            told = (
+                cell._replace(text=f"#{link.value.id}") if link and cell.text == _DOT else cell
+                for cell, link in entries
+            )
+            self._rows.append(Row(", ".join(map(_in_words, told)), cells=cells))
 
     def _add_grid(self, links: Sequence[Link]) -> None:
         canvas = self._canvas
