@@ -121,6 +121,8 @@ def results(report: Report) -> None:
         for name in "list", "map", "records":
             best = min(ours.run(name)[0] for _ in range(report.repeats))
             report.at_most(f"a result of a million entries, {name}", best, 0.3, " s")
+            best = min(ours.draw(f"%draw {name}") for _ in range(report.repeats))
+            report.at_most(f"%draw of a million entries, {name}", best, 0.3, " s")
         print(f"(the first plot, with its imports, took {milliseconds(ours.draw('plot{1}'))})")
         for kind in "line", "points", "histogram":
             best = min(ours.draw(f"plot(list, {{kind = '{kind}'}})") for _ in range(report.repeats))

@@ -187,6 +187,14 @@ def test_a_million_entries_are_counted_and_few_are_read(cells):
     assert len(output.pictures[0]["metadata"]["lualens"]["data"]) < 5000
 
 
+def test_past_the_limit_a_few_members_are_drawn_whole(cells):
+    cells.run("t = {} for i = 1, 30 do t[i] = {at = {x = i}} end")
+    words = words_of(cells.run("%draw t"))
+    assert "Not drawn: 48 tables. cards=80 draws more." in words and "x = 6\n" in f"{words}\n"
+    words = words_of(cells.run("%draw t cards=80"))
+    assert "Not drawn" not in words and "x = 30" in words
+
+
 def test_every_format_is_made_from_the_saved_picture(cells):
     [output] = cells.run("""%draw {["<b>&\\\\N"] = {"</td>$x$", "\\0", "日本語"}}""").pictures
     starts = {"svg": b"<svg", "png": b"\x89PNG", "pdf": b"%PDF", "dot": b"digraph", "html": b"<!"}

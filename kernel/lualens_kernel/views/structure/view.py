@@ -327,6 +327,8 @@ class _Picture(Canvas):
             yield message(
                 "cards={cards} draws more.", cards=min(2 * max(facts.cards, CARDS // 2), most)
             )
+        elif structure.is_full:
+            yield message("Draw a part to see more, as in %draw {{table.unpack(t, 601, 700)}}.")
         if what or self.is_cut:
             yield message("%draw #ID goes on from any object.")
         if structure.methods:
