@@ -134,6 +134,21 @@ def test_lua_can_draw_and_each_picture_marks_what_changed(cells):
     assert "[1] = 1 [was 3], [2] = 3 [was 1], [3] = 2" in second["data"]["text/plain"]
 
 
+def test_a_removed_entry_is_marked(cells):
+    cells.run("t = {10, 20, x = 1}")
+    words = words_of(cells.run("%%draw t\ntable.remove(t) t.x = nil"))
+    assert "[2] = nil [was 20]" in words and "x = nil [was 1]" in words
+
+
+def test_the_words_of_cells_suggest_no_path(cells):
+    assert re.search(r"\[1\] = #\d+, \[2\] = #\d+\n", words_of(cells.run("%draw {{}, {}}")))
+
+
+def test_a_count_that_may_be_short_says_so(cells):
+    cells.run("t = {} for i = 1, 50 do t[i] = {} end")
+    assert "at least 27 tables" in words_of(cells.run("%draw table.unpack(t) cards=3"))
+
+
 def test_only_variables_name_cards(cells):
     cells.run("function build(n) return n > 0 and {n = n, next = build(n - 1)} or nil end")
     assert [one.title for one in diagram_of(cells.run("%draw build(3)")).cards] == [""] * 3

@@ -34,7 +34,8 @@ def in_words(diagram: Diagram) -> str:
     cards = {card.key: card for card in diagram.cards}
     leaving: dict[tuple[str, int | None], list[str]] = defaultdict(list)
     for arrow in diagram.arrows:
-        if arrow.style not in PLACING:
+        # A cell has its target's id, and several arrows after one row would read as a path.
+        if arrow.style not in PLACING and arrow.source_cell is None:
             leaving[arrow.source, arrow.source_row].append(_arrow(arrow, cards[arrow.target]))
     lines = [headline(diagram), *(note.text for note in diagram.notes)]
     for region, label in [("", ""), *((one.key, one.label) for one in diagram.regions)]:

@@ -71,7 +71,9 @@ class Shapes:
         if field.startswith("__") or not self._fields[other] or node == other:
             return False
         if field.startswith("["):
-            return bool(data(node)) and data(node) == data(other)
+            is_nested = self._tables[node].link_count == self._tables[other].link_count == 1
+            is_nested &= self._table_in(other, field) is not None
+            return is_nested or (bool(data(node)) and data(node) == data(other))
         if field in _SIDE_NAMES or self._table_in(other, field):
             return True
         if field in _FORWARD + _BACKWARD and self._fields[node].keys() & self._fields[other]:

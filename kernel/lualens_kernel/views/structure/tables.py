@@ -1,6 +1,6 @@
 """A table's card: arrays, sets and maps as cells in a row, grids as grids, the rest as fields."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Final, NamedTuple
 
 from lualens.gc.references import Strength, Via
@@ -73,6 +73,7 @@ class TableCard:
         # Arrows leave cells downwards, so cells with arrows must be the last row.
         may_hang = not (self._in_rows or is_tree or branches)
         last = self._add_data(data, is_grid, may_hang)
+        self._rows += self._removed_rows(forward + backward)
         metatables = [one for one in table.links if one.via is Via.METATABLE and one.value != NIL]
         if (rest := table.link_count - len(entries) - len(metatables)) > 0:
             self._rows.append(rest_row(parts.more_entries(rest)))
@@ -187,6 +188,13 @@ class TableCard:
                 label = " "
             self._arrow(link, puts)
             self._rows.append(Row(f"{label} = {value}", note=_weakness(link), mark=mark))
+
+    def _removed_rows(self, except_for: Collection[str]) -> Iterator[Row]:
+        canvas, table = self._canvas, self._table
+        for link in table.links:
+            mark = link.value == NIL and canvas.link_mark(table.id, link)
+            if mark and field_of(link) not in except_for:
+                yield Row(f"{canvas.words.label(link)} = nil", mark=mark)
 
     def _add_node_rows(self, fields: Sequence[str], links: Mapping[str, Link], puts: str) -> None:
         for field in fields:
@@ -305,7 +313,7 @@ class TableCard:
                 shown.append(Cell("", texts[-1]))
                 self.is_cut = True
             contents = ", ".join(texts) or message("empty")
-            text = f"{index} = {canvas.words.value(link.value)}: {contents}"
+            text = f"{index} = {canvas.words.value(link.value)}{mark and f' [{mark}]'}: {contents}"
             self._rows.append(Row(text, cells=tuple(shown)))
         for link in next(iter(rows.values())).links:
             if link.via is Via.METATABLE and link.value != NIL:

@@ -316,8 +316,9 @@ class _Picture(Canvas):
 
     def omissions(self) -> Iterator[str]:
         structure, facts = self.structure, self.facts
+        is_exact = structure.is_counted and facts.value_count == len(self.given)
         counts = (parts.counted(*entry) for entry in structure.left_out)
-        if (what := parts.commas(*counts)) and structure.is_counted:
+        if (what := parts.commas(*counts)) and is_exact:
             yield message("Not drawn: {what}.", what=what)
         elif what:
             yield message("Not drawn: at least {what}.", what=what)
@@ -327,7 +328,9 @@ class _Picture(Canvas):
             yield message(
                 "cards={cards} draws more.", cards=min(2 * max(facts.cards, CARDS // 2), most)
             )
-        elif structure.is_full:
+        elif structure.is_full and any(
+            len(one.links) < one.link_count for one in self.tables.values()
+        ):
             yield message("Draw a part to see more, as in %draw {{table.unpack(t, 601, 700)}}.")
         if what or self.is_cut:
             yield message("%draw #ID goes on from any object.")
