@@ -27,6 +27,8 @@ print(table.unpack(grown, 1, looks))
 end)()"""
 
 EXPERIMENTS = {
+    "a field in place of a removed one": "fill(function() local t = {x = 1, y = 2} t.x = nil "
+    "t.z = 1 return t end)",
     # Short strings
     "one short string": "fill(function() return 'hello' .. #keep end)",
     "many short strings": "fill(function(i) return 'item' .. i end) look() collect()",

@@ -193,7 +193,7 @@ class Table(Collectable):
             entries -= moving
         if had_removals and entries:
             # Keys come and go here: without spare room, each new one would cause a rehash.
-            entries += entries // 4 + _NEARBY
+            entries += entries // 4
         self.resize(heap, array_size, room_for(entries))
 
     def _best_array_size(self, runtime: Runtime, indices: list[int]) -> tuple[int, int]:
