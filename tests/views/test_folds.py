@@ -169,7 +169,7 @@ def test_folded_pictures_of_random_heaps_are_true(snapshots, cells, monkeypatch,
             assert cells.run(random_cell(chance) + chance.choice(MORE)).error is None
             for _ in range(chance.choice([0, 0, 30])):
                 stepping.take_step(vm)
-            seen, only_news = observer.Observer(vm).observe(), chance.random() < 0.2
+            seen, only_news = observer.Observer(vm).observe(anchored=True), chance.random() < 0.2
             folds += check_collector(vm, collector.draw(collector.Facts(seen, only_news)))
             rows += check_upvalues(vm, upvalues.draw(upvalues.Facts(seen, only_news)))
     assert folds > 40 and rows > 40

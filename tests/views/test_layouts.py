@@ -52,7 +52,7 @@ def test_nothing_overlaps(cells, name):
         assert (view, geometry.overlapping_texts()) == (view, [])
         assert (view, geometry.arrows_through_cards()) == (view, [])
         assert geometry.width < 1300, view
-        assert name != "bank" or view == "draw" or geometry.crossings() <= 5, view
+        assert name != "bank" or geometry.crossings() <= 5, view
 
 
 def test_the_measures_notice_a_tangle(cells):

@@ -51,7 +51,7 @@ class Observer:
         self.journal = journal or Journal(vm)
         self._on_snapshot = on_snapshot
         self._touched = since.touched() if since else []
-        self._plain: Observation | None = None
+        self._plain: tuple[Observation, Census] | None = None
         self._has_internals = False
 
     def with_internals(self) -> "Observer":
@@ -80,12 +80,21 @@ class Observer:
         """Everything counted, and on a small heap everything described.
 
         `focus` limits it to what those values reach. On a large heap, the `notable` objects are
-        among those described, and with `whole` they all are. A plain one is always `anchored`:
-        it says where those that are left out belong.
+        among those described, and with `whole` they all are. If it is `anchored`, it says where
+        those that are left out belong.
         """
-        is_plain = not (focus or notable or whole)
-        if is_plain and self._plain:
-            return self._plain
+        if focus or notable or whole:
+            seen, census = self._observe(focus, notable, whole)
+        else:
+            seen, census = self._plain = self._plain or self._observe((), (), whole=False)
+        if not anchored:
+            return seen
+        anchors, beyond = census.anchors()
+        return replace(seen, snapshot=replace(seen.snapshot, anchors=anchors, beyond=beyond))
+
+    def _observe(
+        self, focus: Sequence[Value], notable: Sequence[Value], whole: bool
+    ) -> tuple[Observation, Census]:
         vm = self.vm
         reader = self.reader(self.reachability, _WHOLE if whole else Detail())
         census = Census(reader, Reachability(vm, focus) if focus else None)
@@ -112,14 +121,8 @@ class Observer:
             tuple(map(reader.named, focus)),
             len(chosen) == len(census.objects),
         )
-        if is_plain or anchored:
-            anchors, beyond = census.anchors()
-            snapshot = replace(snapshot, anchors=anchors, beyond=beyond)
         self._on_snapshot(snapshot)
-        observation = self.with_changes(reader, snapshot, unlisted)
-        if is_plain:
-            self._plain = observation
-        return observation
+        return self.with_changes(reader, snapshot, unlisted), census
 
     def observe_around(self, subjects: Iterable[Value], run: Run) -> tuple[Observation, Reader]:
         """A bounded snapshot of a run. The reader can put more values in its terms."""

@@ -42,12 +42,21 @@ _SVG_STYLE: Final = (
     f".code{{font-family:{MONO}}}"
 )
 _SVG_REMARKS: Final = re.compile(r"<(?:!--.*?--|title>.*?</title)>\n")
+# Whole pixels are enough for a box's corners and a text's place, and take half the room.
+_CORNER: Final = r"(-?\d+)[.\d]*,(-?\d+)[.\d]*"
+_SVG_BOX: Final = re.compile(rf'points="{_CORNER} [-.,\d]+ {_CORNER} [-.,\d]+ [-.,\d]+"')
+_SVG_FRACTION: Final = re.compile(r'\.\d+(?=" (?:y="|font-|class=))')
 _SVG_DEFAULTS: Final = (
     ' xml:space="preserve"',
     ' text-anchor="start"',
     f' font-family="{SANS}"',
     ' stroke="none"',
 )
+
+
+def _whole_box(box: re.Match[str]) -> str:
+    left, top, right, bottom = box.groups()
+    return f'points="{left},{top} {left},{bottom} {right},{bottom} {right},{top}"'
 
 
 class Svg(NamedTuple):
@@ -89,6 +98,7 @@ class Layout:
         for attribute in _SVG_DEFAULTS:
             body = body.replace(attribute, "")
         body = body.replace(f' font-family="{MONO}"', ' class="code"').replace('.00"', '"')
+        body = _SVG_BOX.sub(_whole_box, _SVG_FRACTION.sub("", body))
         return Svg(opening + body, width, height)
 
     def png(self, format_name: str = "png") -> bytes:

@@ -67,21 +67,17 @@ class News:
             return None
         from lualens_kernel.views import census, collector, upvalues
 
-        earlier = self._watch.last_snapshot
-        observer = self._watch.observer()
+        earlier, observer = self._watch.last_snapshot, self._watch.observer()
         seen = observer.observe()
-
-        def of_collector() -> Fact:
-            return collector.Facts(seen, only_news=True, summary=census.take(observer, seen))
-
-        of_upvalues = upvalues.Facts(seen, only_news=True)
-        if self._uses_collector or (self._may_doom and _doomed(seen.snapshot) - _doomed(earlier)):
-            return Choice("gc", of_collector(), is_open=True)
-        if has_made_state:
-            return Choice("upvalues", of_upvalues, is_open=True)
-        if self._has_collected:
-            return Choice("gc", of_collector(), is_open=False)
-        return Choice("upvalues", of_upvalues, False) if upvalues.has_news(of_upvalues) else None
+        has_doomed = self._may_doom and bool(_doomed(seen.snapshot) - _doomed(earlier))
+        has_fates = self._uses_collector or has_doomed
+        if has_fates or (self._has_collected and not has_made_state):
+            seen = observer.observe(anchored=True)
+            summary = census.take(observer, seen)
+            return Choice("gc", collector.Facts(seen, only_news=True, summary=summary), has_fates)
+        facts = upvalues.Facts(seen, only_news=True)
+        is_news = has_made_state or upvalues.has_news(facts)
+        return Choice("upvalues", facts, has_made_state) if is_news else None
 
     def _has_changed_captured(self) -> bool:
         if len(self._touched) > len(self._tables):

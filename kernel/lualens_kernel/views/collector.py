@@ -61,7 +61,7 @@ def look(observer: Observer, request: Request) -> Facts:
     a full cycle. In generational mode a step is a whole minor or major collection. A required
     module is one card; `%gc modules:` opens them.
     """
-    seen = observer.observe()
+    seen = observer.observe(anchored=True)
     summary = census.take(observer, seen)
     return Facts(seen, opens_modules="modules" in request.flags, summary=summary)
 

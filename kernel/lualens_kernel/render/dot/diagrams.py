@@ -88,6 +88,7 @@ class _Writer:
             )
             self._cards(frame, region.key)
             graph.subgraph(frame)
+        self._stack_up(graph)
         for arrow in diagram.arrows:
             self._arrow(graph, arrow)
         return graph
@@ -175,17 +176,24 @@ class _Writer:
 
     # Arrows
 
+    def _stack_up(self, graph: Digraph) -> None:
+        above = [arrow for arrow in self.diagram.arrows if arrow.style == "above"]
+        columns, part = defaultdict(list), measure.connected(self.cards, above)
+        for arrow in above:
+            columns[part[arrow.source]].append((arrow.source, arrow.target))
+        for pairs in columns.values():
+            column = Digraph(graph_attr={"rank": "same"}, edge_attr={"style": "invis"})
+            column.edges(pairs)
+            graph.subgraph(column)
+
     def _arrow(self, graph: Digraph, arrow: Arrow) -> None:
         name = arrow_id(arrow)
-        if arrow.style == "by id":
+        if arrow.style in ("by id", "above"):
             return
-        if arrow.style in ("next", "above"):
+        if arrow.style == "next":
             with graph.subgraph() as column:
                 column.attr(rank="same")
-                if arrow.style == "next":
-                    column.edge(arrow.target, arrow.source, dir="back", id=name)
-                else:
-                    column.edge(arrow.source, arrow.target, style="invis")
+                column.edge(arrow.target, arrow.source, dir="back", id=name)
             return
         if arrow.style == "prototype":
             dotted = {"dir": "back", "style": "dotted", "arrowtail": "empty"}
