@@ -8,6 +8,7 @@ from sample_programs import card, diagram_of
 
 from lualens.observe.reachability import is_users
 from lualens_kernel.render import forms
+from lualens_kernel.render.cards import Page
 from lualens_kernel.views.registry import VIEWS, Takes
 
 CORPUS = {path.stem: path for path in sorted(Path(__file__).with_name("corpus").glob("*.lua"))}
@@ -37,7 +38,8 @@ def pictures_of(cells, name):
     for view, entry in VIEWS.items():
         values = {Takes.ONE: names[-1], Takes.VALUES: ", ".join(names[-2:])}.get(entry.takes, "")
         if entry.takes is not None:
-            yield view, diagram_of(cells.run(f"%{view} {values}"))
+            drawing = diagram_of(cells.run(f"%{view} {values}"))
+            yield view, drawing.diagram if isinstance(drawing, Page) else drawing
 
 
 def test_the_corpus_is_of_ordinary_size():

@@ -60,7 +60,8 @@ def shape(diagram: Diagram) -> Shape:
         height = sum(max(row) + _LEAST_GAP for row in heights)
         return Shape(True, is_narrow, int(down), _LEAST_GAP, backward, height)
     spare = (NOTEBOOK_WIDTH - across) / max(len(widths) - 1, 1)
-    gap = int(_LEAST_GAP + max(0, min(spare, 2 * len(diagram.arrows), _MOST_GAP - _LEAST_GAP)))
+    drawn = sum(arrow.style not in ("above", "by id") for arrow in diagram.arrows)
+    gap = int(_LEAST_GAP + max(0, min(spare, 2 * drawn, _MOST_GAP - _LEAST_GAP)))
     return Shape(False, is_narrow, int(across), gap, backward, max(map(sum, heights), default=0))
 
 

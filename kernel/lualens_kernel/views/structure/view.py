@@ -27,6 +27,7 @@ from lualens_kernel.views.structure.tables import Home, TableCard
 CARDS: Final = 40
 _MOST_VALUES: Final = 30
 _MOST_ARROWS_TO_A_CLASS: Final = 4
+_MOST_ARROWS_TO_AN_UPVALUE: Final = 2
 _MOST_CHAINS: Final = 3
 _CARDLESS_IDS: Final = 3
 _LONGEST_GIVEN_STRING: Final = 100
@@ -238,16 +239,18 @@ class _Picture(Canvas):
         return arrow
 
     def thinned(self, arrows: list[Arrow]) -> tuple[Arrow, ...]:
-        """Arrows from every node of a structure to their class would hide the structure."""
+        """Arrows from every node to their class, or to one upvalue, would hide the structure."""
         arrows = [one for one in arrows if one.target in self.cards]
         for card in self.cards.values():
-            inward = [one for one in arrows if one.target == card.key and one.label]
-            if len(inward) > _MOST_ARROWS_TO_A_CLASS:
+            is_upvalue = card.tone in ("open", "closed")
+            inward = [a for a in arrows if a.target == card.key and (a.label or is_upvalue)]
+            most = _MOST_ARROWS_TO_AN_UPVALUE if is_upvalue else _MOST_ARROWS_TO_A_CLASS
+            if len(inward) > most:
                 # Those of a class's own chain stay, and one of the given values'.
                 classes = {one.target for one in arrows if one.label}
                 kept = [one for one in inward if one.source in classes][:_MOST_ARROWS_TO_A_CLASS]
                 kept += [one for one in inward if one.source in map(key_of, self.given)][:1]
-                hidden = [one for one in inward if one not in kept]
+                hidden = inward[1:] if is_upvalue else [one for one in inward if one not in kept]
                 arrows = [a._replace(style="by id", puts="") if a in hidden else a for a in arrows]
                 self.notes.append(
                     plural(
