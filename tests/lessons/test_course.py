@@ -91,7 +91,7 @@ def test_a_lesson_is_valid_small_and_readable_untrusted(path):
     notebook = nbformat.read(path, as_version=4)
     nbformat.validate(notebook)
     assert path.stat().st_size < 300_000
-    assert re.match(r"# .*\n\n\*\*.*\?\*\*\n", notebook.cells[0].source), "open with a question"
+    assert re.match(r"# .*\n\n\*\*.*\?\*\*(\n|$)", notebook.cells[0].source), "open with a question"
     pictures = [one for cell in code_cells(notebook) for one in cell.outputs if is_picture(one)]
     assert len(pictures) >= 2
     for picture in pictures:

@@ -87,10 +87,10 @@ def _object(words: Wording, thing: Thing) -> dict[str, Any]:
         "type": _TYPES.get(family.kind, family.kind),
         "color": thing.color,
         "reachable": not family.is_garbage,
+        **({"held_by": thing.holder.id} if thing.holder else {}),
     } | _present(
         name=words.name(thing.id),
         site=family.site and str(family.site),
-        held_by=thing.holder and thing.holder.id,
         age=thing.age,
         weakness=_WEAKNESS[thing.weak_keys + 2 * thing.weak_values],
         finalization=thing.finalization,
