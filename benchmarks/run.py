@@ -14,6 +14,7 @@ from pathlib import Path
 
 import latency
 import psutil
+import retention
 import scaling
 import speed
 from lupa import lua55
@@ -40,6 +41,7 @@ SECTIONS = {
     "notebooks": scaling.notebooks,
     "memory": memory.memory,
     "collector": memory.collector,
+    "retention": retention.retention,
 }
 
 

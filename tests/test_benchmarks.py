@@ -9,11 +9,13 @@ BENCHMARKS = Path(__file__).parent.parent / "benchmarks"
 sys.path.append(str(BENCHMARKS))
 
 import engines  # noqa: E402
-import memory  # noqa: E402
+import retention  # noqa: E402
 import run  # noqa: E402
 import scaling  # noqa: E402
 import speed  # noqa: E402
 from report import Report, WrongResult  # noqa: E402
+
+import memory  # noqa: E402
 
 
 def tiny(path):
@@ -54,6 +56,11 @@ def test_chain_survives_collection(name):
 
 def test_the_notebook_cases_give_their_results():
     assert min(*scaling.many_cells(20, "off"), scaling.magic_lines(20)) >= 0
+
+
+def test_the_memory_tools_find_the_holder():
+    times = [retention.heap_time(name, 500) for name in retention.HEAPS]
+    assert min(*times, retention.leaks_time(50), retention.snapshot_tool_time(50)) >= 0
 
 
 def test_a_wrong_checksum_is_not_timed():

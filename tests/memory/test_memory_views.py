@@ -62,6 +62,26 @@ def test_a_linked_list_is_one_row(cells):
     assert tree_of(words(cells, "%heap"))[0].startswith("list: 3,000 tables of In[1]:1, linked")
 
 
+def test_a_chain_of_closures_is_one_row(cells):
+    cells.run("for i = 1, 3000 do local g = f f = function() return g end end")
+    assert tree_of(words(cells, "%heap"))[0].startswith("f: 3,000 closures of In[1]:1, linked")
+
+
+def test_what_two_variables_share_stands_beside_them(cells):
+    cells.run("a, b = {}, {} for i = 1, 3000 do a[i] = {i} b[i] = a[i] end")
+    first, *others = tree_of(words(cells, "%heap"))
+    assert first.startswith("3,000 tables") and {"a: ", "b: "} <= {line[:3] for line in others}
+
+
+def test_looking_from_running_code_counts_neither_its_arguments_nor_negative_garbage(cells):
+    output = cells.run("""
+        local draw = require("lualens").draw
+        coroutine.wrap(function() local t = {} draw("heap") draw("why", t) end)()
+    """)
+    heap, why = (picture["data"]["text/plain"] for picture in output.pictures[:2])
+    assert not re.search(r" -\d", heap) and ONE in why
+
+
 def test_a_weak_table_is_credited_with_the_values_that_need_it(cells):
     cells.run("""
         notes, keys = setmetatable({}, {__mode = 'k'}), {}

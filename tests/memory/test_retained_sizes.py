@@ -80,9 +80,9 @@ def random_heap(seed):
 
 
 def settled_bytes(cells):
-    """Finalizers and the keys of weak values each take a further collection."""
+    """Finalizers and the keys of weak values each take a further collection. Stacks shrink."""
     heap = cells.session.vm.heap
-    for _ in range(6):
+    for _ in range(10):
         stepping.collect(cells.session.vm)
     return heap.total_bytes - sizes.state_bytes(heap)
 
@@ -126,8 +126,10 @@ def test_retained_size_is_what_collections_free(seeds):
     for seed in seeds:
         cells = random_heap(seed)
         vm, chance = cells.session.vm, random.Random(seed)
-        before = HeapGraph(vm).bytes  # with all the garbage still there
-        assert settled_bytes(cells) == before, seed
+        graph = HeapGraph(vm)  # with all the garbage still there
+        threads = {one: one.size for one in vm.heap.threads if graph.find(one)}
+        settled, resized = settled_bytes(cells), sum(t.size - old for t, old in threads.items())
+        assert settled == graph.bytes + resized, seed
         while choices := candidates(cells):
             graph = HeapGraph(vm)
             tree, nodes = DominatorTree(graph), list(map(graph.find, choices))

@@ -1,6 +1,7 @@
 """Why something is alive: a shortest strong path, who else refers to it, and what would free it."""
 
 import heapq
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from itertools import chain, pairwise
@@ -29,7 +30,6 @@ from lualens.vm import frames
 from lualens.vm.functions import Closure
 from lualens.vm.objects import Collectable, Site
 from lualens.vm.table import Table
-from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
 
 _Referrer: TypeAlias = tuple[Collectable, Reference]
@@ -173,6 +173,7 @@ def _explain(
     del pairs[_HOPS_AT_EACH_END : _HOPS_AT_EACH_END + skipped]
     steps = [(holder, reach.reference(holder, target)) for holder, target in pairs] + last
     referrers = list(_holders_of_string(graph, node) if is_string else _referrers(vm, subject))
+    referrers += _unlisted_slots(vm, referrers, subject)
     others = referrers[:]
     if steps and steps[-1] in others:
         others.remove(steps[-1])
@@ -214,7 +215,7 @@ def _explain(
 
 def _hold(graph: HeapGraph, node: int, referrers: list[_Referrer]) -> Hold:
     """A reference counts if its holder is reachable without the thing itself."""
-    vm, subject, holders = graph.vm, graph.nodes[node], graph.mark((node,), graph.weak_values)
+    vm, holders = graph.vm, graph.mark((node,), graph.weak_values)
 
     def lives(one: Value) -> bool:
         return one in graph.numbers and holders[graph.numbers[one]] != UNREACHED
@@ -234,10 +235,6 @@ def _hold(graph: HeapGraph, node: int, referrers: list[_Referrer]) -> Hold:
     counted = [
         one for one, ref in referrers if lives(one) and keeps(one, ref) and one not in in_slots
     ]
-    if len(counted) == 1 and type(thread := counted[0]) is Thread and thread is not vm.main_thread:
-        # A value that has a name is listed only under it, but a loop's state may have it too.
-        values = chain(*(frame.live_values() for frame in frames.of_thread(vm, thread)))
-        return Hold.SEVERAL if sum(one is subject for one in values) > 1 else Hold.ONE
     return Hold.SEVERAL if len(counted) > 1 else Hold.ONE
 
 
@@ -248,6 +245,22 @@ def _referrers(vm: State, subject: Collectable) -> Iterator[_Referrer]:
                 for label, value in zip(labels, values, strict=True):
                     if value is subject:
                         yield holder, Reference(via, strength, label, value)
+
+
+def _unlisted_slots(vm: State, referrers: list[_Referrer], subject: Value) -> list[_Referrer]:
+    """A value that has a name is listed only under it, but a loop's state may have it too."""
+    listed = Counter(
+        holder
+        for holder, reference in referrers
+        if reference.via in (Via.LOCAL, Via.STACK) and holder not in (vm.main_thread, vm.thread)
+    )
+
+    def slots(thread: Value) -> int:
+        values = chain(*(frame.live_values() for frame in frames.of_thread(vm, thread)))
+        return sum(one is subject for one in values)
+
+    reference = Reference(Via.STACK, Strength.STRONG, None, subject)
+    return [(thread, reference) for thread, count in listed.items() if slots(thread) > count]
 
 
 def _is_told(vm: State, holder: Collectable, via: Via) -> bool:

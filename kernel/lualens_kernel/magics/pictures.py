@@ -8,7 +8,7 @@ from typing import Final, TypeAlias
 from lualens.observe.paths import NeedsLuaError, NoSuchObjectError
 from lualens.scalars import Value
 from lualens_kernel.errors import UsageError
-from lualens_kernel.magics.registry import MAGICS, line_magic
+from lualens_kernel.magics.registry import MAGICS, cell_magic, line_magic
 from lualens_kernel.session.magic_table import Magic
 from lualens_kernel.session.session import Body, Session
 from lualens_kernel.views.registry import VIEWS, Takes, main_views, read_request
@@ -125,13 +125,35 @@ _define("why", VIEWS["why"].usage, _prepare_why)
 _define("gc", "[modules:] [internals:] [step [N] | phase | collect]", _prepare_collector)
 
 
+@cell_magic("leaks", usage="%%leaks")
+def leaks(session: Session, arguments: str, body: Body) -> None:
+    """Run the cell, then report what is reachable that was not before, and who holds it.
+
+    Garbage is never reported, and no collection is run. Put the setup in an earlier cell, and here
+    only the work that ought to leave nothing behind.
+    """
+    from lualens.observe.memory.leaks import Before, find_leaks
+
+    if arguments:
+        raise UsageError("%%leaks takes no arguments: the code goes on the lines below")
+    if not body.text.strip():
+        raise UsageError("%%leaks needs Lua code on the lines below it")
+    vm, before = session.vm, Before(session.vm)
+    has_ended = body.run()
+    if session.vm is not vm:
+        raise UsageError("%%leaks compares one machine: put %reset above it")
+    facts = find_leaks(session.pictures.watch.observer("leaks"), before)
+    if has_ended or facts.holders:  # after a syntax error, "no leak" would mislead
+        session.pictures.draw("leaks", facts)
+
+
 @line_magic("diagrams", usage="%diagrams [auto | off | VIEW...]")
 def diagrams(session: Session, arguments: str) -> None:
     """Choose the pictures that follow every cell.
 
     `auto`, the default, draws one picture when a cell makes captured state, or uses weak tables or
-    finalizers. Lesser news gets a line that opens on a click. The views are upvalues, open and gc.
-    With no argument it says what is chosen.
+    finalizers. Lesser news gets a line that opens on a click. The views are upvalues, open, gc
+    and heap. With no argument it says what is chosen.
     """
     settings, words = session.pictures.settings, arguments.replace(",", " ").split()
     if not words:
@@ -164,9 +186,9 @@ def export(session: Session, arguments: str) -> None:
     """Write the last picture to a file, or a view as it is now.
 
     The file's extension chooses the format: .svg, .png, .pdf, .dot, .html or .txt; .gif for a
-    trace; .json for the whole snapshot. VIEW is upvalues, open or gc, drawn afresh, or draw, why,
-    trace, bytecode or scopes for the last of those. `scale` is for PNG, 2 unless given. `frames`
-    writes a trace as numbered files.
+    trace; .json for the whole snapshot; .heapsnapshot for Chrome's DevTools. VIEW is upvalues,
+    open, gc or heap, drawn afresh, or draw, why, leaks, trace, bytecode or scopes for the last of
+    those. `scale` is for PNG, 2 unless given. `frames` writes a trace as numbered files.
     """
     from lualens_kernel.export import request
 

@@ -37,7 +37,7 @@ _VERDICTS: Final = {
 _HOLDS: Final = {
     Hold.ONE: template("Cutting this reference, the last of the path, frees it: {size} in all."),
     Hold.SEVERAL: template(
-        "Several paths hold it, so cutting one frees nothing. Cutting them all frees {size}."
+        "Several paths hold it, so it outlives any one reference. Cutting them all frees {size}."
     ),
     Hold.DOOMED: template("Only an entry with a dead weak value leads to it, so it will be freed."),
 }

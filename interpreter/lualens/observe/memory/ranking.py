@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, count, filterfalse
+from operator import countOf
 from typing import Final
 
 from lualens.observe.memory.families import CODE, FIRST_USERS, LIBRARY, STRINGS, Families, Part
@@ -15,6 +16,7 @@ from lualens.observe.model import Fact, Family, Name, Shown
 from lualens.observe.observer import Observer
 from lualens.python_gc import without_python_collector
 from lualens.scalars import Value
+from lualens.vm.functions import Closure
 
 MOST_ROWS: Final = 200
 _MOST_AT_TOP: Final = 12
@@ -24,7 +26,7 @@ _SUMMARY_ROWS: Final = 10
 _LARGEST_UNGROUPED: Final = 8
 _OUTSTANDING: Final = 5  # a member with this part of its family's bytes has a row of its own
 _NOTABLE_STRING: Final = 256
-_CHAIN: Final = 6  # this many of a family, each under the last, are a list and not a nesting
+_CHAIN: Final = 6  # this many links within a family make a list, and not a nesting
 
 
 class Branch(Fact, frozen=True):
@@ -149,43 +151,49 @@ class _Ranker:
         )
 
     def _groups(self, nodes: Iterable[int], most: int, has_one_holder: bool = True) -> list[_Group]:
-        dominated, groups = self._tree.dominated, []
+        groups = []
         for number, members in self._families.sort(nodes).items():
-            if number >= FIRST_USERS and has_one_holder and len(members) <= _LARGEST_UNGROUPED:
-                alone = members
-            else:
-                least = sum(map(dominated.__getitem__, members)) // _OUTSTANDING
-                least = max(least, _NOTABLE_STRING)
-                is_divided = number != CODE and (
-                    has_one_holder or len(members) > _LARGEST_UNGROUPED
-                )
-                alone = [one for one in members if dominated[one] > least] if is_divided else []
-            groups += [self._group([one]) for one in alone]
+            alone = [] if number == CODE else self._outstanding(number, members, has_one_holder)
+            groups += [self._group([one]) for one in sorted(alone)]
             if len(alone) < len(members):
                 groups.append(self._group([one for one in members if one not in alone]))
         return self._limited(groups, most)
+
+    def _outstanding(self, number: int, members: list[int], has_one_holder: bool) -> set[int]:
+        """Those of a family that get a row of their own: the few, the heavy and the variables."""
+        if len(members) <= _LARGEST_UNGROUPED and not (has_one_holder and number == STRINGS):
+            return set(members if has_one_holder else ())
+        dominated, numbers, parents = self._tree.dominated, self._families.of, self._graph.parents
+        least = max(sum(map(dominated.__getitem__, members)) // _OUTSTANDING, _NOTABLE_STRING)
+        heavy = {one for one in members if dominated[one] > least}
+        variables = {one for one in members if numbers[parents[one]] == LIBRARY}
+        is_few = number != STRINGS and len(variables) <= _LARGEST_UNGROUPED
+        return heavy | variables if is_few else heavy
 
     def _group(self, members: list[int]) -> _Group:
         tree, number = self._tree, self._families.of[members[0]]
         group = _Group(members, sum(map(tree.dominated.__getitem__, members)), number)
         if len(members) == 1 and number != CODE:
             group.retained = tree.retained(members[0])
-        if number >= FIRST_USERS and self._starts_chain(self._heaviest(members)):
+        if number >= FIRST_USERS and self._starts_chain(self._heaviest(members), number):
             group.members = members[:]
             for node in group.members:
-                group.members += self._kin(node)
+                group.members += self._links(node, number)
             group.is_chain = True
         return group
 
-    def _kin(self, node: int) -> list[int]:
-        numbers = self._families.of
-        return [one for one in self._tree.children.get(node, ()) if numbers[one] == numbers[node]]
+    def _links(self, node: int, number: int) -> list[int]:
+        """Its children of that family, and the upvalues by which closures lead to such."""
+        numbers, children = self._families.of, self._tree.children
+        if type(self._graph.nodes[node]) is not Closure:
+            return [one for one in children.get(node, ()) if numbers[one] == number]
+        return [one for one in children.get(node, ()) if self._links(one, number)]
 
-    def _starts_chain(self, node: int) -> bool:
-        for _ in range(_CHAIN - 1):
-            if not (kin := self._kin(node)):
+    def _starts_chain(self, node: int, number: int) -> bool:
+        for _ in range(_CHAIN):
+            if not (links := self._links(node, number)):
                 return False
-            node = self._heaviest(kin)
+            node = self._heaviest(links)
         return True
 
     def _heaviest(self, nodes: list[int]) -> int:
@@ -208,7 +216,7 @@ class _Ranker:
         is_one = len(members) == 1 or group.is_chain
         return Branch(
             Part.STRINGS if number == STRINGS else Part.OBJECTS,
-            len(members),
+            countOf(map(families.of.__getitem__, members), number),
             own,
             group.dominated,
             subject.handle if is_one else families.group_handle(number, heaviest),

@@ -89,11 +89,14 @@ class _Sorter:
             handle = families.handle(max(self._stacks, key=self._stacks.__getitem__))
             total = sum(self._stacks.values())
             self._fixed.append(_Row(Share(Part.STACKS, len(self._stacks), total, handle)))
-        state = sizes.state_bytes(graph.vm.heap) if within is None else 0
-        size = sum(map(self._sizes.__getitem__, library)) + state
-        self._fixed.append(_Row(Share(Part.LIBRARY, len(library), size, LIBRARY_HANDLE)))
+        heap, size = graph.vm.heap, sum(map(self._sizes.__getitem__, library))
         if within is None:
-            self._fixed.append(self._garbage(graph.vm.heap.total_bytes - graph.bytes - state))
+            state = sizes.state_bytes(heap)
+            garbage = heap.total_bytes - graph.bytes - state
+            # A running library function may have strings of its own that were never counted.
+            size += state + min(garbage, 0)
+            self._fixed.append(self._garbage(max(garbage, 0)))
+        self._fixed.append(_Row(Share(Part.LIBRARY, len(library), size, LIBRARY_HANDLE)))
 
     def _of_kind(self, kind: Kind) -> list[list[int]]:
         families = ((self._families.family(n), nodes) for n, nodes in self._users.items())
@@ -114,7 +117,8 @@ class _Sorter:
         return _Row(Share(part, len(members), size, handle, family), members)
 
     def _table(self, rows: Iterable[_Row]) -> list[_Row]:
-        return sorted((row for row in rows if row.share.bytes), key=lambda row: -row.share.bytes)
+        filled = (row for row in rows if row.share.bytes)
+        return sorted(filled, key=lambda row: (row.share.part is Part.REST, -row.share.bytes))
 
     def by_kind(self) -> list[_Row]:
         rows = (

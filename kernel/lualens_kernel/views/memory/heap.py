@@ -48,6 +48,12 @@ def _weight(branch: Branch) -> int:
     return branch.retained or branch.dominated
 
 
+def _is_cut_short(branch: Branch) -> bool:
+    if branch.children:
+        return any(map(_is_cut_short, branch.children))
+    return branch.part is Part.OBJECTS and branch.dominated > branch.own
+
+
 class _Report:
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
@@ -99,6 +105,8 @@ class _Report:
                 "things hold stands under the nearest holder of them all. A group may retain more "
                 "than the sum of its members, which is its figure."
             )
+        if any(map(_is_cut_short, facts.branches)):
+            yield message("To see more of what a row holds, give its name or id to %heap.")
 
     # The tree
 
@@ -154,7 +162,7 @@ class _Report:
     # The picture
 
     def diagram(self, heading: Diagram) -> Diagram:
-        """The heaviest branches. A holder of little but one other is passed over, if it is deep."""
+        """Where a branch is too deep to fit, a holder of little but one other is passed over."""
         cards, arrows, order = [], [], count()
         if not self.facts.focus:
             cards.append(Card("roots", "plain", message("roots"), ""))
@@ -176,7 +184,9 @@ class _Report:
             arrows += [Arrow(source, key)] * bool(source)
             if column < _MOST_COLUMNS:
                 offer(branch.children, column + 1, key, branch)
-        note = Span(message("An arrow leads to what cannot be reached in any other way."), "faint")
+        note = Span(
+            message("Each is alive only by way of the one before it, in one step or more."), "faint"
+        )
         return heading._replace(
             title=message("Heaviest holders"),
             cards=tuple(cards),

@@ -18,7 +18,7 @@ from lualens_kernel.views.memory.outline import Line, Outline
 _OUTCOMES: Final = {
     Outcome.NOTHING: template("no leak: nothing new is reachable"),
     Outcome.REPLACED: template("no leak: {size} is new, and {released} was let go"),
-    Outcome.DEFINITIONS: template("no leak: the {size} that is new is what the cell defines"),
+    Outcome.DEFINITIONS: template("no leak shows: the new {size} is what the cell defines"),
     Outcome.GREW: template("{size} is reachable that was not before"),
 }
 _OPEN_FROM: Final = 0.2  # of all that is new

@@ -69,7 +69,7 @@ def _columns(bar: str, figures: Iterable[str], handle: str, style: str = "") -> 
     right = "display:inline-block;text-align:right;vertical-align:top;"
     cells = [element("span", f"{right}width:{_BAR_PIXELS}px", bar)]
     cells += [element("span", f"{right}{style}width:72px", escape(one)) for one in figures]
-    hint = f"{CODE}{FAINT}display:inline-block;width:150px;margin-left:14px;word-wrap:break-word"
+    hint = f"{CODE}{FAINT}display:inline-block;width:190px;margin-left:14px;word-wrap:break-word"
     return element("span", "float:right", "".join(cells) + element("span", hint, escape(handle)))
 
 
