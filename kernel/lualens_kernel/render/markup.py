@@ -23,6 +23,7 @@ FAINT: Final = f"color:{LIGHT.faint};"
 RULE: Final = f"border-top:1px solid {LIGHT.tones['plain'].fill};"
 LINE_NUMBER: Final = f"{CODE}{FAINT}white-space:pre;text-align:right;width:4%"
 _SMALLEST_SCALE: Final = 0.72  # a narrow window scrolls, rather than shrink the text further
+_FEW_TEXTS: Final = 60
 _LIGHT_COLOR: Final = re.compile("|".join(IN_THE_DARK))
 _PAINTS: Final = re.compile(f' (fill|stroke)="({_LIGHT_COLOR.pattern})"')
 _DECLARATIONS: Final = re.compile(f'(?<=[";])[a-z-]+:(?:1px solid )?(?:{_LIGHT_COLOR.pattern})')
@@ -57,8 +58,9 @@ def explorable(picture: str, svg: str) -> str:
     """`picture` shows `svg`. Where scripts may run, its arrows light up, and it can be zoomed."""
     labels = [message("Zoom in, then drag"), message("Zoom out"), message("Normal size")]
     script = f"({minified(__package__, 'figure.js')})(this,{json.dumps(labels)})"
-    has_arrows = 'class="edge"' in svg
-    handler = f" onpointerenter='{script.translate(_IN_SINGLE_QUOTES)}'" * has_arrows
+    is_large = 'class="node"' in svg and svg.count("<text") > _FEW_TEXTS
+    needs_script = is_large or 'class="edge"' in svg
+    handler = f" onpointerenter='{script.translate(_IN_SINGLE_QUOTES)}'" * needs_script
     style = "overflow-x:auto;position:relative"
     return f'<div class="mathjax_ignore" style="{style}"{handler}>{picture}</div>'
 

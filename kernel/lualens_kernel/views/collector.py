@@ -102,6 +102,7 @@ class _Heap(Canvas):
         for thing in self.folding.shown.values():
             self.add_thing(thing)
         self.add_folds()
+        self.add_ways_in()
         is_thinned = self.thin_out()
         self.place_garbage()
         notes = list(narrator.caption(facts.steps, facts.step_count))
@@ -155,7 +156,7 @@ class _Heap(Canvas):
             self.origins[root.id] = "roots", len(rows)
             rows.append(Row(title, "", message(root.color), mark, root.color.value, "heading"))
             is_library = key is Root.LIBRARY
-            links = [one for one in root.links if not is_library or self.is_told(one, root)]
+            links = [one for one in root.links if not is_library or self.is_worth_a_row(one, root)]
             self.add_rows(rows, "roots", root.id, links, root.link_count)
         self.add(Card("roots", "plain", message("roots"), "", tuple(rows)))
         queued, rows = self.state.queued, []
@@ -169,7 +170,7 @@ class _Heap(Canvas):
                 Card("root_queue", "finalizer", message("__gc queue"), message("root"), (*rows,))
             )
 
-    def is_told(self, link: Link, library: Holder) -> bool:
+    def is_worth_a_row(self, link: Link, library: Holder) -> bool:
         """`package.loaded` has every module, which is worth a row only if nothing else has."""
         module = self.thing_of(link.value)
         if module is None or not self.folding.is_closed(module):
@@ -233,19 +234,20 @@ class _Heap(Canvas):
             if fold.anchor is not None:
                 source, row = self.origins[fold.anchor]
                 self.connect(Arrow(source, key, source_row=row))
+
+    def add_ways_in(self) -> None:
+        """An arrow to each card that no row leads to, from the card that stands for its holder."""
         for thing in self.folding.shown.values():
             if (anchor := self.folding.anchor_of(thing)) is None:
                 continue
             key = key_of(thing.id)
             if anchor in self.folding.shown and self.folding.is_closed(self.things[anchor]):
                 self.connect(Arrow(key_of(anchor), key))
-            elif self.folding.has_folded_holder(thing) and fold_key(anchor) in self.cards:
+            elif self.folding.has_folded_holder(thing):
                 self.connect(Arrow(fold_key(anchor), key))
-            elif key not in self.targets and not self.folding.has_folded_holder(thing):
-                source, row = (
-                    ("roots", self.root_rows[anchor]) if anchor < 1 else (key_of(anchor), None)
-                )
-                self.connect(Arrow(source, key, source_row=row))
+            elif key not in self.targets:  # its holder has no room for the row
+                source = "roots" if anchor in self.root_rows else key_of(anchor)
+                self.connect(Arrow(source, key, source_row=self.root_rows.get(anchor)))
 
     def thin_out(self) -> bool:
         """In a tangle, keep one way to each object, and all of what the collector is busy with."""
