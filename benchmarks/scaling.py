@@ -197,12 +197,16 @@ def magic_lines(count: int) -> float:
 
 def notebooks(report: Report) -> None:
     """2,000 cells that each declare a local and a closure, and a cell with 5,000 magic lines"""
-    if report.chosen(["many-cells"]):
+    # Under `auto` the first cells also draw a line each, which would hide growth in the rest.
+    for diagrams in ("auto", "off") if report.chosen(["many-cells"]) else ():
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:
-            first, last, megabytes = fresh_process.submit(many_cells, 2000, "auto").result()
-        note = f"{milliseconds(last)} against {milliseconds(first)}"
-        report.at_most("2,000 cells: the last over the first", last / first, ALLOWANCE, "x", note)
-        report.at_most("2,000 cells: memory", megabytes, 120, " MB")
+            first, last, megabytes = fresh_process.submit(many_cells, 2000, diagrams).result()
+        what, note = (
+            f"2,000 cells, {diagrams}",
+            f"{milliseconds(last)} against {milliseconds(first)}",
+        )
+        report.at_most(f"{what}: the last over the first", last / first, ALLOWANCE, "x", note)
+        report.at_most(f"{what}: memory", megabytes, 120, " MB")
     if report.chosen(["magic-lines"]):
         few, many = (min(magic_lines(n) for _ in range(report.repeats)) for n in (500, 5000))
         note = f"{milliseconds(many)} against {milliseconds(few)}"

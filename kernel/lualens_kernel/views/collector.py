@@ -355,13 +355,10 @@ class _Heap(Canvas):
 
     def is_only_way(self, holder: int, link: Link) -> bool:
         fold = self.folding.folds.get(fold_key(holder))
-        first = (
-            [one.id for one in fold.members if self.folding.step_before(one) == holder]
-            if fold
-            else []
-        )
-        is_all_described = holder not in self.snapshot.beyond
-        return is_all_described and first == [link.value.id] and link.strength is Strength.STRONG
+        if fold is None or holder in self.snapshot.beyond or link.strength is not Strength.STRONG:
+            return False
+        first = [one.id for one in fold.members if self.folding.step_before(one) == holder]
+        return first == [link.value.id]
 
     def add_link(self, rows: list[Row], key: str, holder: int, link: Link, weak_keys: bool) -> None:
         has_arrow = link.value.id in self.folding.shown and link.value.id != holder
