@@ -131,3 +131,20 @@ def test_puzzles_that_use_real_libraries_get_no_open_picture():
     assert [place for place, one in enumerate(outputs, 1) if one.error] == [12]
     assert len(outputs) == 14 and {shown(one) for one in outputs} <= {"", "[upvalues]", "[gc]"}
     assert shown(outputs[0]) == "" and not any(one.stderr for one in outputs)
+
+
+@pytest.mark.parametrize(
+    ("size", "code", "row"),
+    [
+        (5000, "t[4000] = 1.0", "[4000] = 1.0 [was 1]"),
+        (5000, "setmetatable(t, {})", "metatable: table #"),
+        (50_000, "setmetatable(t, {})", "metatable: table #"),
+    ],
+)
+def test_a_change_to_a_large_captured_table_is_not_missed(cells, size, code, row):
+    cells.run(f"local t = {{}}; for i = 1, {size} do t[i] = 1 end; function f() t = t end")
+    assert cells.run(code + ";").views == ["upvalues"]
+    [output] = cells.run(
+        "%%upvalues\nsetmetatable(t, nil); t[4000] = 1\n%upvalues\n" + code
+    ).pictures[1:]
+    assert row in output["data"]["text/plain"]

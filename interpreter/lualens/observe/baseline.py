@@ -7,8 +7,9 @@ nothing of it, so it keeps no Lua object alive.
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, compress, count, islice, starmap, takewhile, zip_longest
+from itertools import accumulate, chain, compress, count, islice, starmap, takewhile, zip_longest
 from operator import attrgetter, getitem, is_not, or_
 from typing import TYPE_CHECKING, Final, TypeVar
 
@@ -33,7 +34,7 @@ Described = TypeVar("Described", Holder, Thing)
 WHOLLY_WATCHED: Final = 12_000  # objects in a heap whose every upvalue is watched
 _CLOSELY_WATCHED: Final = 400  # and whose every table, closure and colour is too
 MOST: Final = 200  # of anything else
-_LARGEST_TABLE: Final = 128
+_COPIED_SLOTS: Final = 20_000  # of all tables together, smallest first
 
 
 def object_count(vm: State) -> int:
@@ -83,6 +84,7 @@ class Baseline:
         self.upvalues = [one for one in objects if type(one) is Upvalue]
         self._values, self._reasons = _values_of(self.upvalues), _reasons_of(self.upvalues)
         self.variables: dict[Value, str] = {}
+        self._metatables: dict[Table, Table | None] = {}  # of those too large to copy
         self._colors: dict[int, int] = {}
         self._newest_birth = newest_birth
 
@@ -103,15 +105,15 @@ class Baseline:
         candidates = heap.objects() if size <= WHOLLY_WATCHED else around
         upvalues = [one for one in candidates if type(one) is Upvalue]
         captured = islice((one for one in _values_of(upvalues) if type(one) is Table), MOST)
-        tables = (
-            one
-            for one in chain(captured, near[:_CLOSELY_WATCHED])
-            if type(one) is Table and one.id > 0
-            if one.array_size + len(one.hash) <= _LARGEST_TABLE
-        )
+        nearby = dict.fromkeys(chain(captured, near[:_CLOSELY_WATCHED]))
+        tables = sorted((one for one in nearby if type(one) is Table and one.id > 0), key=_slots)
+        copied = bisect_right(list(accumulate(map(_slots, tables))), _COPIED_SLOTS)
         names = {} if names is None else names
         names.update({one.id: Name((variable_name(name),)) for one, name in named.items()})
-        baseline = cls(vm, [*closures, *upvalues, *tables], list(map(_list_of, threads)), names)
+        baseline = cls(
+            vm, [*closures, *upvalues, *tables[:copied]], list(map(_list_of, threads)), names
+        )
+        baseline._metatables = {one: one.meta for one in tables[copied:]}
         baseline.variables = named
         baseline._colors = {one.id: one.color for one in (vm.main_thread, vm.globals, *near)}
         baseline._colors.pop(vm.registry.id, None)  # as a root it stands for the whole library
@@ -144,6 +146,10 @@ class Baseline:
         for place in compress(count(), map(or_, is_written, is_closed)):
             copy = self.copies[self.upvalues[place]] = Upvalue()
             copy.store, copy.position, copy.closed_by = self._values, place, self._reasons[place]
+        for table, meta in self._metatables.items():
+            if table.meta is not meta:
+                self.copies[table] = _copy(table)
+                self.copies[table].meta = meta
         return [one for one, copy in self.copies.items() if _is_touched(one, copy)]
 
     def touched_keys(self, table: Table) -> list[Value]:
@@ -181,6 +187,10 @@ def _reasons_of(upvalues: list[Upvalue]) -> list[str | None]:
     return list(map(attrgetter("closed_by"), upvalues))
 
 
+def _slots(table: Table) -> int:
+    return table.array_size + len(table.hash)
+
+
 def _copy(one: Value) -> Value:
     """Enough of an object to read what it holds."""
     copy = type(one)()
@@ -206,5 +216,5 @@ def _is_touched(one: Value, copy: Value) -> bool:
         return bool(one.upvalues != copy.upvalues)  # by debug.upvaluejoin
     if one.meta is not copy.meta or one.array != copy.array or one.hash != copy.hash:
         return True
-    olds, news = (chain(table.array, map(table.hash.get, one.hash)) for table in (copy, one))
-    return any(a is not b and _differs(a, b) for a, b in zip(olds, news, strict=True))
+    olds, news = ([*table.array, *map(table.hash.get, one.hash)] for table in (copy, one))
+    return any(starmap(_differs, compress(zip(olds, news, strict=True), map(is_not, olds, news))))
