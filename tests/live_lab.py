@@ -32,6 +32,10 @@ class LiveLab:
             path = home / "settings" / "@jupyterlab" / f"{name}.jupyterlab-settings"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(values))
+        # nbgrader is installed for the tests of grading, and its buttons would crowd the toolbar.
+        page_config = home / "config" / "labconfig" / "page_config.json"
+        page_config.parent.mkdir(parents=True)
+        page_config.write_text(json.dumps({"disabledExtensions": {"@jupyter/nbgrader": True}}))
         self._environment = {
             **os.environ,
             "JUPYTER_CONFIG_DIR": str(home / "config"),

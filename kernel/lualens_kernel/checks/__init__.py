@@ -4,19 +4,23 @@ Everything is loaded afresh for each check, so there is nothing for `%reset` to 
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 
+from lualens.gc.heap import State
 from lualens.messages import translated
+from lualens.observe.journal import Journal
+from lualens.observe.trace.recorder import Recorder
 from lualens.scalars import Value, from_text, is_truthy, to_text
 from lualens.stdlib.loading import load_chunk
 from lualens.syntax.lexer import scan
 from lualens.syntax.literals import unescape
-from lualens.vm.machine import Machine
-from lualens.vm.native import Library, Native
+from lualens.vm.native import Library, Native, library_error
 
 FOLDER = Path(__file__).parent
 
+_HOOKS = "_HOOKKEY"  # the table that `debug.sethook` leaves in the registry
 _host = Library()
 
 
@@ -35,17 +39,43 @@ def _source(path: Path) -> str:
     return from_text(path.read_text(encoding="utf-8"))
 
 
-def run(vm: Machine, arguments: tuple[Value, ...]) -> tuple[bool, str]:
+def run(vm: State, arguments: tuple[Value, ...]) -> tuple[bool, str]:
     """Whether the answer is right, and what to tell the learner, as a Lua string."""
+    with _unseen(vm):
+        passed, report = _call_runner(vm, arguments)
+    if passed is None:
+        raise library_error(report)
+    return is_truthy(passed), report
+
+
+def _call_runner(vm: State, arguments: tuple[Value, ...]) -> tuple[Value, ...]:
     runner = load_chunk(vm, _source(FOLDER / "runner.lua"), "=lualens.check")
     host = vm.heap.new_table()
     _host.open(vm, host)
     had_warnings, vm.warnings_on = vm.warnings_on, True  # or a slip in a `__gc` would be silent
     try:
-        passed, report = vm.call(runner, (host, *arguments))
+        return vm.call(runner, (host, *arguments))
     finally:
         vm.warnings_on = had_warnings
-    return is_truthy(passed), report
+
+
+@contextmanager
+def _unseen(vm: State) -> Iterator[None]:
+    """A trace would show the check's lines and values, and a picture its garbage."""
+    watchers = [one for one in vm.listeners if isinstance(one, Recorder | Journal)]
+    had_hooks = vm.registry.get(_HOOKS) is not None
+    for watcher in watchers:
+        vm.remove_listener(watcher)
+    try:
+        yield
+        if not had_hooks:
+            vm.registry.set(vm.heap, _HOOKS, None)
+        if vm.finalizing is None:
+            vm.heap.collector.collect()
+            vm.heap.collector.collect()  # for what finalizers were given
+    finally:
+        for watcher in watchers:
+            vm.add_listener(watcher)
 
 
 def messages() -> Iterator[tuple[Path, str]]:

@@ -26,8 +26,10 @@ function checks.layouts(layout_of, given)
   end
   local kept = {}
   local kept_layout_is_alive = laid_out(kept)
+  local held = { layout_of(kept) }
   local _, dropped_is_alive = laid_out({})
-  expect(layout_of(kept) == layout_of(kept), hint "two calls for one widget gave two layouts. It should be remembered.")
+  expect(layout_of(kept) == held[1], hint "two calls for one widget gave two layouts. It should be remembered.")
+  held[1] = nil
   expect(kept_layout_is_alive(), hint "a collection took the layout of a widget that is in use. Which side of an entry should be weak?")
   expect(not dropped_is_alive(), hint "a dropped widget is still in memory. Which strong reference leads to it?")
 end

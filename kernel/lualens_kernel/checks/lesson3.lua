@@ -33,10 +33,11 @@ function checks.subscribe(subscribe, handlers)
   equal(left, "b: ping", hint "after cancelling a, the handlers saw {got}. Only its own handler should go.")
   cancel_b()
   equal(publish(), "", hint "after cancelling both, the handlers saw {got}.")
+  expect(next(handlers) == nil, hint "the cancelled handlers are silent, but still in `handlers`. They should be removed.")
 end
 
 function checks.compiler(names)
-  expect(type(names) == "table" and #names > 0, hint "the list is empty. Which outer variables does `middle` need?")
+  expect(type(names) == "table" and #names > 0, hint "the list is empty. Which outer variables does `middle` need? Each name is a string of its own.")
   local listed = {}
   for _, name in ipairs(names) do
     is("string", name, hint "write each name as a string, in quotes.")

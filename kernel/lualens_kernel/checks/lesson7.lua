@@ -17,16 +17,16 @@ end
 function checks.sandbox(run)
   equal(run("return 6 * 7"), 42, hint "the plugin `return 6 * 7` gave {got}. `run` should return its result.")
   for name, value in pairs(math) do
-    expect(run("return math and math." .. name) == value, hint "the plugin lacks part of `math`. It needs all of it.")
+    expect(run("return (math or {})." .. name) == value, hint "the plugin lacks part of `math`. It needs all of it.")
   end
   equal(run("return os"), nil, hint "the plugin can reach `os`. It should have only `math`.")
-  local floor = math.floor
-  for _, attack in ipairs({ "math.floor = 0", "math = {}" }) do
-    pcall(run, attack)  -- A `math` that refuses the assignment is a right answer too.
-    local survived = math.floor == floor
-    math.floor = floor
-    expect(survived, hint "a plugin changed the host's math.floor. Whose table is the plugin's `math`?")
-    equal(run("return math.floor"), floor, hint "one plugin changed `math` for the next. What do two runs have in common?")
+  for _, name in ipairs({ "floor", "pi", "extra" }) do
+    local value = math[name]
+    pcall(run, ("math.%s = 0; math = {}"):format(name))  -- A `math` that refuses is a right answer too.
+    local survived = math[name] == value
+    math[name] = value
+    expect(survived, hint "a plugin changed {name} in the host's `math`. Whose table is the plugin's `math`?", { name = name })
+    equal(run("return math." .. name), value, hint "one plugin changed `math` for the next. What do two runs have in common?")
   end
 end
 

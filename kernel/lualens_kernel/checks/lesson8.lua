@@ -30,22 +30,23 @@ end
 function checks.arguments(arguments)
   equal(passes(arguments("a", "b")), "(1, a) (2, b)", hint "for a and b, the passes were {got}. Each should give a position and a value.")
   equal(passes(arguments("a", nil, false)), "(1, a) (2, nil) (3, false)", hint "for a, nil and false, the passes were {got}. What decides that the list is over?")
-  equal(passes(arguments(7, nil, nil)), "(1, 7) (2, nil) (3, nil)", hint "for 7, nil and nil, the passes were {got}. Can `#` count a nil at the end?")
+  equal(passes(arguments(7, nil, nil)), "(1, 7) (2, nil) (3, nil)", hint "for 7, nil and nil, the passes were {got}. A nil at the end is an argument too, though `#` may not count it.")
   equal(passes(arguments()), "", hint "with no arguments, the passes were {got}.")
 end
 
 function checks.filter(non_empty)
   local closings = 0
   local function lines(...)
-    local file = setmetatable({ position = 0, ... }, { __close = function() closings = closings + 1 end })
+    local function close() closings = closings + 1 end
+    local file, text = setmetatable({ close = close }, { __close = close }), { position = 0, ... }
     local function next_line(state)
-      expect(state == file, hint "the inner iterator was not given its state.")
+      expect(state == text, hint "the inner iterator was not given its state.")
       expect(closings == 0, hint "the file was closed before the loop had finished with it.")
-      file.position = file.position + 1
-      return file[file.position]
+      text.position = text.position + 1
+      return text[text.position]
     end
     closings = 0
-    return next_line, file, nil, file
+    return next_line, text, nil, file
   end
   equal(passes(non_empty(lines("a", "", "", "b", ""))), "(a, nil) (b, nil)", hint "for a, two empty lines, b and an empty line, the passes were {got}.")
   for _ in non_empty(lines("c", "d")) do break end

@@ -1,4 +1,5 @@
--- Runs one check, and returns whether it passed and what to tell the learner.
+-- Runs one check, and returns whether it passed and what to tell the learner, or nil and why
+-- there is no such check.
 -- It is plain Lua, so that the tests can have real Lua judge the same answers.
 
 local host, exercise = ...
@@ -71,11 +72,16 @@ end
 
 function tools.snapshot(...) return require("lualens").snapshot(...) end
 
-function tools.allow(instructions)
-  debug.sethook(function()
+local OWN_SOURCE = debug.getinfo(1, "S").source
+
+local function stop_runaway()
+  debug.sethook(stop_runaway, "", 1)  -- at once again, should a `pcall` in the loop catch this
+  if debug.getinfo(2, "S").source ~= OWN_SOURCE then
     tools.expect(false, message "your code was stopped, as it ran for too long. Does every loop end?")
-  end, "", instructions)
+  end
 end
+
+function tools.allow(instructions) debug.sethook(stop_runaway, "", instructions) end
 
 local function find(name)
   local file, key = name:match("^(.+)%.([^.]+)$")
@@ -105,7 +111,9 @@ local check, place
 if type(exercise) == "function" then
   check = function(...) return exercise(tools, ...) end
 else
-  check, place = find(exercise)
+  local is_found
+  is_found, check, place = pcall(find, exercise)
+  if not is_found then return nil, tostring(check) end
 end
 
 local hook = table.pack(debug.gethook())

@@ -2,21 +2,22 @@
 
 nbconvert has entry points for exporters but none for preprocessors. Its command and JupyterLab both
 load every exporter when they start, so importing this module is what puts `StillOutputs` in front
-of the HTML and Markdown exporters. It touches no output but ours, and imports the rest of lualens
-only on meeting one.
+of the HTML, Markdown and slides exporters, and `LessonSlides` after it. They touch no output but
+ours, and import the rest of lualens only on meeting one.
 """
 
 import threading
 from pathlib import Path
 from typing import Any, Final
 
-from nbconvert.exporters import Exporter, HTMLExporter, MarkdownExporter
+from nbconvert.exporters import Exporter, HTMLExporter, MarkdownExporter, SlidesExporter
 from nbconvert.preprocessors import Preprocessor
 from nbformat import NotebookNode, ValidationError
 from nbformat.validator import normalize
 from traitlets import Bool
 
 from lualens_kernel.errors import UsageError
+from lualens_kernel.integrations.slides import LessonSlides
 
 Resources = dict[str, Any]
 
@@ -58,11 +59,12 @@ class StillOutputs(Preprocessor):
             del data["text/html"]
 
 
-for _exporter in HTMLExporter, MarkdownExporter:
+for _exporter in HTMLExporter, MarkdownExporter, SlidesExporter:
     # The name by which traitlets finds the default of `default_preprocessors`.
     _exporter._default_preprocessors_default = lambda self: [  # type: ignore[union-attr]
         StillOutputs,
         *Exporter.default_preprocessors.default(),
+        LessonSlides,
     ]
 
 

@@ -128,12 +128,12 @@ def library(session: Session) -> Library:
 
     @module.function("check")
     def check(fn: Native, *arguments: Value) -> Value:
-        session.say(to_text(_judge(fn, arguments)[1]))
+        session.say(to_text(_judge(session, arguments)[1]))
         return ()
 
     @module.function("grade")
     def grade(fn: Native, *arguments: Value) -> Value:
-        passed, report = _judge(fn, arguments)
+        passed, report = _judge(session, arguments)
         if not passed:
             raise LuaError(fn.vm.heap.new_string(report))
         session.say(to_text(report))
@@ -154,12 +154,12 @@ def library(session: Session) -> Library:
     return module
 
 
-def _judge(fn: Native, arguments: tuple[Value, ...]) -> tuple[bool, str]:
+def _judge(session: Session, arguments: tuple[Value, ...]) -> tuple[bool, str]:
     from lualens_kernel import checks
 
     if not arguments or type(arguments[0]) not in (str, *FUNCTION_TYPES):
         raise argument_error(1, "the name of a check, or a function, expected")
-    return checks.run(fn.vm, arguments)
+    return checks.run(session.vm, arguments)
 
 
 def _as_lua(heap: Memory, data: object, held: list[Value]) -> Value:
