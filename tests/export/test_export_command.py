@@ -102,9 +102,10 @@ def test_the_tour_gives_the_same_files_from_saved_outputs_and_by_running(capsys)
     def contents():
         return {name: Path("out", name).read_bytes() for name in names()}
 
-    assert export(TOUR, "--format=dot") == 0
+    Path(TOUR.name).write_bytes(TOUR.read_bytes())  # Running it writes a file beside it.
+    assert export(TOUR.name, "--format=dot") == 0
     saved = contents()
-    assert export(TOUR, "--format=dot", "--execute") == 0
+    assert export(TOUR.name, "--format=dot", "--execute") == 0
     assert contents() == saved
     assert len(saved) > 5
     assert re.search(r"\[#{20}\] (\d+)/\1 cells", capsys.readouterr().err)

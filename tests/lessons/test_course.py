@@ -158,3 +158,9 @@ def test_each_prediction_is_folded_with_its_answer(path):
 def test_what_the_text_says_of_older_versions(lesson, cell_id, version, expected):
     (cell,) = (one for one in read_notebook(LESSONS[lesson - 1]).cells if one.id == cell_id)
     assert printed_by_real_lua([cell], version)[0].endswith(expected)
+
+
+def test_the_tours_breakpoint_takes_the_commands_that_it_names(cells):
+    (cell,) = (one for one in read_notebook(LESSONS[0]).cells if one.id == "debugger")
+    run = cells.run(cell.source.replace("false", "true"), inputs=("total * 100", "n", "c", "c"))
+    assert run.error is None and "300\n" in run.stdout and run.stdout.endswith("7\n")

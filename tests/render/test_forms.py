@@ -158,3 +158,13 @@ def test_a_png_or_pdf_that_fails_costs_nothing_else(drawing, plugins):
         with pytest.raises(UsageError, match=f"could not write this picture as {name}"):
             forms.render(drawing, name)
         assert b"closure #1" in forms.render(DIAGRAM, "svg")
+
+
+def test_the_first_png_of_a_process_keeps_its_styles():
+    def png():
+        with engine.laid_out("digraph { a -> b [style=invis]; a -> c [color=red] }") as layout:
+            return layout.quick_png()
+
+    engine.has_fonts.cache_clear()
+    engine._quickest_png_format.cache_clear()
+    assert png() == png()

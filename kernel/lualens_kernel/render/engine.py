@@ -125,6 +125,11 @@ class Layout:
 @contextmanager
 @uninterruptible
 def laid_out(dot: str, scale: float = 1) -> Iterator[Layout]:
+    if dot != _SAMPLE:
+        # Graphviz keeps the last layout's attributes in globals, so a trial made in the middle of
+        # this one would take away its styles, and show its invisible edges.
+        has_fonts()
+        _quickest_png_format()
     graph, context = _read(dot), _context()
     layout = Layout(graph, context)
     try:
