@@ -15,12 +15,10 @@ def main() -> None:
     parser.add_argument("--lua", choices=DIALECTS, default="5.5")
     options, jupyter_options = parser.parse_known_args()
 
-    # Imports make many objects and no garbage. Python need not search them, now or later.
+    # Imports make many objects and no garbage. `serve` turns Python's collector on again.
     gc.disable()
     from lualens_kernel.jupyter.app import serve
 
-    gc.freeze()
-    gc.enable()
     serve(DIALECTS[options.lua], ["-f", options.connection_file, *jupyter_options])
 
 

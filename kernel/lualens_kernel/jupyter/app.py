@@ -1,16 +1,26 @@
 """The kernel's process, from opening its sockets to closing the Lua state."""
 
 import atexit
+import gc
 import signal
 import sys
 
 from ipykernel.kernelapp import IPKernelApp
 
 from lualens.dialect import Dialect
-from lualens_kernel.jupyter.kernel import LuaKernel
 
 
 class KernelApp(IPKernelApp):
+    dialect: Dialect
+
+    def init_kernel(self) -> None:
+        """The sockets are open by now, so a client connects while Lua is being imported."""
+        from lualens_kernel.jupyter.kernel import LuaKernel
+
+        LuaKernel.dialect = self.dialect
+        self.kernel_class = LuaKernel
+        super().init_kernel()
+
     def init_path(self) -> None:
         """Keep the notebook's folder off Python's path, where a file could shadow a module."""
 
@@ -19,10 +29,12 @@ class KernelApp(IPKernelApp):
 
 
 def serve(dialect: Dialect, jupyter_options: list[str]) -> None:
-    LuaKernel.dialect = dialect
     # Only Lua writes to a cell. What Python and Graphviz print goes to the server's log.
-    app = KernelApp.instance(kernel_class=LuaKernel, outstream_class=None)
+    app = KernelApp.instance(outstream_class=None)
+    app.dialect = dialect
     app.initialize(jupyter_options)
+    gc.freeze()
+    gc.enable()
     _share_time_with_other_threads()
     app.start()
     app.kernel.close()
