@@ -98,6 +98,7 @@ EXPERIMENTS = {
     "errors while closing": """
         local closer = setmetatable({}, {__close = function() down(50, error) end})
         for _ = 1, 200 do pcall(function() local _ <close> = closer error() end) end""",
+    "many arguments": "math.type(table.unpack(keep))",
     "many results": "table.unpack(keep) look() collect()",
     "through pcall": "local function f(n) if n > 0 then pcall(f, n - 1) end end f(150)",
 }

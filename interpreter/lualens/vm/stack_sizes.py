@@ -28,12 +28,15 @@ HOST_SLOTS: Final = 5
 _SLOTS_PER_NESTING: Final = 2
 
 
-def enter(vm: Machine, function: Value) -> None:
-    """The running thread's `calls` and `top` count a call that may not fit."""
+def enter(vm: Machine, function: Value, spread: int) -> None:
+    """The running thread's `calls` and `top` count a call that may not fit.
+
+    `spread` is how many arguments it gets from `...` or from another call.
+    """
     thread = vm.thread
     frame = function.prototype.register_count if type(function) is Closure else NATIVE_SLOTS
     top = thread.top + thread.nesting * _SLOTS_PER_NESTING
-    grow(vm, thread, thread.calls + thread.nesting, top + frame + 2)
+    grow(vm, thread, thread.calls + thread.nesting, top + spread + frame + 2)
 
 
 def push(vm: Machine, count: int) -> None:

@@ -134,8 +134,9 @@ def _enter_call(out: Emitter, i: Instruction) -> str:
         slots += f" + {out.constant(prototype.parameter_count + 1)} + len({out.varargs})"
     out.line(f"thread = vm.thread; thread.calls += 1; thread.top += {slots}")
     no_record = "thread.calls + thread.nesting > thread.records"
-    few_slots = f"thread.top + {NATIVE_SLOTS + 2} > thread.slots"
-    out.line(f"if {no_record} or {few_slots}: enter_call(vm, {out.read(i.a)})")
+    spread = "0" if i.b else f"(len({out.rest}) if {out.rest}.__class__ is tuple else 0)"
+    few_slots = f"thread.top + ({spread} + {NATIVE_SLOTS + 2}) > thread.slots"
+    out.line(f"if {no_record} or {few_slots}: enter_call(vm, {out.read(i.a)}, {spread})")
     return slots
 
 
