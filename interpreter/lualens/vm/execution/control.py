@@ -4,7 +4,6 @@ from lualens.compiler.bytecode import Instruction, Op
 from lualens.vm import stacks, upvalues
 from lualens.vm.execution.emitter import Emitter, as_tuple, defines, joined
 from lualens.vm.execution.static_types import ANY, INTEGER, NUMBER, Known
-from lualens.vm.thread import NATIVE_SLOTS
 
 
 @defines(Op.JMP)
@@ -133,9 +132,10 @@ def _enter_call(out: Emitter, i: Instruction) -> str:
     if prototype.is_vararg and not prototype.has_vararg_table:
         slots += f" + {out.constant(prototype.parameter_count + 1)} + len({out.varargs})"
     out.line(f"thread = vm.thread; thread.calls += 1; thread.top += {slots}")
+    likely_frame = out.constant(prototype.register_count + 2)  # right when it calls itself
     no_record = "thread.calls + thread.nesting > thread.records"
     spread = "0" if i.b else f"(len({out.rest}) if {out.rest}.__class__ is tuple else 0)"
-    few_slots = f"thread.top + ({spread} + {NATIVE_SLOTS + 2}) > thread.slots"
+    few_slots = f"thread.top + ({spread} + {likely_frame}) > thread.slots"
     out.line(f"if {no_record} or {few_slots}: enter_call(vm, {out.read(i.a)}, {spread})")
     return slots
 
