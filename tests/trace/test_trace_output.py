@@ -247,3 +247,23 @@ def test_a_declaration_that_runs_again_makes_no_new_local(cells):
     cells.run("local n = 1", cell_id="a")
     [output] = cells.run("%%trace\nlocal n = 2", cell_id="a").pictures
     assert "`n` is now `2`." in words(output)
+
+
+def test_the_storyboard_has_the_words_of_every_step(cells):
+    output = traced(cells, "for i = 1, 100 do\nprint(i)\nend")
+    board = output["data"]["text/html"].partition("<script>")[0]
+    for number in range(1, 101):
+        assert f"Printed: `{number}`." in words(output)
+        assert f"Printed: <code>{number}</code>." in board
+
+
+def test_a_long_line_is_whole_in_the_files(cells):
+    names = [f"name_{number}" for number in range(40)]
+    output = traced(cells, f"local {', '.join(names)} = print('{' '.join(names[:20])}!')")
+    for options in (Options(step=2), Options()):
+        root = ElementTree.fromstring(render_saved(output, "svg", options))
+        code = [one for one in root if one.text and "code" in one.get("class", "")]
+        assert "".join(f"{name}," for name in names[:-1]) in "".join(
+            one.text.replace(" ", "") for one in code
+        )
+        assert all(int(one.get("x")) + 7.2 * len(one.text.rstrip()) < int(root.get("width")) for one in code)

@@ -201,7 +201,7 @@ def _how_called(vm: State) -> tuple[How | None, str]:
         return How.HANDLER, ""
     if not how and (caller := frame.caller) and caller.pc < 0:
         # The library calls a function that it is given, or else one that it finds in a metatable.
-        function, given = frame.function, frame.registers()[:2] or caller.registers()[:1]
+        function, given = frame.function, [*frame.registers()[:2], *caller.registers()[:1]]
         found = {
             event
             for event in _USED_BY_LIBRARY
