@@ -202,7 +202,7 @@ OUT_OF_VIEW = """player => {
     const box = element => element.getBoundingClientRect(), all = query => [...player.querySelectorAll(query)];
     const inside = (a, b) => a.left >= b.left - 1 && a.right <= b.right + 1 && a.top >= b.top - 1 && a.bottom <= b.bottom + 1;
     const isSeen = element => {
-        for (let around = element.parentElement; around; around = around.parentElement) {
+        for (let around = element.parentElement; around !== document.body; around = around.parentElement) {
             if (getComputedStyle(around).overflow !== "visible" && !inside(box(element), box(around))) return false;
         }
         return inside(box(element), new DOMRect(0, 0, innerWidth, innerHeight));

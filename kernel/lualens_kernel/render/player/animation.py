@@ -28,7 +28,7 @@ class Frame(NamedTuple):
     code: int = -1  # in a trace of instructions; they are numbered from 1, and 0 is none
     instruction: int = 0
     next_instruction: int = 0
-    # What should be in view, as left, top, right and bottom: first what must, then what may.
+    # What should be in view, as left, top, right and bottom: each box holds the one before.
     focus: Sequence[Sequence[int]] = ()
 
 

@@ -115,16 +115,16 @@ class Layout:
         return x, y, x + self._columns[booking.column].width, y + (rows * ROW or _height(card))
 
     def focus(self, diagram: Diagram) -> list[list[int]]:
-        """Around the stressed cards and the marks in stacks, then around all changes."""
-        needed = [self._box(card) for card in diagram.cards if card.is_stressed]
-        wanted: list[Sequence[int]] = []
+        """Around the stressed cards; those and the marks in stacks; and all that has changed."""
+        stressed = [self._box(card) for card in diagram.cards if card.is_stressed]
+        in_stacks: list[Sequence[int]] = []
+        others: list[Sequence[int]] = []
         for card in diagram.cards:
-            marked = [self._box(card, n, 1) for n, row in enumerate(card.rows, 1) if row.mark]
-            (needed if card.tone == "plain" else wanted).extend(marked)
-            wanted += [self._box(card)] * bool(card.mark)
+            marked = [self._box(card, n, 1) for n, row in enumerate(_rows(card)) if row.mark]
+            (in_stacks if card.tone == "plain" else others).extend(marked)
         # With nothing else to look at, the end of the first stack is where the program is.
-        needed = needed or [self._box(diagram.cards[0], len(diagram.cards[0].rows), 1)]
-        boxes = _around(needed), _around(needed + wanted)
+        first = stressed or in_stacks or [self._box(diagram.cards[0], len(diagram.cards[0].rows), 1)]
+        boxes = map(_around, (first, [*first, *in_stacks], [*first, *in_stacks, *others]))
         return [[left - 3, top - 3, right + 3, bottom + 3] for left, top, right, bottom in boxes]
 
     def draw(self, diagram: Diagram) -> Sheet:

@@ -6,8 +6,9 @@ function (key, trace) {
   const { words } = trace, LINE_HEIGHT = 17, PACE = 1200;
   // In pixels: what a notebook's own bars take of the window, the texts' share, and a scroll bar.
   const BARS = 145, TEXTS_BESIDE = 310, TEXTS_ABOVE = 108, SCROLL_BAR = 16;
-  // A picture shrinks to READABLE to be seen whole, and to SMALL so that its focus always fits.
-  const READABLE = 0.8, SMALL = 0.7, SMALLEST = 0.45;
+  // A picture shrinks to READABLE to be seen whole, and to SMALL so that its focus always fits,
+  // and for one step to SMALLEST. The rest is scrolled.
+  const READABLE = 0.8, SMALL = 0.7, SMALLEST = 0.55;
 
   function add(parent, tag, className, text) {
     const element = parent.appendChild(document.createElement(tag));
@@ -118,7 +119,7 @@ function (key, trace) {
       const isBeside = fits(whole, beside) >= 0.92 * fits(whole, below);
       const space = isBeside ? beside : below;
       room = space.map(size => size - SCROLL_BAR);
-      const needed = Math.min(READABLE, ...frames.map(frame => fits(frame.focus[0] || [0, 0, 1, 1], room)));
+      const needed = Math.min(READABLE, ...frames.map(frame => fits(frame.focus[1] || [0, 0, 1, 1], room)));
       scale = Math.max(fits(whole, space), needed, SMALL);
       const isWhole = scale <= fits(whole, space), spare = isWhole ? 0 : SCROLL_BAR;
       const size = [width, height].map((one, axis) => Math.min(Math.ceil(one * scale) + spare, space[axis]));
@@ -132,7 +133,8 @@ function (key, trace) {
     }
     function showPicture({ focus }) {
       if (!room) return;
-      const zoom = Math.min(scale, Math.max(focus[0] ? fits(focus[0], room) : 1, SMALLEST));
+      const zooms = focus.slice(0, 2).map(box => fits(box, room)).filter(one => one >= SMALLEST);
+      const zoom = Math.min(scale, ...zooms);
       svg.style.width = width * zoom + "px";
       for (const box of [...focus].reverse()) reveal(picture, box.map(one => one * zoom));
     }
