@@ -39,6 +39,7 @@ SECTIONS = {
     "growth": scaling.growth,
     "json": scaling.json,
     "notebooks": scaling.notebooks,
+    "traces": scaling.traces,
     "memory": memory.memory,
     "collector": memory.collector,
     "retention": retention.retention,

@@ -23,6 +23,16 @@ from lualens_kernel.recording import Recorder
 LINEAR = 10
 ALLOWANCE = 1.5
 
+# The cell, its steps and the target in seconds.
+TRACES = {
+    "kept": (
+        "t = {}\nfor i = 1, 70 do\nlocal x = i\nt[i] = function() return x end\nend",
+        284,
+        0.3,
+    ),
+    "folded": ("local s = 0\nfor i = 1, 500000 do\ns = s + i\nend", 1_000_004, 1.5),
+}
+
 
 class Operation(NamedTuple):
     """Lua code over a size `n`, a table `t` and an integer `sum`. Only `work` is timed."""
@@ -169,6 +179,22 @@ def compiler(report: Report) -> None:
         report.at_least(f"compile {name}: lines a second", large, 20_000, "", "at 40,000 lines")
         what = f"compile {name}: time at ten times the size"
         report.at_most(what, LINEAR * small / large, ALLOWANCE * LINEAR, "x")
+
+
+def traces(report: Report) -> None:
+    """`%%trace`: a run whose steps are all kept, and a million steps that are folded"""
+    for name in report.chosen(TRACES):
+        source, steps, target = TRACES[name]
+        seconds, ran = min(
+            (
+                cpu_time(partial(Recorder().run, f"%%trace\n{source}"))
+                for _ in range(report.repeats)
+            ),
+            key=lambda result: result[0],
+        )
+        if f"{steps:,} steps" not in ran.pictures[0]["data"]["text/plain"]:
+            raise WrongResult(f"the trace does not have {steps:,} steps")
+        report.at_most(f"a trace of {steps:,} steps, {name}", seconds, target, " s")
 
 
 def many_cells(count: int, diagrams: str) -> tuple[float, float, float]:

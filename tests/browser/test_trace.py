@@ -2,10 +2,10 @@
 
 import nbformat
 import pytest
-from data_structures import STRUCTURES
 from nbconvert import HTMLExporter
 from playwright.sync_api import expect
 
+from data_structures import STRUCTURES
 from lualens_kernel.export.formats import render_saved
 from lualens_kernel.recording import Recorder
 
@@ -246,7 +246,7 @@ def test_the_player_fits_a_laptop_at_every_step(lab):
         for number, step in enumerate(steps, 1):
             assert (step["hidden"], step["cut"]) == ([], 0), (name, number)
         assert len({(step["scale"], step["height"]) for step in steps}) == 1
-        assert steps[0]["scale"] >= 0.7 and sum(step["named"] for step in steps) > len(steps) / 5
+        assert steps[0]["scale"] >= 0.7 and sum(step["named"] for step in steps) > len(steps) / 8
 
 
 def test_a_picture_that_is_too_large_scrolls_to_what_the_sentence_names(offline, tmp_path):

@@ -83,7 +83,9 @@ def test_internals_tell_of_each_rehash(cells):
     assert "5 of 8 used" in output["data"]["text/html"]
 
 
-@pytest.mark.parametrize("before", ["", "%gc step 4", "%gc step 14", "collectgarbage'generational'"])
+@pytest.mark.parametrize(
+    "before", ["", "%gc step 4", "%gc step 14", "collectgarbage'generational'"]
+)
 @pytest.mark.parametrize("magic", ["%gc collect", "%gc step 20", "%gc phase\n%gc phase"])
 def test_a_traced_collector_does_what_it_would_have_done(before, magic):
     outcomes = []
@@ -106,7 +108,9 @@ def test_the_collector_has_a_step_for_each_object(cells):
         event, things = step.events[0], step.after.snapshot.objects
         if event.cause in subjects and event.subject.id > 0:
             subjects[event.cause].add(event.subject.id)
-            assert things[event.subject.id].color == ("black" if event.cause == "visit" else "white")
+            assert things[event.subject.id].color == (
+                "black" if event.cause == "visit" else "white"
+            )
             assert all(things[one.id].color == "gray" for one in event.values)
             assert step.lines == (3, 3)
     assert len(subjects["free"]) == 3 and subjects["visit"] < subjects["keep"]

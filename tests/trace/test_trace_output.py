@@ -5,6 +5,7 @@ import json
 import re
 from html.parser import HTMLParser
 from itertools import combinations
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -266,4 +267,12 @@ def test_a_long_line_is_whole_in_the_files(cells):
         assert "".join(f"{name}," for name in names[:-1]) in "".join(
             one.text.replace(" ", "") for one in code
         )
-        assert all(int(one.get("x")) + 7.2 * len(one.text.rstrip()) < int(root.get("width")) for one in code)
+        right = max(int(one.get("x")) + 7.2 * len(one.text.rstrip()) for one in code)
+        assert right < int(root.get("width"))
+
+
+def test_the_readmes_animation_is_of_its_first_example(cells):
+    root = Path(__file__).parents[2]
+    cell = (root / "README.md").read_text(encoding="utf-8").split("```")[1].removeprefix("lua\n")
+    with Image.open(root / "docs" / "pictures" / "trace.gif") as animation:
+        assert animation.n_frames == len(film_in(cells.run(cell).pictures[0]).frames)

@@ -1,4 +1,4 @@
-"""Tables in a trace: every change is accounted for, names hold still, and arrows can be followed."""
+"""Tables in a trace: every change is accounted for, names hold still, and arrows are clear."""
 
 import random
 import re
@@ -7,9 +7,9 @@ from itertools import pairwise
 from pathlib import Path
 
 import pytest
-from data_structures import STRUCTURES
 from tracing import film_in, traced
 
+from data_structures import STRUCTURES
 from lualens.dialect import LUA_54, LUA_55
 from lualens.gc.references import Via
 from lualens.observe.trace.steps import StepWriter
@@ -118,7 +118,9 @@ def test_a_step_after_a_fold_tells_what_has_changed_since(cells):
     assert "Since the last step shown: New local `i` = `400`. `t[1]` is now `400`." in words(
         cells, source
     )
-    assert "at least 146 table changes" in words(cells, "t = {}\nfor i = 1, 999 do\nt[i] = 1\nend")
+    assert "(At least 992 more changes.)" in words(
+        cells, "t = {}\nfor i = 1, 999 do\nt[i] = 1\nend"
+    )
 
 
 @pytest.mark.parametrize("name", ["reverse", "tree", "stack"])
@@ -208,7 +210,10 @@ META = "local log = {}\nlocal o = setmetatable({}, {%s})\n"
         (META % "__len = rawlen" + "x = #o", "The `__len` metamethod, `rawlen`, is called with"),
         (META % "__tostring = function() return '' end" + "print(o)", "`__tostring` metamethod"),
         (META % "__pairs = function() return next end" + "pairs(o)", "The `__pairs` metamethod"),
-        (META % "__lt = function(a, b) end" + "table.sort{o, o}", "The `__lt` metamethod is called"),
+        (
+            META % "__lt = function(a, b) end" + "table.sort{o, o}",
+            "The `__lt` metamethod is called",
+        ),
         (META % "__lt = function() end" + "pcall(getmetatable(o).__lt, o)", "called by `pcall`"),
         (META % "__concat = function() end" + "x = 1 .. o", "The `__concat` metamethod is called"),
         ("local s = '1'\nx = s + 1", "The `__add` metamethod, "),
@@ -217,7 +222,10 @@ META = "local log = {}\nlocal o = setmetatable({}, {%s})\n"
             "local o = {k = 1}\nfor i = 1, 9 do o = setmetatable({}, {__index = o}) end\nx = o.k",
             "not in 2 more, found in",
         ),
-        (META % "" + "getmetatable(o).__index = o\nlocal _ = pcall(next, o, o.k)", "chain too long"),
+        (
+            META % "" + "getmetatable(o).__index = o\nx = o.k",
+            "chain too long",
+        ),
         (STRUCTURES["sort"], "The test on line 5 leads to line 6. `3 < 5` is `true`."),
         (STRUCTURES["sort"], "`8 < 5` is `false`."),
         ("local x = 2\nif x ~= 2.0 then\nx = 1\nend", "`2 == 2.0` is `true`."),

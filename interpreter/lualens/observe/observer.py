@@ -124,10 +124,17 @@ class Observer:
         self._on_snapshot(snapshot)
         return self.with_changes(reader, snapshot, unlisted), census
 
-    def observe_around(self, subjects: Iterable[Value], run: Run) -> tuple[Observation, Reader]:
-        """A bounded snapshot of a run. The reader can put more values in its terms."""
+    def observe_around(
+        self, subjects: Iterable[Value], run: Run, earlier: Reader | None
+    ) -> tuple[Observation, Reader]:
+        """A bounded snapshot of a run. The reader can put more values in its terms.
+
+        `earlier` made the snapshot whose objects the baseline has.
+        """
         vm = self.vm
         reader = self.reader(Reachability(vm, None, _BOUNDED_WALK, run.error), _BOUNDED)
+        if earlier is not None:
+            reader.reuse(earlier, set(self._touched))
         unlisted = self.want_touched_keys(reader)
         globals_ = [
             name

@@ -1,7 +1,7 @@
 """Live objects as `Thing`s. Everything is read raw, so no metamethod runs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import chain, compress, count, islice
 from typing import Final, NamedTuple
@@ -97,6 +97,16 @@ class Reader:
         self._shown: dict[Value, Shown] = {}
         self._sources: dict[Prototype, Source] = {}
         self._sites: Counter[object] = Counter()
+        self._links: dict[Value, tuple[Link, ...]] = {}  # of closures and upvalues
+
+    def reuse(self, earlier: "Reader", touched: Collection[Value]) -> None:
+        """Most of a trace's step is as in the one before. Of its objects, these have changed."""
+        is_garbage = self.reach.is_garbage
+        for one in earlier.chosen:
+            if not (is_garbage(one) or earlier.reach.is_garbage(one)):
+                self._shown[one] = earlier._shown[one]
+                if one in earlier._links and one not in touched:
+                    self._links[one] = earlier._links[one]
 
     def shown(self, value: Value) -> Shown:
         if not hasattr(value, "id"):
@@ -182,8 +192,15 @@ class Reader:
 
     def links(self, one: Value, state: Value = None) -> tuple[tuple[Link, ...], int]:
         """And how many there are in all. `state` is a copy of `one` as it was."""
+        if state is None and (links := self._links.get(one)) is not None:
+            return links, len(links)
         references, total = self.references(one, state)
-        return tuple(self.link(one, reference) for reference in references), total
+        links = tuple([self.link(one, reference) for reference in references])
+        # The library's objects must be named again in each snapshot.
+        is_own = all(link.value.family or link.value.id is None for link in links)
+        if state is None and is_own and type(one) in (Closure, Upvalue):
+            self._links[one] = links
+        return links, total
 
     def link(self, holder: Value, reference: Reference) -> Link:
         via, strength, label, target = reference

@@ -31,6 +31,7 @@ _FAMILIES: Final = 40
 _MOST_TALLIES: Final = 300
 _MOST_DESCRIBED: Final = 1500
 _MOST_NEARBY: Final[dict[type, int]] = {Closure: 10, Table: 16, Thread: 4, Upvalue: 14}
+_FOLLOWED: Final = {*_MOST_NEARBY, NativeClosure}
 _UPVALUES_OF_ONE: Final = 6
 
 
@@ -218,7 +219,7 @@ class Neighbourhood:
 
     def _add(self, value: Value, holder: Value = None) -> None:
         reader, kind = self._reader, type(value)
-        if not is_users(reader.vm, value) and value is not reader.vm.main_thread:
+        if kind not in _FOLLOWED or not (is_users(reader.vm, value) or kind is Thread):
             return
         if holder in reader.reach.holders:  # on a large heap, this may be the only path known
             reader.reach.holders.setdefault(value, holder)
@@ -249,13 +250,12 @@ class Neighbourhood:
                 for number, upvalue in list(call.upvalues.items())[-_UPVALUES_OF_ONE:]:
                     self._add(None if call.registers[number].is_idle else upvalue)
             return
-        for reference in reader.references(holder)[0]:
-            self._add(reference.label if reference.via is Via.FIELD else None)
-            self._add(reference.target, holder if reader.reach.keeps_alive(reference) else None)
-        if (
-            type(holder) is Upvalue
-            and not holder.closed_by
-            and id(holder.store) not in reader.bases
-        ):
+        if type(holder) is not Upvalue:
+            for reference in reader.references(holder)[0]:
+                self._add(reference.label if reference.via is Via.FIELD else None)
+                self._add(reference.target, holder if reader.reach.keeps_alive(reference) else None)
+            return
+        self._add(holder.value, holder)
+        if not holder.closed_by and id(holder.store) not in reader.bases:
             threads = reader.vm.heap.threads
             self._add(next((one for one in threads if holder in one.open_upvalues), None))

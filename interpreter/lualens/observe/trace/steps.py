@@ -82,6 +82,7 @@ class StepWriter:
         self._codes: dict[Prototype, int] = {}
         self._mentioned = {source[t.start : t.end] for t in scan(source) if t.kind == "name"}
         self._baseline: Baseline | None = None
+        self._reader: Reader | None = None  # of the last step
         self._printed, self._printed_size = b"", 0
         self._seen: dict[int, Shown] = {}  # the objects that have been in a picture
         self._freed: list[Shown] = []
@@ -123,7 +124,8 @@ class StepWriter:
         observer = Observer(vm, self._baseline)
         if self.options.internals:
             observer = observer.with_internals()
-        after, reader = observer.observe_around(subjects, run)
+        after, reader = observer.observe_around(subjects, run, self._reader)
+        self._reader = reader
         stacks = after.snapshot.stacks
         # A library function that is calling Lua may go on to write to the tables that it was given.
         natives = (one for one in islice(frames.running(), _INNER_FRAMES) if one.pc < 0)

@@ -57,6 +57,7 @@ class Layout:
     def __init__(self, diagrams: Sequence[Diagram]) -> None:
         self._bookings: dict[str, _Booking] = {}
         self._drawn: dict[Card, list[Shape]] = {}
+        self._drawn_rows: dict[tuple[Row, int, int, int], list[Shape]] = {}
         for number, diagram in enumerate(diagrams):
             for card in diagram.cards:
                 if card.key not in self._bookings:
@@ -120,10 +121,13 @@ class Layout:
         in_stacks: list[Sequence[int]] = []
         others: list[Sequence[int]] = []
         for card in diagram.cards:
-            marked = [self._box(card, n, 1) for n, row in enumerate(_rows(card)) if row.mark]
+            marked = [self._box(card, n, 1) for n, row in enumerate(card.rows, 1) if row.mark]
+            marked += [self._box(card)] if card.mark else []
             (in_stacks if card.tone == "plain" else others).extend(marked)
         # With nothing else to look at, the end of the first stack is where the program is.
-        first = stressed or in_stacks or [self._box(diagram.cards[0], len(diagram.cards[0].rows), 1)]
+        first = (
+            stressed or in_stacks or [self._box(diagram.cards[0], len(diagram.cards[0].rows), 1)]
+        )
         boxes = map(_around, (first, [*first, *in_stacks], [*first, *in_stacks, *others]))
         return [[left - 3, top - 3, right + 3, bottom + 3] for left, top, right, bottom in boxes]
 
@@ -167,7 +171,10 @@ class Layout:
         color = "changed" if card.is_stressed and card.tone in COLLECTOR_TONES else card.tone
         yield Box(x, y, right - x, bottom - y, color, 1 + card.is_stressed)
         for place, row in enumerate(_rows(card)):
-            yield from self._row(row, x, y + place * ROW, right - x)
+            at = row, x, y + place * ROW, right - x
+            if at not in self._drawn_rows:
+                self._drawn_rows[at] = list(self._row(*at))
+            yield from self._drawn_rows[at]
 
     def _row(self, row: Row, x: int, y: int, width: int) -> Iterator[Shape]:
         left, right, baseline = x + _PADDING, x + width - _PADDING, y + _BASELINE

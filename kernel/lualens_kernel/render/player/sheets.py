@@ -119,7 +119,7 @@ def step_sheets(animation: Animation) -> Iterator[Sheet]:
     """One for each step, all of one size."""
     lines = [text for listing in animation.listings for _, text in listing.lines]
     columns = min(max([_LEAST_COLUMNS, *map(len, lines)]), _SOURCE_COLUMNS)
-    left = text_width("x" * (columns + 6), "code") + MARGIN
+    left = text_width("x" * (columns + 7), "code") + MARGIN
     width = max(left + animation.width, _NARROWEST)
     captions = [_caption(frame, width) for frame in animation.frames]
     top = (max(map(len, captions)) + 2) * ROW

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from lualens.gc.references import Via
-from lualens.messages import message, plural, template
+from lualens.messages import message, plural, plural_template, template
 from lualens.observe.model import NIL, Kind, Link, Role, Root, SlotChange
 from lualens.observe.trace.events import EventKind, Step
 from lualens.observe.values import shorten
@@ -46,10 +46,15 @@ class Effects:
 
     def sentences(self) -> list[str]:
         told = list(self._told)
-        if self._untold:
+        if gap := self._step.gap:  # the differences may be those of many steps
+            if count := self._untold + gap.fields:
+                forms = plural_template(
+                    "(At least {count} more change.)", "(At least {count} more changes.)"
+                )
+                told.append(plural(*forms, count))
+            told[:0] = [message("Since the last step shown:")] * bool(told)
+        elif self._untold:
             told.append(plural("({count} more change.)", "({count} more changes.)", self._untold))
-        if told and self._step.gap:  # the differences may be those of many steps
-            told.insert(0, message("Since the last step shown:"))
         return [*told, *self._printed()]
 
     def _has_room(self) -> bool:

@@ -32,7 +32,7 @@ class Account(NamedTuple):
 
 def describe(step: Step, recording: Recording) -> Account:
     teller = _Teller(step, recording.listings[0].name)
-    told = teller.sentences(is_line_told=not step.instruction)
+    told = teller.sentences()
     if step.instruction:
         operands, explanation = recording.codes[step.code].instructions[step.instruction]
         instruction = code(f"{explanation.opcode} {operands}".strip())
@@ -45,9 +45,6 @@ def describe_gap(gap: Gap) -> str:
     among = [
         plural(*forms, gap.counts[kind]) for kind, forms in IN_A_GAP.items() if kind in gap.counts
     ]
-    if gap.fields:
-        forms = plural_template("at least {count} table change", "at least {count} table changes")
-        among.append(plural(*forms, gap.fields))
     text = plural("{count} step folded.", "{count} steps folded.", gap.steps)
     if among:
         forms = plural_template(
@@ -76,9 +73,10 @@ class _Teller:
         self.calls = self.snapshot.running.calls
         self.effects = Effects(step, self.say)
 
-    def sentences(self, is_line_told: bool) -> list[str]:
+    def sentences(self) -> list[str]:
         captured, effects = self.effects.captured, self.effects.sentences()
-        if self.kinds == {Kind.LINE} and (effects or not is_line_told):
+        is_plain = self.kinds == {Kind.LINE} and not self.step.events[0].values
+        if is_plain and (effects or self.step.instruction):
             return effects
         events = list(dict.fromkeys(one for event in self.step.events for one in self._tell(event)))
         if len(events) > _MOST_SENTENCES:
@@ -147,12 +145,13 @@ class _Teller:
 
     def _templates(self, event: Event) -> Iterator[str]:
         match event.kind:
-            case Kind.LINE if not self.step.lines[0]:
+            case Kind.LINE if not self.step.lines[0] and not self.step.instruction:
                 yield template("Code without line numbers runs.")
-            case Kind.LINE if not self.step.next_line:
+            case Kind.LINE if not self.step.next_line and not self.step.instruction:
                 yield SENTENCES[Kind.LINE, None][0]
             case Kind.LINE if event.values:
-                yield SENTENCES[Kind.LINE, How.TEST][0]
+                if not self.step.instruction:
+                    yield SENTENCES[Kind.LINE, How.TEST][0]
                 yield template("{comparison} is {what}.")
             case Kind.REHASH:
                 yield template("{who} had no room for a new key, and was rehashed.")
