@@ -1,5 +1,7 @@
 """The trace's player and storyboard, in JupyterLab and in exported pages."""
 
+from pathlib import Path
+
 import nbformat
 import pytest
 from nbconvert import HTMLExporter
@@ -9,6 +11,7 @@ from data_structures import STRUCTURES
 from lualens_kernel.export.formats import render_saved
 from lualens_kernel.recording import Recorder
 
+OUT_OF_VIEW = Path(__file__).with_name("player_fit.js").read_text(encoding="utf-8")
 COUNTER = """%%trace
 local function counter()
   local n = 0
@@ -197,37 +200,6 @@ def test_untrusted_it_is_a_storyboard_until_it_is_run(lab, saved, tmp_path):
     drive(page.locator(".lualens-player").first)
 
 
-# What is wrong with the player as it stands, judged by what the page shows alone.
-OUT_OF_VIEW = """player => {
-    const box = element => element.getBoundingClientRect(), all = query => [...player.querySelectorAll(query)];
-    const inside = (a, b) => a.left >= b.left - 1 && a.right <= b.right + 1 && a.top >= b.top - 1 && a.bottom <= b.bottom + 1;
-    const isSeen = element => {
-        for (let around = element.parentElement; around !== document.body; around = around.parentElement) {
-            if (getComputedStyle(around).overflow !== "visible" && !inside(box(element), box(around))) return false;
-        }
-        return inside(box(element), new DOMRect(0, 0, innerWidth, innerHeight));
-    };
-    const says = player.querySelector(".says"), ids = says.textContent.match(/#\\d+/g) || [];
-    const names = all(".says code").flatMap(one => [one.textContent, one.textContent.replace(/[.[][^.[]*$/, "")]);
-    const texts = all("svg text");
-    const named = all("svg path.thin, svg path.thick").filter(one => /h.*v.*z$/.test(one.getAttribute("d"))).filter(card => {
-        const { left, top, width } = box(card), heading = new DOMRect(left, top, width, box(texts[0]).height * 1.8);
-        const words = texts.filter(one => inside(box(one), heading)).map(one => one.textContent);
-        const isUpvalue = words.some(one => /^(open|closed) /.test(one));
-        return words.some(one => ids.includes(one.match(/#\\d+/)?.[0]) || (!isUpvalue && names.includes(one) && card.matches(".thick")));
-    });
-    const needed = [...all(".bar > *"), says, ...all(".ran").slice(0, 1), ...named, ...all("svg .thick")];
-    const svg = player.querySelector("svg");
-    return {
-        hidden: needed.filter(one => !isSeen(one)).map(one => one.outerHTML),
-        cut: all(".source, .output").filter(one => one.scrollWidth > one.clientWidth).length,
-        named: named.length,
-        scale: box(svg).width / svg.viewBox.baseVal.width,
-        height: box(player).height,
-    };
-}"""
-
-
 def test_the_player_fits_a_laptop_at_every_step(lab):
     page = lab.open([f"%reset\n%%trace{source}" for source in STRUCTURES.values()])
     page.set_viewport_size({"width": 1366, "height": 768})
@@ -250,8 +222,9 @@ def test_the_player_fits_a_laptop_at_every_step(lab):
 
 
 def test_a_picture_that_is_too_large_scrolls_to_what_the_sentence_names(offline, tmp_path):
-    source = "%%trace\nlocal list\nfor i = 1, 14 do\nlist = {i, i, i, next = list}\nend\nlocal at = list\n"
-    [output] = Recorder().run(source + "while at do\nat = at.next\nend").pictures
+    build = "local list\nfor i = 1, 14 do\nlist = {i, i, i, next = list}\nend"
+    walk = "local at = list\nwhile at do\nat = at.next\nend"
+    [output] = Recorder().run(f"%%trace\n{build}\n{walk}").pictures
     (tmp_path / "trace.html").write_bytes(render_saved(output, "html"))
     offline.set_viewport_size({"width": 900, "height": 600})
     offline.goto((tmp_path / "trace.html").as_uri())

@@ -1,7 +1,7 @@
 """The layout in which cards stay put: they get their places once, for a whole series of diagrams.
 
-A card books a stretch of its column, as tall as it will ever be, from the
-first diagram that has it to the last. Cards that are never there together share room.
+A card books a stretch of its column, as tall as it will ever be, for the diagrams that have it.
+Cards that are never there together share room.
 """
 
 from collections.abc import Iterator, Sequence
@@ -32,7 +32,7 @@ _STYLES: Final = {"code": "code", "heading": "title"}
 class _Booking:
     card: Card  # as it first appears
     first: int
-    last: int
+    steps: int = 0  # a bit for each diagram that has it
     height: int = 0
     column: int = 0
     y: int = _TOP
@@ -61,8 +61,8 @@ class Layout:
         for number, diagram in enumerate(diagrams):
             for card in diagram.cards:
                 if card.key not in self._bookings:
-                    self._bookings[card.key] = _Booking(card, number, number)
-                self._bookings[card.key].last = number
+                    self._bookings[card.key] = _Booking(card, number)
+                self._bookings[card.key].steps |= 1 << number
         every = {card for diagram in diagrams for card in diagram.cards}
         leads = {row.lead or "0" for card in every for row in _rows(card)}
         self._lead = max(text_width(lead, "tail") for lead in leads) + 7
@@ -199,7 +199,7 @@ def _nearest_room(booking: _Booking, placed: list[_Booking], wish: int) -> int:
     taken = [
         (other.y - booking.height - _BETWEEN_CARDS, other.y + other.height + _BETWEEN_CARDS)
         for other in placed
-        if other.last >= booking.first and other.first <= booking.last
+        if other.steps & booking.steps
     ]
     candidates = [max(wish, _TOP), *(edge for stretch in taken for edge in stretch if edge >= _TOP)]
     free = (y for y in candidates if not any(low < y < high for low, high in taken))

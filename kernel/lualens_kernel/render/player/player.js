@@ -116,10 +116,12 @@ function (key, trace) {
       const tallest = Math.min(Math.max(innerHeight - BARS, 430), 900);
       const high = Math.max(tallest - (root.offsetHeight - panes.offsetHeight), 260);
       const beside = [wide - TEXTS_BESIDE, high], below = [wide, high - TEXTS_ABOVE];
-      const isBeside = fits(whole, beside) >= 0.92 * fits(whole, below);
+      const across = ([size]) => Math.min(READABLE, (size - SCROLL_BAR) / width);
+      const best = space => Math.max(fits(whole, space), across(space));
+      const isBeside = best(beside) >= 0.92 * best(below);
       const space = isBeside ? beside : below;
       room = space.map(size => size - SCROLL_BAR);
-      const needed = Math.min(READABLE, ...frames.map(frame => fits(frame.focus[1] || [0, 0, 1, 1], room)));
+      const needed = Math.min(across(space), ...frames.map(frame => fits(frame.focus[1] || [0, 0, 1, 1], room)));
       scale = Math.max(fits(whole, space), needed, SMALL);
       const isWhole = scale <= fits(whole, space), spare = isWhole ? 0 : SCROLL_BAR;
       const size = [width, height].map((one, axis) => Math.min(Math.ceil(one * scale) + spare, space[axis]));
