@@ -125,7 +125,7 @@ class Observer:
         return self.with_changes(reader, snapshot, unlisted), census
 
     def observe_around(
-        self, subjects: Iterable[Value], run: Run, earlier: Reader | None
+        self, subjects: Iterable[Value], run: Run, earlier: Reader | None = None
     ) -> tuple[Observation, Reader]:
         """A bounded snapshot of a run. The reader can put more values in its terms.
 
