@@ -70,12 +70,12 @@ class Run(NamedTuple):
     megabytes: float  # the most resident memory seen, if it was watched
 
 
-def run_command(source: str, *, watch: bool = False) -> Run:
+def run_command(source: str, *options: str, watch: bool = False) -> Run:
     """`lualens run` on a script that prints little. `watch` samples its memory every 5 ms."""
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder, "script.lua")
         script.write_text(source, encoding="utf-8")
-        command = [sys.executable, "-m", "lualens_kernel.cli", "run", str(script)]
+        command = [sys.executable, "-m", "lualens_kernel.cli", "run", *options, str(script)]
         start, peak = time.perf_counter(), 0
         with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
             while watch and process.poll() is None:

@@ -4,6 +4,7 @@ import gc
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -18,6 +19,7 @@ class Report:
     only: list[str] = field(default_factory=list)
     repeats: int = 3
     profile: bool = False
+    modules: list[Path] = field(default_factory=list)
     misses: list[str] = field(default_factory=list)
 
     def chosen(self, names: Iterable[str]) -> list[str]:

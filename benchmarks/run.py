@@ -17,6 +17,7 @@ import psutil
 import retention
 import scaling
 import speed
+import whole_programs
 from lupa import lua55
 from report import Report, WrongResult
 
@@ -30,6 +31,7 @@ SECTIONS = {
     "held-out": speed.held_out,
     "cells": speed.cells,
     "command": speed.command,
+    "whole": whole_programs.whole,
     "debugger": debugger.breakpoints,
     "start": latency.start,
     "round-trip": latency.round_trip,
@@ -74,6 +76,14 @@ def main() -> int:
     )
     parser.add_argument("--repeats", type=int, default=3, metavar="N", help="best of N (3)")
     parser.add_argument("--profile", action="store_true", help="profile each program as a chunk")
+    parser.add_argument(
+        "--modules",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FOLDER",
+        help="where `whole` finds its programs, besides Debian's folder",
+    )
     options = parser.parse_args()
     if unknown := [name for name in options.sections if name not in SECTIONS]:
         parser.error(f"no section '{unknown[0]}'; choose from {', '.join(SECTIONS)}")
@@ -83,7 +93,7 @@ def main() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
     only = [name for names in options.only for name in names.split(",")]
-    report = Report(only, options.repeats, options.profile)
+    report = Report(only, options.repeats, options.profile, options.modules)
     print(describe_machine())
     status = 0
     for name in options.sections or SECTIONS:

@@ -64,22 +64,36 @@ def race(source: str, repeats: int, *engines: Engine) -> list[float]:
     return [min(seconds for seconds, _ in runs) for runs in zip(*rounds, strict=True)]
 
 
-def against_real_lua(
-    report: Report, folder: Path, engine: Engine, label: str, real_lua: Engine = on_real_lua
+def compare(
+    report: Report,
+    programs: dict[str, str],
+    engines: tuple[Engine, Engine],
+    label: str,
+    targets: tuple[float, float] = (15, 30),
 ) -> None:
+    """`engines` are real Lua's and ours; `targets` are for the mean ratio and the worst."""
     ratios = {}
-    print(f"{'':<14} {'Lua 5.5':>10} {'lualens':>10} {'ratio':>8}")
-    for name, source in sources(report, folder).items():
-        real, ours = race(source, report.repeats, real_lua, engine)
+    print(f"{'':<14} {'real Lua':>10} {'lualens':>10} {'ratio':>8}")
+    for name, source in programs.items():
+        real, ours = race(source, report.repeats, *engines)
         ratios[name] = ratio = ours / real
         print(f"{name:<14} {milliseconds(real):>10} {milliseconds(ours):>10} {ratio:>7.1f}x")
-        if report.profile:
-            show_profile(source)
     if ratios:
         worst = max(ratios, key=ratios.__getitem__)
         mean = statistics.geometric_mean(ratios.values())
-        report.at_most(f"{label}: geometric mean of {len(ratios)}", mean, 15, "x")
-        report.at_most(f"{label}: worst", ratios[worst], 30, "x", worst)
+        report.at_most(f"{label}: geometric mean of {len(ratios)}", mean, targets[0], "x")
+        report.at_most(f"{label}: worst", ratios[worst], targets[1], "x", worst)
+
+
+def against_real_lua(
+    report: Report, folder: Path, engine: Engine, label: str, real_lua: Engine = on_real_lua
+) -> None:
+    found = sources(report, folder)
+    compare(report, found, (real_lua, engine), label)
+    if report.profile:
+        for name, source in found.items():
+            print(f"\n{name}")
+            show_profile(source)
 
 
 def show_profile(source: str) -> None:

@@ -13,6 +13,7 @@ import retention  # noqa: E402
 import run  # noqa: E402
 import scaling  # noqa: E402
 import speed  # noqa: E402
+import whole_programs  # noqa: E402
 from report import Report, WrongResult  # noqa: E402
 
 import memory  # noqa: E402
@@ -39,6 +40,17 @@ def test_program_gives_real_luas_checksum(path):
 def test_other_ways_of_running_give_the_checksum(engine):
     source = tiny(speed.PROGRAMS / "closures.lua")
     assert engine(source)[1] == engines.on_real_lua(source)[1]
+
+
+def test_a_whole_program_is_found_in_a_named_folder(tmp_path, capsys):
+    driver = tmp_path / "driver.lua"
+    driver.write_text('-- module: greeter (write it)\nreturn require("greeter") .. _VERSION')
+    assert whole_programs.with_modules(driver, [tmp_path]) is None
+    assert "left out: needs greeter (write it)" in capsys.readouterr().out
+    (tmp_path / "greeter.lua").write_text('return "hello, "')
+    source = whole_programs.with_modules(driver, [tmp_path])
+    for engine in (whole_programs.on_real_lua, whole_programs.as_a_process):
+        assert engine(source)[1] == "hello, Lua 5.4"
 
 
 @pytest.mark.parametrize("name", scaling.OPERATIONS)
