@@ -56,7 +56,7 @@ def with_unreached_line(source: str) -> tuple[str, int]:
     opening = hottest.span[0] + len(source) - len(hottest.chunk_text or "")
     start = source.index(")", opening) + 1 if hottest.line_defined else 0
     before = f"{source[:start]} if false then\n"
-    return f"{before}local unreached end {source[start:]}", before.count("\n") + 1
+    return f"{before}local unreached\nend {source[start:]}", before.count("\n") + 1
 
 
 def under_our_debugger(line: int, source: str) -> Timed:

@@ -45,7 +45,8 @@ class Client:
             if kind == "debug_event" and content["event"] == "stopped":
                 self.kernel._transcript.messages.pop()
                 frames = self.ask("stackTrace", threadId=1)["stackFrames"]
-                return content["body"]["reason"], [one["line"] for one in frames if one["line"]]
+                lua = (one for one in frames if "presentationHint" not in one)
+                return content["body"]["reason"], [one["line"] for one in lua]
 
     def go(self, command):
         self.ask(command, threadId=1)
@@ -185,6 +186,13 @@ def test_rendering(kernel, panel):
         assert "text/html" in body["data"]
 
 
+def test_a_field_is_not_mistaken_for_a_variable_of_the_same_name(kernel, panel):
+    kernel.run("local x, t = 'variable', {x = 'field', y = 1}")
+    assert list(panel.open(panel.notebook_variables()["t"])) == ["t.x", "y"]
+    for name, text in (("x", "variable"), ("t.x", "field")):
+        assert text in panel.ask("richInspectVariables", variableName=name)["data"]["text/plain"]
+
+
 def test_bad_requests_lose_nothing(kernel, panel):
     assert "not stopped" in panel.refusal("evaluate", expression="1")
     kernel.start("local x = 1\nrequire('lualens').breakpoint()\nprint(x)")
@@ -192,7 +200,7 @@ def test_bad_requests_lose_nothing(kernel, panel):
     assert "no debug request" in panel.refusal("fly")
     assert "'source'" in panel.refusal("setBreakpoints", source=3)
     assert "'line'" in panel.refusal("setBreakpoints", source={"path": "x"}, breakpoints=[{}])
-    assert "no frame" in panel.refusal("scopes", frameId=9)
+    assert "no frame" in panel.refusal("scopes", frameId=99)
     assert "before" in panel.refusal("variables", variablesReference=10**9)
     assert "cannot be read" in panel.refusal("source", source={"path": "nowhere"})
     assert "near" in panel.refusal("evaluate", expression="x +")

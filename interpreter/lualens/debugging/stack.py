@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from lualens.scalars import Value
 from lualens.vm import frames
 from lualens.vm.frames import Frame
+from lualens.vm.functions import Closure
 from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
 
@@ -23,6 +24,7 @@ class Variable(NamedTuple):
     register: int | None = None  # of a local
     upvalue: Upvalue | None = None  # of a closure, or the open one that points at a local
     is_constant: bool = False
+    is_upvalue: bool = False
 
 
 class Level:
@@ -59,10 +61,7 @@ class Level:
 
     @cached_property
     def upvalues(self) -> list[Variable]:
-        if self.prototype is None:
-            return []
-        pairs = zip(self.prototype.upvalues, self.frame.function.upvalues, strict=True)
-        return [Variable(one.name or "?", upvalue.value, None, upvalue) for one, upvalue in pairs]
+        return [] if self.prototype is None else upvalues_of(self.frame.function)
 
     @property
     def own_upvalues(self) -> list[Variable]:
@@ -72,6 +71,14 @@ class Level:
     def scope(self) -> dict[str, Variable]:
         """What each name means here."""
         return {one.name: one for one in (*self.upvalues, *self.locals)}
+
+
+def upvalues_of(closure: Closure) -> list[Variable]:
+    pairs = zip(closure.prototype.upvalues, closure.upvalues, strict=True)
+    return [
+        Variable(one.name or "?", upvalue.value, upvalue=upvalue, is_upvalue=True)
+        for one, upvalue in pairs
+    ]
 
 
 def top_level(vm: State) -> list[Variable]:

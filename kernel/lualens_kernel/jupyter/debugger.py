@@ -7,6 +7,7 @@ The control thread never waits for one, so an interrupt can end an expression th
 
 import logging
 import queue
+import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -15,7 +16,7 @@ from itertools import count
 from typing import Any, Final, Protocol, TypeVar
 
 from lualens.compiler.bytecode import Prototype
-from lualens.debugging.debugger import Resume, Stop
+from lualens.debugging.debugger import MOST_LEVELS, Resume, Stop
 from lualens.debugging.stack import Level, Variable, top_level
 from lualens.messages import message
 from lualens.observe.paths import NeedsLuaError, Paths
@@ -39,6 +40,7 @@ Reply = Callable[[Content], None]
 
 THREAD: Final = 1  # Coroutines are not threads here: one stack lists them all.
 _WAKE_SECONDS: Final = 0.1  # On Windows, no interrupt ends a wait.
+_EDIT_SECONDS: Final = 1.5
 _MOST_FRAMES: Final = 200
 _RESUMES: Final = {
     "continue": Resume.CONTINUE,
@@ -73,6 +75,8 @@ class Panel:
         self._is_started = False
         self._stop: Stop | None = None
         self._resume: Resume | None = None
+        # JupyterLab reads a frame's variables again only when its id changes.
+        self._frame_ids_from = 0
         self._notebook_variables: list[Content] = []
         self._at_once: dict[str, Callable[[Content], Content | None]] = {
             "debugInfo": self._debug_info,
@@ -145,8 +149,12 @@ class Panel:
             return self._modules({})
         raise UsageError(message("the program is running"))
 
-    def begin_cell(self) -> None:
+    def begin_cell(self, code: str) -> None:
+        """JupyterLab sends an edited cell's breakpoints only a second after the last key."""
         self._tree.forget()
+        deadline = time.monotonic() + _EDIT_SECONDS
+        while self._sources.awaits_breakpoints(code) and time.monotonic() < deadline:
+            time.sleep(0.02)
 
     # What the debugger asks
 
@@ -163,6 +171,7 @@ class Panel:
             self._session.warn(text := inspecting.faulty_condition(stop))
         self._session.output.flush()
         self._stop = stop
+        self._frame_ids_from += MOST_LEVELS
         try:
             self._event(
                 "stopped", reason=stop.reason, threadId=THREAD, allThreadsStopped=True, text=text
@@ -200,6 +209,7 @@ class Panel:
         }
 
     def _initialize(self, _given: Content) -> Content:
+        self._start()
         filters = {
             "uncaught": message("Errors that end the cell"),
             "caught": message("Errors that pcall or coroutine.resume catches"),
@@ -207,6 +217,7 @@ class Panel:
         return {
             "supportsConditionalBreakpoints": True,
             "supportsConfigurationDoneRequest": True,
+            "supportsModulesRequest": True,
             "exceptionBreakpointFilters": [
                 {"filter": name, "label": text, "description": text, "default": False}
                 for name, text in filters.items()
@@ -214,9 +225,12 @@ class Panel:
         }
 
     def _attach(self, _given: Content) -> None:
+        self._start()
+        self._event("initialized")
+
+    def _start(self) -> None:
         self._is_started = True
         self._session.debugger.attach(self)
-        self._event("initialized")
 
     def detach(self) -> None:
         """A program that has stopped goes on."""
@@ -244,6 +258,7 @@ class Panel:
         pairs = zip(lines, conditions, strict=True)
         self._sources.set_breakpoints(path, {line: one for line, one in pairs if line is not None})
         self._session.debugger.refresh()
+        self._sources.note_told(path)
         return {
             "breakpoints": [
                 {"verified": line is not None, "line": line or first, "source": {"path": path}}
@@ -262,7 +277,7 @@ class Panel:
 
     def _modules(self, _given: Content) -> Content:
         modules = [
-            {"id": number, "name": to_text(name), "path": str(path.resolve())}
+            {"id": number, "name": to_text(name), "path": self._sources.name_of(path)}
             for number, (name, path) in enumerate(self._session.reloading.modules.files())
         ]
         return {"modules": modules, "totalModules": len(modules)}
@@ -275,10 +290,8 @@ class Panel:
         return self._stop
 
     def _level(self, given: Content, key: str = "frameId") -> Level:
-        """A native has no variables, so the Lua function that called it stands in."""
         levels, number = self._stopped().levels(), _get(given, key, int, 1)
-        level = next((one for one in levels[max(number - 1, 0) :] if one.prototype), None)
-        if level is None or number < 1:
+        if number < 1 or (level := _in_lua(levels, (number - 1) % MOST_LEVELS + 1)) is None:
             raise UsageError(message("there is no frame {number}", number=number))
         return level
 
@@ -291,25 +304,29 @@ class Panel:
         levels = self._stopped().levels()
         start = max(_get(given, "startFrame", int, 0), 0)
         end = start + (_get(given, "levels", int, 0) or _MOST_FRAMES)
-        frames = [self._frame(*entry) for entry in list(enumerate(levels, 1))[start:end]]
+        frames = [self._frame(levels, number) for number in range(1, len(levels) + 1)[start:end]]
         return {"stackFrames": frames, "totalFrames": len(levels)}
 
-    def _frame(self, number: int, level: Level) -> Content:
+    def _frame(self, levels: list[Level], number: int) -> Content:
+        level = levels[number - 1]
         name = inspecting.call_name(level)
         if level.thread is not level.vm.main_thread:
             name = message("{function} (coroutine #{id})", function=name, id=level.thread.id)
-        frame: Content = {"id": number, "name": name, "line": max(level.frame.line, 0), "column": 1}
-        if level.prototype is not None and (paths := self._sources.paths_of(level.prototype)):
-            chunk = to_text(short_source(level.prototype.chunk_name))
-            frame["source"] = {"name": chunk, "path": paths[0]}
-        return frame
+        frame: Content = {"id": self._frame_ids_from + number, "name": name, "column": 1}
+        if level.prototype is None:
+            frame["presentationHint"] = "subtle"
+        line, source = 0, {"name": "?", "path": ""}  # JupyterLab cannot do without a source
+        if (lua := _in_lua(levels, number)) and lua.prototype:
+            line, paths = max(lua.frame.line, 0), self._sources.paths_of(lua.prototype)
+            source = {"name": to_text(short_source(lua.prototype.chunk_name)), "path": paths[0]}
+        return {**frame, "line": line, "source": source}
 
     def _scopes(self, given: Content) -> Content:
         tree, frame = self._tree, partial(self._level, given)
-        frame()
+        tree.listed = {to_text(name): one.value for name, one in frame().scope().items()}
         scopes = {
             message("Locals"): lambda: tree.variables([*frame().locals, *_varargs(frame())]),
-            message("Upvalues"): lambda: tree.variables(frame().own_upvalues, are_upvalues=True),
+            message("Upvalues"): lambda: tree.variables(frame().own_upvalues),
             message("Globals"): self._globals,
         }
         return {
@@ -323,7 +340,7 @@ class Panel:
         session = self._session
         pairs = session.vm.globals.items()
         keys = [key for key, value in pairs if not session.is_standard_global(key, value)]
-        return self._tree.fields(session.vm.globals, keys)
+        return self._tree.fields(session.vm.globals, keys, "_G")
 
     def _variables(self, given: Content) -> Content:
         children = self._tree.children(_get(given, "variablesReference", int))
@@ -332,14 +349,16 @@ class Panel:
 
     def _inspect_variables(self, _given: Content) -> Content:
         if self._stop is None:
-            globals_ = self._globals()
+            self._tree.listed = {}
             own = self._tree.variables(top_level(self._session.vm))
             hidden = {one["name"] for one in own}
-            self._notebook_variables = own + [one for one in globals_ if one["name"] not in hidden]
+            self._notebook_variables = own + [g for g in self._globals() if g["name"] not in hidden]
         return {"variables": self._notebook_variables}
 
     def _evaluate(self, given: Content) -> Content:
         text, level = _get(given, "expression", str), self._level(given)
+        if _get(given, "frameId", int, 1) % MOST_LEVELS == 1:  # any other would be unselected
+            self._frame_ids_from += MOST_LEVELS
         try:
             values = self._stopped().evaluate(level, from_text(text))
         except (Failure, LuaSyntaxError) as error:
@@ -349,7 +368,7 @@ class Panel:
         except LuaExit:
             problem = message("os.exit does nothing here: interrupt the kernel to end the cell")
         else:
-            one = self._tree.entry(text, values[0]) if len(values) == 1 else {}
+            one = self._tree.entry(f"({text})", values[0]) if len(values) == 1 else {}
             reference = one.get("variablesReference", 0)
             return {"result": inspecting.results(level.vm, values), "variablesReference": reference}
         if given.get("context") == "repl":  # JupyterLab's console does not say what went wrong
@@ -382,6 +401,11 @@ class Panel:
             raise UsageError(message("{name} cannot be the name of a global", name=name))
         level = self._level(given, "srcFrameId")
         vm.globals.set(vm.heap, name, self._value_named(_get(given, "srcVariableName", str), level))
+
+
+def _in_lua(levels: list[Level], number: int) -> Level | None:
+    """A native has no line and no variables, so the Lua function that called it stands in."""
+    return next((one for one in levels[number - 1 :] if one.prototype), None)
 
 
 def _varargs(level: Level) -> list[Variable]:

@@ -1,8 +1,8 @@
 """The paths by which the panel knows sources, and the breakpoints in each.
 
-A file goes by its absolute path. Anything else, such as a cell, goes by a hash of its text, which
-the front end works out too. So a cell that is edited has a new path, and the functions that its
-earlier text made keep the old one.
+A file goes by its path, from the notebook's folder if it is in there. Anything else, such as a cell,
+goes by a hash of its text, which the front end works out too. So a cell that is edited has a new
+path, and the functions that its earlier text made keep the old one.
 """
 
 import os
@@ -14,15 +14,14 @@ from ipykernel.compiler import murmur2_x86
 
 from lualens.compiler.bytecode import Prototype
 from lualens.messages import message
-from lualens.scalars import from_text, to_text
+from lualens.scalars import from_text, to_bytes, to_text
 from lualens.stdlib.loading import chunk_of_file
-from lualens.stdlib.system import to_system
 from lualens_kernel.errors import UsageError
 from lualens_kernel.session import cell_parser
 from lualens_kernel.session.output import Content
 
 HASH_SEED: Final = 0xC70F6907
-PREFIX: Final = "lualens-cell-"
+PREFIX: Final = "ipykernel_lualens/"  # by its start, JupyterLab knows to show "Cell [3]" instead
 SUFFIX: Final = ".lua"
 _MOST_REMEMBERED: Final = 4096  # chunks; a program may `load` new ones without end
 
@@ -31,6 +30,8 @@ class Sources:
     def __init__(self, cells: Mapping[str, list[str]]) -> None:
         """`cells` has the texts that have run under each chunk name."""
         self._cells = cells
+        self._folder = Path(os.path.realpath(os.curdir))
+        self._told: set[str] = set()  # the texts whose breakpoints the front end has sent
         self._texts: dict[str, str] = {}
         self._paths: dict[tuple[str | None, str | None], tuple[str, ...]] = {}
         self._lines: dict[str, dict[int, str]] = {}
@@ -41,12 +42,16 @@ class Sources:
         self._texts[path := f"{PREFIX}{hashed}{SUFFIX}"] = text
         return path
 
+    def name_of(self, file: Path) -> str:
+        file = Path(os.path.realpath(file))
+        return str(file.relative_to(self._folder) if file.is_relative_to(self._folder) else file)
+
     def text(self, path: str) -> str:
         if path in self._texts:
             return self._texts[path]
         try:
-            if Path(path).is_file():
-                return Path(path).read_bytes().decode("utf-8-sig", "replace")
+            if (file := self._folder / path).is_file():
+                return file.read_bytes().decode("utf-8-sig", "replace")
         except (OSError, ValueError):
             pass
         raise UsageError(message("the source {path} cannot be read", path=path))
@@ -68,15 +73,17 @@ class Sources:
         return paths
 
     def _find(self, name: str, text: str) -> tuple[str, ...]:
-        if name.startswith("@") and (path := _file_path(name[1:])).is_file():
-            return (str(path), self.add(text)) if text else (str(path),)
+        file = os.fsdecode(to_bytes(name[1:]))
+        if name.startswith("@") and os.path.isfile(file):  # noqa: PTH113 (it never raises)
+            path = self.name_of(Path(file))
+            return (path, self.add(text)) if text else (path,)
         if runs := self._cells.get(name):  # silent requests share a cell's number
             own = (run for run in reversed(runs) if text.strip() in cell_parser.normalize(run))
             return (self.add(next(own, runs[-1])),)
-        return (self.add(text),) if text else ()
+        return (self.add(text) if text else "",)
 
     def set_breakpoints(self, path: str, conditions: dict[int, str]) -> None:
-        key = path if path.startswith(PREFIX) else str(Path(path).resolve())
+        key = path if path.startswith(PREFIX) else self.name_of(self._folder / path)
         self._lines = {**self._lines, key: {n: from_text(one) for n, one in conditions.items()}}
         self.breakpoints[path] = [
             {"line": line, **({"condition": one} if one else {})}
@@ -84,6 +91,17 @@ class Sources:
         ]
         if not conditions:
             del self._lines[key], self.breakpoints[path]
+
+    def note_told(self, path: str) -> None:
+        self._told.add(self._texts.get(path, ""))
+
+    def awaits_breakpoints(self, code: str) -> bool:
+        """Whether this looks like a cell that has some, edited since they were sent."""
+        if code in self._told:
+            return False
+        lines = set(code.splitlines())
+        earlier = (set(self._texts.get(path, "").splitlines()) for path in list(self._lines))
+        return any(2 * len(lines & one) >= len(one) > 0 for one in earlier)
 
     def clear_breakpoints(self) -> None:
         self._lines, self.breakpoints = {}, {}
@@ -93,8 +111,3 @@ class Sources:
         for path in self.paths_of(prototype) if (lines := self._lines) else ():
             found |= lines.get(path, {})
         return found
-
-
-def _file_path(name: str) -> Path:
-    """Of a file name that is a Lua string."""
-    return Path(os.path.realpath(os.fsdecode(to_system(name.partition("\0")[0]))))

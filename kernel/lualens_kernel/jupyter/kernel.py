@@ -169,7 +169,7 @@ class LuaKernel(Kernel):
         self._allow_stdin = allow_stdin
         self._pacer = Pacer()
         if self._panel is not None:
-            self._panel.begin_cell()
+            self._panel.begin_cell(code)
         self._running.set()
         try:
             outcome = self._lua.execute(

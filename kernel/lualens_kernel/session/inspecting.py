@@ -48,7 +48,8 @@ def source_lines(prototype: Prototype | None) -> list[str]:
 
 
 def upvalue_state(variable: Variable) -> str:
-    assert variable.upvalue is not None
+    if not variable.is_upvalue or variable.upvalue is None:
+        return ""
     return message("closed upvalue") if variable.upvalue.closed_by else message("open upvalue")
 
 

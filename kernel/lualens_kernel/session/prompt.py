@@ -100,8 +100,7 @@ class Prompt:
             case ["l" | "list"]:
                 self._list_source(level, _AROUND)
             case ["v" | "vars"]:
-                lines = [_variable_line(level, one) for one in level.locals]
-                lines += [_variable_line(level, one, True) for one in level.own_upvalues]
+                lines = [_variable_line(level, one) for one in (*level.locals, *level.own_upvalues)]
                 say("\n".join(lines) or message("no variables"))
             case ["b" | "break" | "clear" as command, rest] if rest[0].isdecimal():
                 self._set_breakpoint(stop.debugger, level, rest, is_wanted=command != "clear")
@@ -174,6 +173,6 @@ def _heading(level: Level) -> str:
     return message("{place}: in {function}", place=place, function=inspecting.call_name(level))
 
 
-def _variable_line(level: Level, variable: Variable, is_upvalue: bool = False) -> str:
+def _variable_line(level: Level, variable: Variable) -> str:
     text = f"{to_text(variable.name)} = {PrettyPrinter(level.vm).brief(variable.value)}"
-    return f"{text}  ({inspecting.upvalue_state(variable)})" if is_upvalue else text
+    return f"{text}  ({inspecting.upvalue_state(variable)})" if variable.is_upvalue else text
