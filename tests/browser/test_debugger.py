@@ -21,8 +21,6 @@ print("total", require("runner").run(make(3)))"""
 LONG = {"timeout": 60_000}
 
 
-
-
 @pytest.fixture
 def page(lab):
     """The debugger is on, and the cell has stopped at its line 4."""
@@ -30,7 +28,10 @@ def page(lab):
     page = lab.open([CELL, ""])
     page.set_viewport_size({"width": 1366, "height": 768})
     cell = page.locator(".jp-CodeCell").first
-    gutter, button = cell.locator(".cm-gutter.cm-breakpoint-gutter"), page.locator(".jp-DebuggerBugButton")
+    gutter, button = (
+        cell.locator(".cm-gutter.cm-breakpoint-gutter"),
+        page.locator(".jp-DebuggerBugButton"),
+    )
     for _ in range(20):  # the button appears a moment before it works
         if button.get_attribute("aria-pressed") == "true":
             break

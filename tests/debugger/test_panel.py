@@ -184,6 +184,8 @@ def test_rendering(kernel, panel):
         body = panel.ask("richInspectVariables", variableName=name)
         assert body["metadata"]["lualens"]["view"] == view
         assert "text/html" in body["data"]
+    body = panel.ask("richInspectVariables", variableName="gone")
+    assert body["data"] == {"text/plain": "there is no variable gone here"}
 
 
 def test_a_field_is_not_mistaken_for_a_variable_of_the_same_name(kernel, panel):
@@ -222,9 +224,10 @@ def test_leaving_while_stopped(kernel, panel):
     panel.break_in_cell(code, 1, 2)
     kernel.start(code)
     panel.wait_for_stop()
-    panel.ask("disconnect")
+    panel.send("disconnect")
+    panel.send("attach")
+    assert [panel.receive()["success"] for _ in range(2)] == [True, True]
     assert kernel.finish().stdout == "one\ntwo\n"
-    panel.ask("attach")
     panel.break_in_cell(code, 1)
     kernel.start(code)
     panel.wait_for_stop()

@@ -75,6 +75,7 @@ class Panel:
         self._is_started = False
         self._stop: Stop | None = None
         self._resume: Resume | None = None
+        self._released: Stop | None = None  # by a front end that may be back at once
         # JupyterLab reads a frame's variables again only when its id changes.
         self._frame_ids_from = 0
         self._notebook_variables: list[Content] = []
@@ -152,6 +153,8 @@ class Panel:
     def begin_cell(self, code: str) -> None:
         """JupyterLab sends an edited cell's breakpoints only a second after the last key."""
         self._tree.forget()
+        if self._is_started:
+            self._session.debugger.cancel_step()  # a pause that came too late for the last cell
         deadline = time.monotonic() + _EDIT_SECONDS
         while self._sources.awaits_breakpoints(code) and time.monotonic() < deadline:
             time.sleep(0.02)
@@ -176,12 +179,12 @@ class Panel:
             self._event(
                 "stopped", reason=stop.reason, threadId=THREAD, allThreadsStopped=True, text=text
             )
-            while self._resume is None and self._is_started:
+            while self._resume is None and self._is_started and self._released is not stop:
                 self._wait()
                 self._do_jobs()
             return self._resume or Resume.CONTINUE
         finally:
-            self._stop = self._resume = None
+            self._stop = self._resume = self._released = None
             self._tree.forget()
             self._do_jobs()  # each is told that there is no stop
             self._event("continued", threadId=THREAD, allThreadsContinued=True)
@@ -237,7 +240,7 @@ class Panel:
         self._sources.clear_breakpoints()
         if self._is_started:
             self._session.debugger.attach(None)
-            self._is_started = False
+            self._is_started, self._released = False, self._stop
             self._wakeups.put(None)
 
     def _source(self, given: Content) -> Content:
@@ -384,14 +387,18 @@ class Panel:
             return self._tree.listed[name]
         with suppress(NeedsLuaError, ValueError):
             (value,) = Paths(vm, known).read(name)
-            return value
+            if value is not None or name in known:
+                return value
         raise UsageError(message("there is no variable {name} here", name=name))
 
     def _render(self, given: Content) -> Content:
         from lualens_kernel.render import forms
 
         name = _get(given, "variableName", str)
-        value = self._value_named(name, self._level(given) if self._stop else None)
+        try:
+            value = self._value_named(name, self._level(given) if self._stop else None)
+        except UsageError as error:  # JupyterLab would go on showing the last picture
+            return {"data": {"text/plain": str(error)}, "metadata": {}}
         picture = inspecting.picture(self._session.vm, (value,), name)
         return {"data": forms.bundle(picture.drawing), "metadata": picture.metadata()}
 

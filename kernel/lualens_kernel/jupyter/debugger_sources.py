@@ -1,7 +1,7 @@
 """The paths by which the panel knows sources, and the breakpoints in each.
 
-A file goes by its path, from the notebook's folder if it is in there. Anything else, such as a cell,
-goes by a hash of its text, which the front end works out too. So a cell that is edited has a new
+A file goes by its path, from the notebook's folder if it is in there. Anything else, such as a
+cell, goes by a hash of its text, which the front end works out too. So an edited cell has a new
 path, and the functions that its earlier text made keep the old one.
 """
 
@@ -68,13 +68,14 @@ class Sources:
         key = name, text = prototype.chunk_name, prototype.chunk_text
         if (paths := self._paths.get(key)) is None:
             if len(self._paths) >= _MOST_REMEMBERED:
-                self._paths.clear()
+                self._paths = {}
+                self._texts = {p: one for p, one in self._texts.copy().items() if one in self._told}
             paths = self._paths[key] = self._find(name or "", to_text(text or ""))
         return paths
 
     def _find(self, name: str, text: str) -> tuple[str, ...]:
         file = os.fsdecode(to_bytes(name[1:]))
-        if name.startswith("@") and os.path.isfile(file):  # noqa: PTH113 (it never raises)
+        if name.startswith("@") and os.path.isfile(file):
             path = self.name_of(Path(file))
             return (path, self.add(text)) if text else (path,)
         if runs := self._cells.get(name):  # silent requests share a cell's number
