@@ -149,3 +149,19 @@ def test_only_5_4_answers_le_by_lt(eager):
         compare() compare() compare()"""
     assert run_lualens(source, "5.4", eager=eager) == ("true\tfalse\n", None)
     assert run_lualens(source, "5.5", eager=eager).error.endswith("compare two table values")
+
+
+@both_ways
+def test_a_nil_in_a_constructor_takes_no_room(eager):
+    assert_same(
+        """local function growth(value)
+          local t = {a = value, b = nil}
+          local before = collectgarbage("count")
+          t.x, t.y = 1, 2
+          return collectgarbage("count") > before, t.a, next({c = 1, c = value})
+        end
+        collectgarbage("stop")
+        print(growth(nil))
+        print(growth(false))""",
+        eager=eager,
+    )

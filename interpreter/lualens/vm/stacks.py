@@ -173,7 +173,8 @@ def weigh_before_switch(vm: Machine, in_flight: tuple[Value, ...]) -> None:
 def weigh_and_count(vm: Machine, thread: Thread) -> None:
     """Also add its calls to the collector's debt, since the next cycle may be far off."""
     load = _weigh(vm, thread)
-    if not vm.reads_count:  # or they have counted themselves
+    # A shallow stack gets here only if its calls are stepped, which must make no difference.
+    if not vm.reads_count and load.calls > FREE_FRAMES:  # or they have counted themselves
         stack_sizes.grow(vm, thread, load.calls, load.slots)
 
 

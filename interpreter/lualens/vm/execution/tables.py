@@ -127,6 +127,12 @@ def set_(out: Emitter, i: Instruction) -> None:
         barrier = f"if {is_needed}: back({table}, {value})"
     in_hash = f"{table}.hash[{key}] = {value}"
     if i.op is Op.SETFIELD and before.kind == "new table" and before.low and (i.k or i.c != i.a):
+        may_be_nil = value.text == "None" if i.k else value.known == ANY
+        if may_be_nil:  # which takes no room, unless it replaces a value
+            in_hash = (
+                f"if {value} is not None or {table}.hash.get({key}) is not None: {in_hash}\n"
+                f"else: {table}.hash.pop({key}, None)"
+            )
         out.line(f"{in_hash}\n{barrier}")
         out.learn(i.a, before._replace(low=before.low - 1))
         return
