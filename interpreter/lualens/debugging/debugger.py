@@ -21,6 +21,7 @@ from lualens.syntax.errors import LuaSyntaxError
 from lualens.vm import probes
 from lualens.vm.errors import LuaError
 from lualens.vm.events import Listener
+from lualens.vm.frames import SteppedFrame
 from lualens.vm.interrupts import uninterruptible
 
 if TYPE_CHECKING:
@@ -136,7 +137,7 @@ class Debugger(Listener):
             return
         prototype = activation.function.prototype
         condition = front.breakpoints_in(prototype).get(prototype.lines[activation.pc])
-        stop = None if condition is None else self._stop_if(condition)
+        stop = None if condition is None else self._stop_if(condition, activation)
         if stop is None and activation.identity in self._awaited:
             stop = Stop(self, Reason.STEP)
         if stop is not None:
@@ -148,12 +149,13 @@ class Debugger(Listener):
         if is_wanted and not error.has_left_coroutine:
             self.stop_now(Stop(self, Reason.ERROR, error))
 
-    def _stop_if(self, condition: str) -> Stop | None:
+    def _stop_if(self, condition: str, activation: Activation) -> Stop | None:
         if not condition:
             return Stop(self, Reason.BREAKPOINT)
         try:
             self._is_busy = True
-            values = self.evaluator.evaluate(next(levels(self.vm)), condition)
+            level = Level(self.vm, self.vm.thread, SteppedFrame(activation))
+            values = self.evaluator.evaluate(level, condition)
         except (LuaError, LuaSyntaxError) as error:
             return Stop(self, Reason.BREAKPOINT, faulty_condition=error.message)
         finally:
