@@ -11,7 +11,7 @@ from speed import PROGRAMS, race, scaled, sources
 
 from lualens.compiler.bytecode import Prototype
 from lualens.debugging.debugger import Debugger, Resume, Stop
-from lualens.vm import probes
+from lualens.vm.counting import counting
 
 # A debugger must know the source as well as the line. Most ask for it first; the quickest way is to
 # ask only on a line that has a breakpoint in some source.
@@ -48,9 +48,9 @@ class OneBreakpoint:
 def with_unreached_line(source: str) -> tuple[str, int]:
     """The program with such a line in the function that runs most instructions, and its number."""
     vm = fresh_machine()
-    with probes.counting(vm) as counts:
+    with counting(vm) as profile:
         run_chunk(vm, scaled(source, 0.05))
-    own = (one for one in counts.values() if one.prototype.chunk_name == "=benchmark")
+    own = (one for one in profile.counts.values() if one.prototype.chunk_name == "=benchmark")
     hottest = max(own, key=lambda one: sum(one.totals().instructions)).prototype
     # The smaller size has moved all that follows it.
     opening = hottest.span[0] + len(source) - len(hottest.chunk_text or "")

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from lualens.vm import probes
+from lualens.vm.counting import counting
 from lualens.vm.events import Listener
 from oracle import machine, run_on
 
@@ -104,9 +105,9 @@ def real_counts(source, mask, count):
     return Counter(dict(runtime.execute(HOOKED, source.encode(), mask, count).items()))
 
 
-def by_line(counts, field):
+def by_line(profile, field):
     totals = Counter()
-    for prototype, one in counts.items():
+    for prototype, one in profile.counts.items():
         if prototype.chunk_name == "=test":
             for line, count in zip(prototype.lines, getattr(one.totals(), field), strict=True):
                 totals[line] += count
@@ -127,18 +128,18 @@ class Lines(Listener):
 def check_against_hooks(source, eager):
     vm, listener = machine(), Lines()
     vm.eager = eager
-    with probes.counting(vm) as counts:
+    with counting(vm) as profile:
         run_on(vm, source)
     lines = real_counts(source, b"l", 0)
-    assert by_line(counts, "line_events") == lines
-    assert by_line(counts, "instructions") == real_counts(source, b"", 1)
+    assert by_line(profile, "line_events") == lines
+    assert by_line(profile, "instructions") == real_counts(source, b"", 1)
     vm = machine()
     vm.eager = eager
     probes.set_lines(vm, listener)
-    with probes.counting(vm) as counts:
+    with counting(vm) as profile:
         run_on(vm, source)
-    assert by_line(counts, "line_events") == lines
-    if not any(any(one.yields) for one in counts.values()):  # then a line may be reported twice
+    assert by_line(profile, "line_events") == lines
+    if not any(one.yields for one in profile.contexts):  # then a line may be reported twice
         assert listener.reached == lines
 
 
@@ -165,9 +166,9 @@ def test_bytes_go_to_the_line_that_allocates(eager):
         long()
         for i = 1, 64 do t[i] = i end
         print((collectgarbage("count") - before) * 1024 // 1 | 0)"""
-    with probes.counting(vm) as counts:
+    with counting(vm) as profile:
         output = run_on(vm, "collectgarbage('stop') " + source).output
-    sizes = by_line(counts, "bytes")
+    sizes = by_line(profile, "bytes")
     assert sizes[4] == 0 and sizes[1] > 1000 and sizes[5] >= 64 * 9
     assert sizes[1] + sizes[3] + sizes[5] == int(output) + 32  # the closure came before
 

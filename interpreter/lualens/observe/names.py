@@ -1,7 +1,10 @@
 """What the user's program calls an object: the variable and the keys on a shortest path to it."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Final
 
+from lualens.compiler.bytecode import Prototype
 from lualens.gc.heap import State
 from lualens.gc.references import Via
 from lualens.observe.model import Name, Relation
@@ -17,6 +20,7 @@ from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
 
 _LONGEST_PATH: Final = 6
+_WALK_FOR_FUNCTIONS: Final = 20_000  # values
 
 
 class Namer:
@@ -100,13 +104,31 @@ def upvalue_name(upvalue: Upvalue) -> str:
     return variable_name(upvalue.site.name if upvalue.site else None)
 
 
+def function_names(vm: State, prototypes: Iterable[Prototype]) -> dict[Prototype, Name | None]:
+    """The name that the source gives each, or else that of its closure, if it has only one."""
+    names = {one: _given_name(one) for one in prototypes}
+    closures = defaultdict(list)
+    if None in names.values():
+        for one in vm.heap.objects():
+            if type(one) is Closure and names.get(one.prototype, True) is None:
+                closures[one.prototype].append(one)
+    if only := [found[0] for found in closures.values() if len(found) == 1]:
+        namer = Namer(vm, Reachability(vm, budget=_WALK_FOR_FUNCTIONS))
+        names |= {one.prototype: namer.name(one) for one in only}
+    return names
+
+
+def _given_name(prototype: Prototype) -> Name | None:
+    if prototype.name:
+        return Name((variable_name(prototype.name),))
+    return None if prototype.line_defined else Name((), Relation.CHUNK)
+
+
 def _own_name(one: Value) -> Name | None:
     if type(one) is Upvalue:
         return Name((upvalue_name(one),))
-    if type(one) is Closure and one.prototype.name:
-        return Name((variable_name(one.prototype.name),))
-    if type(one) is Closure and not one.prototype.line_defined:
-        return Name((), Relation.CHUNK)
+    if type(one) is Closure:
+        return _given_name(one.prototype)
     return Name((one.name,)) if isinstance(one, Native) and one.id < 1 else None
 
 

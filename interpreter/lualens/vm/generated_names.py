@@ -8,6 +8,8 @@ VARARGS: Final = "varargs"
 OPEN_RESULTS: Final = "rest"  # all results of the last call or `...`, for the next instruction
 TO_CLOSE: Final = "to_close"  # only `frames` sets this one, before it changes such a variable
 LEFT_AT: Final = "left_at"  # the pc at which an error left a function that counts
+CONTEXT: Final = "context"  # where such a function counts, and ...
+OUTER_CONTEXT: Final = "outer"  # ... where its caller does
 
 # One of its globals: the `Translation` that describes it.
 TRANSLATION: Final = "lua_translation"

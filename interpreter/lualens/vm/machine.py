@@ -33,12 +33,12 @@ from lualens.vm.memory import Memory, Overhead
 from lualens.vm.native import library_error
 from lualens.vm.notebook_frame import NotebookFrame
 from lualens.vm.objects import BLACK, Collectable, Site, Userdata
-from lualens.vm.probes import Counts
 from lualens.vm.table import Table
 from lualens.vm.thread import Thread
 from lualens.vm.values import TYPE_NAMES, address
 
 if TYPE_CHECKING:
+    from lualens.vm.counting import Profile
     from lualens.syntax.errors import Fault
     from lualens.vm.greenlets import Runners
 
@@ -51,7 +51,7 @@ class Machine:
         self.followers: tuple[Listener, ...] = ()  # those of them that follow instructions
         self.watching = False  # someone wants to see each instruction
         self.line_listener: Listener | None = None  # these two say which `probes` are wanted
-        self.counts: dict[Prototype, Counts] | None = None
+        self.profile: Profile | None = None
         self.routines: WeakValueDictionary[int, Routine] = WeakValueDictionary()
         self.call_watched = stepping.call  # for `calls`, which `stepping` itself needs
         self.eager = False  # translate every function at its first call; for tests

@@ -16,24 +16,11 @@ Stopping
     While a listener is set, every loop is a checkpoint too.
 
 Counting
-    with counting(vm) as counts:
-        ...  # run Lua
-    for one in counts.values():  # a `Counts` for each prototype that existed, run or not
-        one.calls, one.totals()  # by pc: instructions, line events, bytes
-
-    Line events equal those of real Lua's line hook, and instructions those of its count hook. A
-    translation adds to one counter for each edge between basic blocks. An error, or a hand-over to
-    stepping, notes where it left its block, and the rest is worked out at the end.
-
-    Bytes are what `collectgarbage("count")` grew by. They go to the instruction that allocated
-    them, or that called the native which did. An error's message goes to whoever catches it.
-    A `Counts` keeps its prototype, and nothing else, alive.
+    See `counting`. The functions that generated code calls for it are at the end of this file.
 """
 
 from __future__ import annotations
 
-import contextlib
-from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Final, NamedTuple
 
@@ -42,10 +29,10 @@ from lualens.numbers import exact_integer
 from lualens.scalars import Value
 from lualens.vm import frames
 from lualens.vm.functions import FUNCTION_TYPES, Closure
-from lualens.vm.generated_names import TRANSLATION
 from lualens.vm.interrupts import uninterruptible
 
 if TYPE_CHECKING:
+    from lualens.vm.counting import Context, Counts
     from lualens.vm.events import Listener
     from lualens.vm.machine import Machine
     from lualens.vm.memory import Memory
@@ -75,73 +62,6 @@ def is_fetched(prototype: Prototype, previous: int, pc: int) -> bool:
     )
 
 
-class Totals(NamedTuple):
-    """Each list has an entry for each pc."""
-
-    instructions: list[int]
-    line_events: list[int]
-    bytes: list[int]
-
-
-class Counts:
-    """What one prototype's calls have done. Read it after `counting` has ended."""
-
-    def __init__(self, prototype: Prototype) -> None:
-        self.prototype = prototype
-        size = len(prototype.code)
-        self.stepped: Counter[Edge] = Counter()
-        # For translations: a counter for each edge that leads to a block, ...
-        self.counters: list[int] = []
-        self._counter_of: dict[Edge, int] = {}
-        self.next_in_block: dict[int, int] = {}
-        self.cuts = [0] * (size + 1)  # ... and how often a block was left at a pc. [-1] is spare.
-        self.metamethods = [0] * size  # how often an operator went on to its MMBIN
-        self.yields = [0] * size  # how often an instruction was finished after a yield
-        self.bytes = [0] * size
-
-    def counter(self, edge: Edge) -> int:
-        if edge not in self._counter_of:
-            self._counter_of[edge] = len(self.counters)
-            self.counters.append(0)
-        return self._counter_of[edge]
-
-    def edges(self) -> Counter[Edge]:
-        """How often each edge was taken."""
-        edges = Counter({edge: self.counters[one] for edge, one in self._counter_of.items()})
-        arrivals: Counter[int] = Counter()
-        for (_, pc), count in edges.items():
-            arrivals[pc] += count
-        for pc in self._in_order_of_running():
-            following, count = self.next_in_block[pc], arrivals[pc] - self.cuts[pc]
-            edges[pc, following] += count
-            arrivals[following] += count
-        # After a yield, real Lua runs these again, and what belongs to any other on its own.
-        for pc, count in enumerate(self.yields):
-            if count:
-                edges[pc, pc + (self.prototype.code[pc].op not in (Op.CLOSE, Op.RETURN))] += count
-        return edges + self.stepped
-
-    def _in_order_of_running(self) -> Iterator[int]:
-        for pc in self.next_in_block.keys() - self.next_in_block.values():
-            while pc in self.next_in_block:
-                yield pc
-                pc = self.next_in_block[pc]
-
-    @property
-    def calls(self) -> int:
-        return self.edges()[ENTRY, 0]
-
-    def totals(self) -> Totals:
-        prototype = self.prototype
-        instructions, line_events = self.metamethods[:], [0] * len(prototype.code)
-        for (previous, pc), count in self.edges().items():
-            if is_fetched(prototype, previous, pc) and prototype.code[pc].op is not Op.KEEP:
-                instructions[pc] += count
-            if starts_line(prototype, previous, pc):
-                line_events[pc] += count
-        return Totals(instructions, line_events, self.bytes[:])
-
-
 class Probes(NamedTuple):
     """All that is compiled into one function."""
 
@@ -159,12 +79,10 @@ NO_PROBES: Final = Probes(None, None)
 
 
 def wanted_in(vm: Machine, prototype: Prototype) -> Probes:
-    listener, counts = vm.line_listener, vm.counts
-    if counts is not None and prototype not in counts:
-        counts[prototype] = Counts(prototype)
+    listener, profile = vm.line_listener, vm.profile
     return Probes(
         None if listener is None else listener.probed_lines(prototype),
-        None if counts is None else counts[prototype],
+        None if profile is None else profile.counts_of(prototype),
         vm.reads_count,
     )
 
@@ -181,58 +99,26 @@ def set_lines(vm: Machine, listener: Listener | None) -> None:
     refresh(vm)
 
 
-@contextlib.contextmanager
-def counting(vm: Machine) -> Iterator[dict[Prototype, Counts]]:
-    if vm.counts is not None:
-        raise RuntimeError("the machine is counting already")
-    counts: dict[Prototype, Counts] = {}
-    try:
-        vm.counts = counts
-        vm.heap.counted_debt = vm.heap.debt
-        refresh(vm)
-        yield counts
-    finally:
-        _stop_counting(vm)
-
-
-@uninterruptible
-def _stop_counting(vm: Machine) -> None:
-    counts, vm.counts = vm.counts or {}, None
-    for thread in vm.heap.threads:  # a call that is still in progress has not ended its block
-        for python in frames.python_frames(vm, thread) if thread.status != "dead" else ():
-            if (translation := python.f_globals.get(TRANSLATION)) is None:
-                continue
-            own: Counts | None = translation.probes.counts
-            if own is not None and counts.get(own.prototype) is own:
-                own.cuts[translation.pc_of(python)] += 1
-    for one in counts.values():  # such a call goes on adding to the lists that it knows
-        one.counters, one.cuts, one.yields = one.counters[:], one.cuts[:], one.yields[:]
-        one.metamethods, one.bytes = one.metamethods[:], one.bytes[:]
-    refresh(vm)
-
-
 # For generated code and for stepping.
 
 
-def count_bytes(heap: Memory, by_pc: list[int], pc: int) -> None:
+def count_bytes(heap: Memory, by_pc: dict[int, int], pc: int) -> None:
     """All that was allocated since the last such call was this instruction's doing."""
     if (size := heap.debt - heap.counted_debt) > 0:
         by_pc[pc] += size
     heap.counted_debt = heap.debt
 
 
-def count_callers_bytes(vm: Machine) -> None:
+def count_callers_bytes(vm: Machine, outer: Context) -> None:
     """A function starts, and the native that calls it has allocated: `gsub`, say, or `require`."""
     callers = (frame for frame in frames.running() if frame.prototype is not None)
     next(callers)
-    caller = next(callers, None)
-    counts = caller and (vm.counts or {}).get(caller.function.prototype)
-    if caller and counts:
-        count_bytes(vm.heap, counts.bytes, caller.pc)
+    if caller := next((one for one in callers if one.prototype is outer.prototype), None):
+        count_bytes(vm.heap, outer.bytes, caller.pc)
     vm.heap.counted_debt = vm.heap.debt
 
 
-def count_metamethod(by_pc: list[int], pc: int, is_bitwise: bool, a: Value, b: Value) -> None:
+def count_metamethod(by_pc: dict[int, int], pc: int, is_bitwise: bool, a: Value, b: Value) -> None:
     """Real Lua runs the MMBIN after an operator only if the operands do not suit it."""
     for one in (a, b):
         kind = type(one)
@@ -242,7 +128,7 @@ def count_metamethod(by_pc: list[int], pc: int, is_bitwise: bool, a: Value, b: V
 
 
 def count_yield(
-    vm: Machine, by_pc: list[int], pc: int, resumes: int, result: Value, matters: bool
+    vm: Machine, by_pc: dict[int, int], pc: int, resumes: int, result: Value, matters: bool
 ) -> Value:
     """`resumes` was read before the call that gave `result`."""
     if matters and vm.thread.resumes != resumes:
@@ -251,7 +137,7 @@ def count_yield(
 
 
 def counting_yields(
-    vm: Machine, by_pc: list[int], pc: int, values: Iterator[Value]
+    vm: Machine, by_pc: dict[int, int], pc: int, values: Iterator[Value]
 ) -> Iterator[Value]:
     """The turns of a generic `for`, whose iterator may yield in any of them."""
     thread = vm.thread
@@ -263,7 +149,8 @@ def counting_yields(
                 by_pc[pc] += 1
             yield one
             resumes = thread.resumes
-        by_pc[pc] += thread.resumes != resumes
+        if thread.resumes != resumes:
+            by_pc[pc] += 1
 
     return values if thread is vm.main_thread else turns()
 

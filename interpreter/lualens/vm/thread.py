@@ -8,6 +8,7 @@ from lualens.scalars import Value
 from lualens.vm.objects import Collectable
 
 if TYPE_CHECKING:
+    from lualens.vm.counting import Context
     from lualens.vm.errors import LuaError
     from lualens.vm.hooks import Hook
     from lualens.vm.upvalues import Upvalue
@@ -37,6 +38,7 @@ class Thread(Collectable):
         "body",
         "boundaries",
         "calls",
+        "context",
         "failure",
         "free_frames",
         "held",
@@ -66,6 +68,7 @@ class Thread(Collectable):
         self.runner: Runner | None = None
         self.resumer: Thread | None = None
         self.resumes = 0  # tells `probes` that a call has yielded
+        self.context: Context | None = None  # of its innermost call, while `counting`
         self.passed: tuple[Value, ...] = ()  # on their way in or out, during a switch
         self.open_upvalues: list[Upvalue] = []  # lowest slot first
         self.to_close: list[Value] = []  # the values of the pending `<close>` variables

@@ -33,6 +33,7 @@ usage: lualens run [OPTIONS] [SCRIPT [ARGUMENTS]]
 
   --lua VERSION   5.5 (the default) or 5.4
   --memory MB     the limit on Lua's memory, in megabytes
+  --profile FILE  write a profile: .html, .svg, .png, .pdf, .dot, .txt, .json or .folded
   -e CODE         run CODE
   -l [NAME=]MOD   require MOD into the global NAME, or MOD
   -v              show the version
@@ -50,9 +51,10 @@ class Invocation:
     """What a command line asks for."""
 
     def __init__(self, arguments: list[str]) -> None:
-        self.arguments = list(arguments)  # without --lua, once that is read
+        self.arguments = list(arguments)  # without --lua and --profile, once they are read
         self.dialect = LUA_55
         self.megabytes: int | None = None
+        self.profile: str | None = None
         self.options: list[tuple[str, str]] = []  # lua's own, in order, each with its argument
         self.script_at = 0
         while self.script is not None and self._read_option(self.script):
@@ -70,8 +72,8 @@ class Invocation:
             if version not in DIALECTS:
                 raise UsageError(f"unknown version '{version}': choose {' or '.join(DIALECTS)}")
             self.dialect = DIALECTS[version]
-            del self.arguments[start : self.script_at]
-            self.script_at = start
+        elif option == "--profile":
+            self.profile = attached or self._argument_of(option)
         elif option == "--memory":
             size = attached or self._argument_of(option)
             if not size.isdecimal() or not int(size):
@@ -85,6 +87,9 @@ class Invocation:
             raise UsageError("there is no '-i': for a prompt, run jupyter console --kernel lualens")
         else:
             raise UsageError(f"unrecognized option '{word}'")
+        if option in ("--lua", "--profile"):  # The script's `arg` does not have them.
+            del self.arguments[start : self.script_at]
+            self.script_at = start
         return word != "--"
 
     def _argument_of(self, option: str) -> str:
@@ -125,7 +130,11 @@ def main(argv: list[str]) -> int:
         vm.heap.limit = invocation.megabytes << 20
     try:
         with interrupts.handling(vm):
-            return _run_and_close(vm, invocation)
+            if invocation.profile is None:
+                return _run_and_close(vm, invocation)
+            from lualens_kernel.cli.profile import run_profiled
+
+            return run_profiled(vm, invocation.profile, lambda: _run_and_close(vm, invocation))
     finally:
         files.flush_all()
         gc.freeze()  # Nor need Python take the heap apart before the process ends.

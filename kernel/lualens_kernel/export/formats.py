@@ -6,8 +6,10 @@ from typing import Any, Final
 
 import msgspec
 
+from lualens.observe.costs import Costs
 from lualens.observe.json_form import as_document
 from lualens_kernel.errors import UsageError
+from lualens_kernel.export import profiles
 from lualens_kernel.render import forms
 from lualens_kernel.render.cards import Page
 from lualens_kernel.render.chart import Chart
@@ -18,19 +20,23 @@ from lualens_kernel.render.player.animation import Animation
 from lualens_kernel.views.canvas import MachineFacts
 from lualens_kernel.views.picture import Picture, using_saved_data
 
-FORMATS: Final = (*DRAWN_FORMATS, "json", "html", "txt", "gif")
+FORMATS: Final = (*DRAWN_FORMATS, "json", "html", "txt", "gif", "folded")
 
 
 def formats_of(picture: Picture) -> tuple[str, ...]:
-    drawn, has_json = forms.formats_of(picture.drawing), not isinstance(picture.drawing, Animation)
-    return tuple(one for one in FORMATS if one in drawn or (one == "json" and has_json))
+    has = dict.fromkeys(forms.formats_of(picture.drawing), True)
+    has["json"] = not isinstance(picture.drawing, Animation)
+    has["folded"] = isinstance(picture.facts, Costs)
+    return tuple(filter(has.get, FORMATS))
 
 
 def render(picture: Picture, format_name: str, options: Options = PLAIN) -> bytes:
     """Raises UsageError, which says why, if this picture has no such form."""
-    _check(picture, format_name)
+    check(picture, format_name)
     if format_name == "json":
         return json_bytes(_document(picture))
+    if format_name == "folded":
+        return profiles.as_folded(picture.facts).encode()
     return forms.render(picture.drawing, format_name, options)
 
 
@@ -44,7 +50,7 @@ def json_bytes(document: object) -> bytes:
     return f"{json.dumps(document, indent=1, ensure_ascii=False)}\n".encode()
 
 
-def _check(picture: Picture, format_name: str) -> None:
+def check(picture: Picture, format_name: str) -> None:
     if format_name not in (formats := formats_of(picture)):
         choices = ", ".join(f".{name}" for name in formats)
         raise UsageError(f"the {picture.view} view has no .{format_name} form; it has {choices}")
@@ -53,6 +59,8 @@ def _check(picture: Picture, format_name: str) -> None:
 def _document(picture: Picture) -> object:
     if isinstance(picture.facts, MachineFacts) and picture.facts.seen.snapshot.collector:
         return as_document(picture.facts.seen.snapshot)
+    if isinstance(picture.facts, Costs):
+        return profiles.as_document(picture.facts)
     if isinstance(picture.facts, dict):  # as format 1 stored it
         return picture.facts
     drawing = picture.drawing

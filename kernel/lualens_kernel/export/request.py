@@ -40,6 +40,9 @@ def export(session: Session, arguments: str) -> None:
     request = _read(session.split_words(arguments))
     path, format_name, options = request.path, request.format_name, request.options
     check_destination(path)
+    follows_profile = next(reversed(session.pictures.last), "") == "profile"
+    if format_name == "folded" or (format_name == "json" and follows_profile):
+        request.view = request.view or "profile"
     if format_name == _HEAP_SNAPSHOT:
         from lualens_kernel.export.heap_snapshot import heap_snapshot
 

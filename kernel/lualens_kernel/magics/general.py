@@ -78,21 +78,16 @@ def reset(session: Session, arguments: str) -> None:
     session.reset()
 
 
-def _duration(seconds: float) -> str:
-    for unit, size in ("s", 1), ("ms", 1e-3):
-        if seconds >= size:
-            return f"{seconds / size:.2f} {unit}"
-    return f"{seconds * 1e6:.0f} µs"
-
-
 @cell_magic("time", usage="%%time")
 def timed(session: Session, arguments: str, body: Body) -> None:
     """Run the cell, and say how long it took."""
+    from lualens_kernel.session.timing import duration
+
     no_arguments("%%time", arguments)
     processor, wall = time.process_time(), time.perf_counter()
     body.run()
     processor, wall = time.process_time() - processor, time.perf_counter() - wall
-    session.say(f"CPU time: {_duration(processor)}, wall time: {_duration(wall)}")
+    session.say(f"CPU time: {duration(processor)}, wall time: {duration(wall)}")
 
 
 @contextlib.contextmanager

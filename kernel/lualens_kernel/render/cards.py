@@ -6,6 +6,8 @@ Texts are raw; whoever writes them out escapes them. A `tone` names an entry of 
 
 from typing import Final, NamedTuple
 
+from lualens_kernel.render.player.shapes import Sheet
+
 # Arrows that are unseen, and only put their target to the right of their source, or under it.
 PLACING: Final = ("beside", "above")
 
@@ -101,3 +103,4 @@ class Page(NamedTuple):
     text: str
     html: str
     has_figure: bool = False  # its diagram adds to it, and is shown under it
+    sheet: Sheet | None = None  # drawn in place of the diagram, which then has only its words

@@ -136,15 +136,16 @@ def render(drawing: Drawing, format_name: str, options: Options = PLAIN) -> byte
             return _gif(drawing, options)
         return _still(_sheet(drawing, options.step), format_name, options)
     diagram = drawing.diagram if isinstance(drawing, Page) else drawing
+    still = (drawing.sheet if isinstance(drawing, Page) else None) or diagram
     if format_name == "html":
-        svg = _still(diagram, "svg", options).decode()
+        svg = _still(still, "svg", options).decode()
         svg = drawing.html + svg if isinstance(drawing, Page) and drawing.has_figure else svg
         scheme = "dark" if options.dark else "light"
         style = f"background:{options.palette.paper};color:{options.palette.ink}"
         title = diagram.headline if isinstance(diagram, Chart) else words.headline(diagram)
         body = markup.explorable(svg, svg)
         return markup.document(title, body, scheme, style).encode()
-    return _still(diagram, format_name, options)
+    return _still(still, format_name, options)
 
 
 def render_frames(

@@ -48,6 +48,9 @@ LIGHT: Final = _palette(
     changed=("#fde7f0", "#be185d"),
     garbage=("#f7f3ee", "#7c5a3a"),
     finalizer=("#f3e8ff", "#7e22ce"),
+    cost_low=("#fff0e3", "#c2410c"),  # a share of what a run cost
+    cost_middle=("#ffd6b3", "#c2410c"),
+    cost_high=("#ffab73", "#9a3412"),
 )
 DARK: Final = _palette(
     "#1e242c",
@@ -61,6 +64,9 @@ DARK: Final = _palette(
     changed=("#541c37", "#f9a8d4"),
     garbage=("#2c2925", "#d2b08c"),
     finalizer=("#44255f", "#d8b4fe"),
+    cost_low=("#3a2f2a", "#fdba74"),
+    cost_middle=("#5f3a22", "#fdba74"),
+    cost_high=("#934312", "#fed7aa"),
 )
 IN_THE_DARK: Final = {
     light: dark

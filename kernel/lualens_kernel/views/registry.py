@@ -66,6 +66,7 @@ VIEWS: Final = {
     "bytecode": View("bytecode"),
     "scopes": View("scopes"),
     "plot": View("plot"),
+    "profile": View("profile.view"),
 }
 
 

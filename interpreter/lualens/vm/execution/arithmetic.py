@@ -166,9 +166,9 @@ def _overflow_check(fast: FastPath, likely_integer: bool) -> str:
 def _slow_path(out: Emitter, event: str, a: Operand, b: Operand) -> str:
     is_bitwise = event not in ARITHMETIC
     slow = f"{'bitwise' if is_bitwise else 'arithmetic'}(vm, '{event}', {a}, {b})"
-    if (counts := out.probes.counts) is None or event in ("__unm", "__bnot"):
+    if out.probes.counts is None or event in ("__unm", "__bnot"):
         return slow
-    where = f"{out.constant(counts.metamethods)}, {out.constant(out.pc)}"
+    where = f"{out.context}.metamethods, {out.constant(out.pc)}"
     return f"count_metamethod({where}, {is_bitwise}, {a}, {b}) or {slow}"
 
 

@@ -18,7 +18,7 @@ from lualens.vm.execution import probing
 from lualens.vm.execution.emitter import Emitter, Operand, truthy
 from lualens.vm.execution.static_types import ANY, TABLE, Known, either
 from lualens.vm.functions import Closure
-from lualens.vm.generated_names import OPEN_RESULTS, SLOTS, VARARGS, register_name
+from lualens.vm.generated_names import CONTEXT, OPEN_RESULTS, OUTER_CONTEXT, SLOTS, VARARGS, register_name
 from lualens.vm.probes import ENTRY, NO_PROBES
 
 HAND_OVER: Final = "watching: return take_over"  # gives the rest of the call to `stepping`
@@ -59,6 +59,8 @@ class BlockWriter(Emitter):
     loops_iterate = True
     rest = OPEN_RESULTS
     varargs = VARARGS
+    context = CONTEXT
+    outer_context = OUTER_CONTEXT
 
     def __init__(self, sample: Closure, all_hot: bool) -> None:
         super().__init__(sample.routine)
@@ -216,9 +218,9 @@ class BlockWriter(Emitter):
 
     def _bytes_counted(self) -> str:
         """An expression that is never true."""
-        if (counts := self.probes.counts) is None:
+        if self.probes.counts is None:
             return ""
-        counting = f"count_bytes(heap, {self.constant(counts.bytes)}, {self.pc})"
+        counting = f"count_bytes(heap, {CONTEXT}.bytes, {self.pc})"
         return f"{probing.HAS_ALLOCATED} and {counting}"
 
     def _hand_over(self, arguments: str) -> str:

@@ -82,8 +82,8 @@ def prepare_generic_for(out: Emitter, i: Instruction) -> None:
     if out.loops_iterate:
         arguments = ", ".join([*out.read_all(i.a, 2), out.read(control).text])
         values = f"generic_values(vm, {arguments}, {max(out.code[out.next_pc].c, 2)})"
-        if (counts := out.probes.counts) is not None:
-            values = f"counting_yields(vm, {out.constant(counts.yields)}, {out.next_pc}, {values})"
+        if out.probes.counts is not None:
+            values = f"counting_yields(vm, {out.context}.yields, {out.next_pc}, {values})"
         out.line(f"loop{i.a} = {values}")
 
 
@@ -172,6 +172,9 @@ def tail_call(out: Emitter, i: Instruction) -> None:
     if i.k:
         out.close(0, upvalues.RETURN, is_return=True)
     is_native = f"runs_on_top(vm, {out.read(i.a)})"
+    if out.probes.counts is not None:
+        is_native = f"{out.read(i.a)}.__class__ is not Closure and {is_native}"
+        out.line(f"if not ({is_native}): vm.thread.context = {out.outer_context}")
     if out.is_hot:
         direct = out.may_yield(_direct_call(out, i), is_native)
         may_nest = "(c := vm.tail_credit)" + f" and {out.rest}.__class__ is not tuple" * (i.b == 0)

@@ -35,6 +35,8 @@ class Emitter(ABC):
     loops_iterate = False
     rest: str  # all results of the last open call, as `code` returns them
     varargs: str
+    context: str  # while counting: the call's `Context`, and its caller's
+    outer_context: str
 
     def __init__(self, routine: Routine) -> None:
         self.routine = routine
@@ -107,9 +109,9 @@ class Emitter(ABC):
 
         It does so only if `condition` holds, in which `w` is the result.
         """
-        if (counts := self.probes.counts) is None:
+        if self.probes.counts is None:
             return call
-        where = f"{self.constant(counts.yields)}, {self.constant(self.pc)}"
+        where = f"{self.context}.yields, {self.constant(self.pc)}"
         return f"count_yield(vm, {where}, vm.thread.resumes, (w := {call}), {condition})"
 
     def count_bytes(self) -> None:  # noqa: B027

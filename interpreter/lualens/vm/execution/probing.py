@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 
 from lualens.compiler.bytecode import Op
-from lualens.vm.generated_names import LEFT_AT, TRANSLATION
+from lualens.vm.generated_names import CONTEXT, LEFT_AT, OUTER_CONTEXT, TRANSLATION
 from lualens.vm.probes import ENTRY, starts_line
 
 if TYPE_CHECKING:
@@ -52,17 +52,28 @@ def _tells_first_turn(out: Emitter, loop: int) -> bool:
 def _count_and_stop(out: Emitter, previous: int, pc: int) -> str:
     counts, statements = out.probes.counts, []
     if counts is not None:
-        statements.append(f"{out.constant(counts.counters)}[{counts.counter((previous, pc))}] += 1")
+        statements.append(f"counters[{counts.counter((previous, pc))}] += 1")
         if previous == ENTRY:
-            statements.append(f"if {HAS_ALLOCATED}: count_callers_bytes(vm)")
+            statements.append(f"if {HAS_ALLOCATED}: count_callers_bytes(vm, {OUTER_CONTEXT})")
     return "\n".join(filter(None, (*statements, stop(out, previous, pc))))
 
 
-def on_error(out: Emitter) -> str:
-    """The end of a `try` around the whole function: it notes where its block was left."""
-    assert out.probes.counts is not None
+def on_entry(out: Emitter) -> str:
+    """A function that counts finds its context, and opens a `try` around all the rest."""
+    prototype = out.constant(out.prototype)
+    return (
+        "thread = vm.thread\n"
+        f"try: {CONTEXT} = ({OUTER_CONTEXT} := thread.context).callees[{prototype}]\n"
+        f"except (AttributeError, KeyError):\n"
+        f" {OUTER_CONTEXT}, {CONTEXT} = vm.profile.enter({prototype})\n"
+        f"counters = {CONTEXT}.counters\ntry:\n thread.context = {CONTEXT}"
+    )
+
+
+def on_exit() -> str:
+    """The end of that `try`. After an error, it notes where its block was left."""
     pc = f"{TRANSLATION}.pc_by_line[error.__traceback__.tb_lineno - 1]"
     return (
         f"except BaseException as error:\n {LEFT_AT} = {pc}\n"
-        f" {out.constant(out.probes.counts.cuts)}[{LEFT_AT}] += 1\n raise"
+        f" {CONTEXT}.cuts[{LEFT_AT}] += 1\n raise\nfinally: thread.context = {OUTER_CONTEXT}"
     )

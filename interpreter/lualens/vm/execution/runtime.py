@@ -20,6 +20,7 @@ from lualens.vm import (
     upvalues,
 )
 from lualens.vm.execution import arithmetic, control, stepping, tables, variables
+from lualens.vm.functions import Closure
 from lualens.vm.objects import BLACK, Userdata
 from lualens.vm.table import NO_ARRAY, NO_HASH, Table
 from lualens.vm.values import OBJECT_TYPES
@@ -63,7 +64,7 @@ def set_list(vm: Machine, table: Table, offset: int, values: tuple[Value, ...]) 
 def namespace(vm: Machine) -> dict[str, Any]:
     by_own_name: tuple[Any, ...] = (
         *(any, float, int, iter, len, range, str, tuple),
-        *(AttributeError, BaseException, Exception, TypeError, Table),
+        *(AttributeError, BaseException, Exception, KeyError, TypeError, Closure, Table),
         *(numbers.wrap, names.runtime_error),
         *(operators.arithmetic, operators.bitwise, operators.concatenate, operators.length),
         *(operators.equals, operators.less_than, operators.less_or_equal),

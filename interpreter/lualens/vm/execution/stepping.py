@@ -17,10 +17,11 @@ from lualens.scalars import Value
 from lualens.vm import calls, frames, hooks, probes, stacks
 from lualens.vm.execution.emitter import Emitter, truthy
 from lualens.vm.functions import Closure, as_values
-from lualens.vm.generated_names import SLOTS, TRANSLATION
+from lualens.vm.generated_names import CONTEXT, OUTER_CONTEXT, SLOTS, TRANSLATION
 from lualens.vm.interrupts import interruptible
 
 if TYPE_CHECKING:
+    from lualens.vm.counting import Context
     from lualens.vm.execution.routine import Routine
     from lualens.vm.machine import Machine
 
@@ -35,6 +36,7 @@ class Activation:
     """One call of a function that is being stepped, or of a native that is being watched."""
 
     __slots__ = (
+        "contexts",
         "function",
         "is_paused",
         "is_tail",
@@ -59,6 +61,7 @@ class Activation:
         self.is_paused = False  # between instructions, for a hook
         self.transfer = (0, 0)
         self.is_tail = False
+        self.contexts: tuple[Context, Context] | None = None  # its caller's and its own, if counted
         self.translated: FrameType | None = None  # the frame that this one stands for
 
     @property
@@ -75,6 +78,8 @@ class Step(NamedTuple):
 class _StepEmitter(Emitter):
     rest = "activation.rest"
     varargs = "activation.varargs"
+    outer_context = "activation.contexts[0]"
+    context = "activation.contexts[1]"
 
     def __init__(self, routine: Routine) -> None:
         super().__init__(routine)
@@ -187,13 +192,14 @@ def _activation_of(python: FrameType, pc: int) -> Activation:
     activation.rest = frame.open_results()
     activation.to_close = pending
     activation.translated = python
+    if CONTEXT in (names := python.f_locals):
+        activation.contexts = names[OUTER_CONTEXT], names[CONTEXT]
     return activation
 
 
 def _cut_block(python: FrameType, pc: int, change: int) -> None:
-    counts = python.f_globals[TRANSLATION].probes.counts
-    if counts is not None and counts is python.f_locals["closure"].routine.probes.counts:
-        counts.cuts[pc] += change
+    if python.f_globals[TRANSLATION].probes.counts is not None:
+        python.f_locals[CONTEXT].cuts[pc] += change
 
 
 def _go_on(activation: Activation, pc: int, previous: int | None) -> Value:
@@ -210,18 +216,24 @@ def _run(vm: Machine, activation: Activation, pc: int, previous: int | None) -> 
     """`previous` is None if the edge that leads to `pc` has been dealt with."""
     routine = activation.function.routine
     steps, up, slots = routine.steps, activation.function.upvalues, activation.slots
-    while pc != _FINISHED:
-        if (vm.watching or routine.is_probed) and previous is not None:
-            if routine.probes.counts is not None:
-                _count(vm, routine.probes.counts, previous, pc)
-            _before_instruction(vm, activation, previous, pc)
-        activation.pc = previous = pc
-        if (step := steps.get(pc)) is None:
-            step = steps[pc] = _make_step(routine, pc)
-        target = step.run(up, slots, activation, step.constants)
-        pc = step.next_pc if target is None else target
-    if routine.is_probed and routine.probes.counts is not None:
-        probes.count_bytes(vm.heap, routine.probes.counts.bytes, activation.pc)
+    thread = vm.thread  # a coroutine that is discarded unwinds while another is running
+    try:
+        while pc != _FINISHED:
+            if vm.watching or routine.is_probed:
+                if routine.probes.counts is not None:
+                    _count(vm, activation, previous, pc)
+                if previous is not None and (vm.watching or routine.probes.lines):
+                    _before_instruction(vm, activation, previous, pc)
+            activation.pc = previous = pc
+            if (step := steps.get(pc)) is None:
+                step = steps[pc] = _make_step(routine, pc)
+            target = step.run(up, slots, activation, step.constants)
+            pc = step.next_pc if target is None else target
+    finally:
+        if activation.contexts is not None:
+            thread.context = activation.contexts[0]
+    if activation.contexts is not None and activation.contexts[1].is_current:
+        probes.count_bytes(vm.heap, activation.contexts[1].bytes, activation.pc)
     if vm.watching and activation.result is not calls.TAIL_CALL:
         _announce_return(vm, activation)
     return activation.result
@@ -233,13 +245,21 @@ def _pause(vm: Machine, activation: Activation, previous: int, pc: int) -> None:
     _before_instruction(vm, activation, previous, pc)
 
 
-def _count(vm: Machine, counts: probes.Counts, previous: int, pc: int) -> None:
-    counts.stepped[previous, pc] += 1
+def _count(vm: Machine, activation: Activation, previous: int | None, pc: int) -> None:
+    if activation.contexts is None or not activation.contexts[1].is_current:
+        assert vm.profile is not None
+        is_new_call = previous == probes.ENTRY
+        activation.contexts = vm.profile.enter(activation.function.prototype, is_new_call)
+        vm.thread.context = activation.contexts[1]
+    if previous is None:
+        return
+    outer, context = activation.contexts
+    context.stepped[previous, pc] += 1
     if vm.heap.debt != vm.heap.counted_debt:
         if previous == probes.ENTRY:
-            probes.count_callers_bytes(vm)
+            probes.count_callers_bytes(vm, outer)
         else:
-            probes.count_bytes(vm.heap, counts.bytes, previous)
+            probes.count_bytes(vm.heap, context.bytes, previous)
 
 
 @frames.role(frames.STEPS, local="activation")

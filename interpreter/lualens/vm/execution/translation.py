@@ -100,7 +100,7 @@ def _compile(writer: BlockWriter, body: list[Line]) -> tuple[CodeType, list[int]
     prologue = _prologue(writer, body)
     if writer.probes.counts is not None:
         indented = [Line(pc, text, depth + 1) for pc, text, depth in body]
-        body = [Line(0, "try:"), *indented, Line(_LEFT, probing.on_error(writer))]
+        body = [Line(0, probing.on_entry(writer)), *indented, Line(_LEFT, probing.on_exit())]
     for pc, text, depth in prologue + body:
         for part in text.split("\n"):
             if part.strip():

@@ -60,6 +60,7 @@ STYLES: Final = {
 }
 HEAD: Final = 7
 COLLECTOR_TONES: Final = ("white", "gray", "black")
+COST_TONES: Final = ("cost_low", "cost_middle", "cost_high")
 
 
 class Sheet(NamedTuple):
@@ -91,6 +92,7 @@ def colors(palette: Palette) -> dict[str, str]:
     named = {"paper": palette.paper, "ink": palette.ink, "faint": palette.faint}
     for name in ("plain", "closure", "open", "closed", "table", "changed", *COLLECTOR_TONES):
         named |= {name: palette.tones[name].line, f"{name}-fill": palette.tones[name].fill}
+    named |= {f"{name}-fill": palette.tones[name].fill for name in COST_TONES}
     return named | {f"{name}-ink": palette.tones[name].ink for name in COLLECTOR_TONES}
 
 

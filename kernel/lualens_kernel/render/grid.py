@@ -1,0 +1,49 @@
+"""Rows of figures and code in columns, as text, as HTML and as shapes."""
+
+from collections.abc import Sequence
+from typing import Final, NamedTuple
+
+from lualens_kernel.render import markup
+from lualens_kernel.render.player.shapes import Box, Shape, Sheet, Text, text_width
+from lualens_kernel.render.theme import LIGHT, escape, visible
+
+_ROW_HEIGHT: Final = 18
+
+
+class GridRow(NamedTuple):
+    figures: tuple[str, ...]  # each set to the right of its column
+    text: str
+    tone: str = ""  # of the background, or "faint" for the text
+
+
+def text_lines(rows: Sequence[GridRow]) -> list[str]:
+    columns = zip(*(row.figures for row in rows), strict=True)
+    widths = [max(map(len, column)) for column in columns]
+    return [
+        visible("  ".join([*map(str.rjust, row.figures, widths), row.text])).rstrip()
+        for row in rows
+    ]
+
+
+def html(rows: Sequence[GridRow]) -> str:
+    lines = []
+    for row, line in zip(rows, text_lines(rows), strict=True):
+        style = markup.FAINT * (row.tone == "faint")
+        if row.tone in LIGHT.tones:
+            style = f"background-color:{LIGHT.tones[row.tone].fill}"
+        lines.append(markup.element("div", style, escape(line) or " "))
+    style = f"{markup.CODE}white-space:pre;display:inline-block;min-width:100%"
+    return markup.element("div", style, "".join(lines))
+
+
+def sheet(rows: Sequence[GridRow], least_width: int) -> Sheet:
+    lines = text_lines(rows)
+    width = max(least_width, *(text_width(line, "code") for line in lines))
+    shapes: list[Shape] = []
+    for place, (row, line) in enumerate(zip(rows, lines, strict=True)):
+        top = place * _ROW_HEIGHT
+        if row.tone in LIGHT.tones:
+            shapes.append(Box(0, top, width, _ROW_HEIGHT, f"{row.tone}-fill"))
+        color = "faint" if row.tone == "faint" else "ink"
+        shapes.append(Text(0, top + 13, line, "code", color))
+    return Sheet(width, len(rows) * _ROW_HEIGHT, shapes)

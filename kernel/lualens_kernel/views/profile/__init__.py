@@ -1,0 +1,1 @@
+"""What a run cost: a table of functions, a flame graph and the source."""
