@@ -45,13 +45,13 @@ def on_real_lua(source: str, mode: str = "incremental") -> Timed:
     return cpu_time(lambda: runtime.execute(source))
 
 
-def in_a_cell(source: str) -> Timed:
+def in_a_cell(source: str, magic: str = "") -> Timed:
     """As a notebook cell, whose top-level locals are the notebook's, and without pictures."""
     from lualens_kernel.recording import Recorder
 
     notebook = Recorder()
     notebook.run("%diagrams off")
-    seconds, transcript = cpu_time(lambda: notebook.run(source))
+    seconds, transcript = cpu_time(lambda: notebook.run(magic + source))
     if transcript.error:
         raise WrongResult(transcript.error.value)
     return seconds, int(transcript.result)

@@ -23,6 +23,7 @@ from report import Report, WrongResult
 
 import debugger
 import memory
+import profiler
 from lualens.vm.errors import LuaError
 
 SECTIONS = {
@@ -33,6 +34,7 @@ SECTIONS = {
     "command": speed.command,
     "whole": whole_programs.whole,
     "debugger": debugger.breakpoints,
+    "profiler": profiler.profiles,
     "start": latency.start,
     "round-trip": latency.round_trip,
     "pictures": latency.pictures,

@@ -22,6 +22,7 @@ from lualens.vm.counting import Context, Counts, Profile
 USUAL_LINES: Final = 80
 MOST_SOURCES: Final = 500
 _LONGEST_LINE: Final = 100
+_UNCOUNTED: Final = (Op.VARARGPREP, Op.KEEP)
 
 
 class Measure(StrEnum):
@@ -35,20 +36,20 @@ class Root(StrEnum):
     OVERFLOW = "overflow"  # calls in more ways, or deeper, than are told apart
 
 
-class Cost(Fact, frozen=True, kw_only=True):
+class Cost(Fact, frozen=True):
     """Its own, callees aside."""
 
-    instructions: int = 0
-    bytes: int = 0
+    instructions: int
+    bytes: int
 
     def of(self, measure: Measure) -> int:
         return self.bytes if measure is Measure.BYTES else self.instructions
 
 
 class Function(Cost, frozen=True):
-    source: int | None  # None stands for all functions of the sources that are left out
+    calls: int
+    source: int | None = None  # None stands for all functions of the sources that are left out
     line: int = 0
-    calls: int = 0
     name: Name | None = None
     is_cell: bool = False
 
@@ -67,7 +68,7 @@ class Line(Cost, frozen=True):
 class Source(Fact, frozen=True):
     name: str
     lines: tuple[Line, ...]
-    text: dict[int, str] = {}  # of the lines that are shown, by number
+    text: dict[int, str]  # of the lines that are shown, by number
 
 
 class Path(Cost, frozen=True):
@@ -101,8 +102,8 @@ def read_costs(
         chunks[name, cells.get(name or "") or prototype.chunk_text or ""].append(counts)
 
     def cost(group: Sequence[Counts]) -> tuple[int, int]:
-        own = _cost([context for counts in group for context in counts.contexts])
-        return Cost(**own).of(measure), own["instructions"]
+        own = _cost(_contexts(group))
+        return own.of(measure), own.instructions
 
     ran = [key for key, group in chunks.items() if any(one.contexts for one in group)]
     ran.sort(key=lambda key: cost(chunks[key]), reverse=True)
@@ -115,16 +116,9 @@ def read_costs(
             alike[(place, position) if place < MOST_SOURCES else (None, 0)].append(counts)
     ranked = sorted(alike.items(), key=lambda item: cost(item[1]), reverse=True)
     names = function_names(vm, [group[0].prototype for _, group in ranked])
-    functions = []
-    for (source, _), group in ranked:
-        first = group[0].prototype
-        own = _cost([context for counts in group for context in counts.contexts])
-        function = Function(source, calls=sum(one.calls for one in group), **own)
-        if source is not None:
-            function = replace(function, line=first.line_defined, name=names[first])
-        functions.append(replace(function, is_cell=source is not None and first.cell is not None))
+    functions = (_function(source, group, names) for (source, _), group in ranked)
     kept = ran[:MOST_SOURCES]
-    sources = [Source(_source_name(name), _lines(chunks[name, text])) for name, text in kept]
+    sources = [Source(_source_name(name), _lines(chunks[name, text]), {}) for name, text in kept]
     numbers = {one.prototype: place for place, (_, group) in enumerate(ranked) for one in group}
     return Costs(
         measure,
@@ -135,11 +129,24 @@ def read_costs(
     )
 
 
-def _cost(contexts: Sequence[Context]) -> dict[str, int]:
-    return {
-        "instructions": sum(one.instructions for one in contexts),
-        "bytes": sum(sum(one.bytes.values()) for one in contexts),
-    }
+def _contexts(group: Sequence[Counts]) -> list[Context]:
+    return [context for counts in group for context in counts.contexts]
+
+
+def _cost(contexts: Sequence[Context]) -> Cost:
+    instructions = sum(one.instructions for one in contexts)
+    return Cost(instructions, sum(sum(one.bytes.values()) for one in contexts))
+
+
+def _function(
+    source: int | None, group: Sequence[Counts], names: Mapping[Prototype, Name | None]
+) -> Function:
+    own, calls = _cost(_contexts(group)), sum(one.calls for one in group)
+    if source is None:
+        return Function(own.instructions, own.bytes, calls)
+    first = group[0].prototype
+    line, is_cell = first.line_defined, first.cell is not None
+    return Function(own.instructions, own.bytes, calls, source, line, names[first], is_cell)
 
 
 def _source_name(chunk_name: str | None) -> str:
@@ -152,9 +159,10 @@ def _lines(group: Sequence[Counts]) -> tuple[Line, ...]:
     numbers: set[int] = set()
     for counts in group:
         prototype = counts.prototype
-        # The first and last instructions are the compiler's own, and one may be out of reach.
+        # The last instruction is a return that the compiler adds, which may be out of reach.
         if counts.contexts or prototype.line_defined:  # a chunk that ran earlier is no omission
-            numbers.update(prototype.lines[prototype.code[0].op is Op.VARARGPREP : -1])
+            coded = zip(prototype.lines[:-1], prototype.code, strict=False)
+            numbers.update(line for line, one in coded if one.op not in _UNCOUNTED)
         if counts.contexts:
             for number, *own in zip(prototype.lines, *counts.totals(), strict=False):
                 if any(own):
@@ -162,10 +170,7 @@ def _lines(group: Sequence[Counts]) -> tuple[Line, ...]:
                     instructions[number] += own[0]
                     runs[number] += own[1]
                     sizes[number] += own[2]
-    return tuple(
-        Line(one, runs[one], instructions=instructions[one], bytes=sizes[one])
-        for one in sorted(numbers)
-    )
+    return tuple(Line(instructions[one], sizes[one], one, runs[one]) for one in sorted(numbers))
 
 
 def _with_text(
@@ -200,4 +205,5 @@ def _paths(profile: Profile, numbers: Mapping[Prototype, int]) -> tuple[Path, ..
             key = places[context.parent], numbers[context.prototype]
             places[context], group = alike.setdefault(key, (len(alike), []))
             group.append(context)
-    return tuple(Path(*key, **_cost(group)) for key, (_, group) in alike.items())
+    costs = ((_cost(group), key) for key, (_, group) in alike.items())
+    return tuple(Path(own.instructions, own.bytes, *key) for own, key in costs)

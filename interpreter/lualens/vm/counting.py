@@ -178,8 +178,10 @@ class Counts:
         for (previous, pc), count in edges.items():
             if count and self._is_instruction(previous, pc):
                 instructions[pc] += count
-            if count and starts_line(prototype, previous, pc):
-                line_events[pc] += count
+            if count and (previous == ENTRY or prototype.code[previous].op is not _KEEP):
+                while prototype.code[pc].op is _KEEP:  # a file has no such instruction
+                    pc += 1
+                line_events[pc] += count * starts_line(prototype, previous, pc)
         for context in self.contexts:
             for by_pc, found in (instructions, context.metamethods), (sizes, context.bytes):
                 for pc, count in found.items():

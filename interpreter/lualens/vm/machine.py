@@ -38,8 +38,8 @@ from lualens.vm.thread import Thread
 from lualens.vm.values import TYPE_NAMES, address
 
 if TYPE_CHECKING:
-    from lualens.vm.counting import Profile
     from lualens.syntax.errors import Fault
+    from lualens.vm.counting import Profile
     from lualens.vm.greenlets import Runners
 
 

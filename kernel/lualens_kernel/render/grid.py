@@ -38,7 +38,8 @@ def html(rows: Sequence[GridRow]) -> str:
 
 def sheet(rows: Sequence[GridRow], least_width: int) -> Sheet:
     lines = text_lines(rows)
-    width = max(least_width, *(text_width(line, "code") for line in lines))
+    widest = max(text_width(line, "code") for line in lines)
+    width = max(least_width, widest + widest // 25)  # a small PNG rounds each letter up
     shapes: list[Shape] = []
     for place, (row, line) in enumerate(zip(rows, lines, strict=True)):
         top = place * _ROW_HEIGHT

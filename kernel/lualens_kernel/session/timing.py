@@ -4,6 +4,7 @@ import time
 from typing import Final
 
 from lualens.compiler import compile_chunk
+from lualens.compiler.bytecode import Prototype
 from lualens.messages import message, plural
 from lualens.scalars import Value, from_text
 from lualens.syntax.errors import LuaSyntaxError
@@ -31,9 +32,15 @@ def measure(
 ) -> None:
     """`setup` and then `code` start on that line of the cell."""
     vm, name, margin = session.vm, f"=In[{session.count}]", "\n" * (line - 1)
+    typed = setup + code
     setup, code = (_as_statement(session, margin, one, name) for one in (setup, code))
-    source = f"{margin}return (function() {setup} return {_REPEATER}, function() {code}\nend end)()"
-    repeater, once = session.notebook.run(session.compile(source, name))
+    source = (
+        f"{margin}return (function() {setup}; return {_REPEATER}, function() {code}\nend end)()"
+    )
+    chunk = session.notebook.compile(source, name)
+    _show_as_typed(chunk, from_text(f"{margin}{typed}"))
+    repeater, once = session.notebook.run(chunk)
+    repeater.prototype.chunk_name, repeater.prototype.chunk_text = "=%timeit", None
 
     def repeat(count: int) -> float:
         start = time.perf_counter()
@@ -75,6 +82,13 @@ def _as_statement(session: Session, margin: str, code: str, name: str) -> str:
             except LuaSyntaxError:
                 raise error from None
     return code
+
+
+def _show_as_typed(prototype: Prototype, text: str) -> None:
+    """A traceback quotes the user's lines, without the functions that were put around them."""
+    prototype.chunk_text = text
+    for child in prototype.children:
+        _show_as_typed(child, text)
 
 
 def _parse(session: Session, source: str, name: str) -> None:

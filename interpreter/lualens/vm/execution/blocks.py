@@ -18,7 +18,14 @@ from lualens.vm.execution import probing
 from lualens.vm.execution.emitter import Emitter, Operand, truthy
 from lualens.vm.execution.static_types import ANY, TABLE, Known, either
 from lualens.vm.functions import Closure
-from lualens.vm.generated_names import CONTEXT, OPEN_RESULTS, OUTER_CONTEXT, SLOTS, VARARGS, register_name
+from lualens.vm.generated_names import (
+    CONTEXT,
+    OPEN_RESULTS,
+    OUTER_CONTEXT,
+    SLOTS,
+    VARARGS,
+    register_name,
+)
 from lualens.vm.probes import ENTRY, NO_PROBES
 
 HAND_OVER: Final = "watching: return take_over"  # gives the rest of the call to `stepping`

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from lualens.messages import message, plural, template
+from lualens.messages import plural, template
 from lualens.observe.costs import Costs, Function, Root
 from lualens.observe.model import Place
 from lualens.observe.values import LONGEST_NAME

@@ -56,12 +56,11 @@ def draw(costs: Costs) -> Page:
         html += [markup.element("div", "margin:10px 0 2px", heading), part.html]
     lines += ["", *(note.text for note in diagram.notes)]
     text = "\n".join(map(visible, lines))
-    return Page(diagram, text, markup.page(diagram, "".join(html)), _sheet(diagram, parts))
+    return Page(diagram, text, markup.page(diagram, "".join(html)), sheet=_sheet(diagram, parts))
 
 
 def _sum(costs: Sequence[Cost]) -> Cost:
-    instructions = sum(one.instructions for one in costs)
-    return Cost(instructions=instructions, bytes=sum(one.bytes for one in costs))
+    return Cost(sum(one.instructions for one in costs), sum(one.bytes for one in costs))
 
 
 def _grid_part(title: str, detail: str, rows: list[GridRow]) -> _Part:
@@ -74,7 +73,7 @@ def _flame_part(costs: Costs, total: int) -> _Part:
     bars = flame.bars(costs, total)
     lines, sheet = flame.in_words(bars, total), flame.sheet(bars, total)
     html = markup.figure(to_svg(sheet, LIGHT), sheet.width, "; ".join(map(str.strip, lines)))
-    detail = message("each function with all that it calls, below its caller")
+    detail = message("each function below its caller, as wide as its whole cost, shaded by its own")
     return _Part(message("Flame graph"), detail, lines, html, sheet)
 
 
@@ -114,7 +113,8 @@ def _source_rows(source: Source, measure: Measure, total: int) -> Iterator[GridR
             yield GridRow((*_figures(_sum(hidden), measure, total), "", "…"), text, "faint")
             continue
         for number in run:
-            line, figures, tone = lines.get(number), ("",) * 4, ""
+            line, tone = lines.get(number), ""
+            figures: tuple[str, ...] = ("",) * 4
             if line is not None and line.has_run:
                 figures = (*_figures(line, measure, total), f"{line.runs:,}")
                 tone = shade(line.of(measure), total)
@@ -126,7 +126,7 @@ def _source_rows(source: Source, measure: Measure, total: int) -> Iterator[GridR
 def _coverage(source: Source) -> str:
     missed = [list(run) for has_run, run in groupby(source.lines, _has_run) if not has_run]
     if not missed:
-        return message("no line was left out of the run")
+        return message("no line was missed")
     ranges = [f"{run[0].number}" + f"-{run[-1].number}" * (len(run) > 1) for run in missed]
     return plural(
         "{count} line never ran: {lines}",
