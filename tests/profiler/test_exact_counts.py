@@ -14,7 +14,8 @@ from lualens.dialect import DIALECTS
 from lualens_kernel.export.formats import render_saved
 from lualens_kernel.recording import Recorder
 
-sys.path[:0] = [str(Path(__file__).parents[1] / one) for one in ("conformance", "vm")]
+sys.path.insert(0, str(Path(__file__).parents[1] / "conformance"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "vm"))
 import random_programs
 from test_probes import PROGRAMS, real_counts
 
