@@ -104,3 +104,10 @@ def test_a_saved_report_has_every_format_and_keeps_text_as_text():
     for name in formats_of(Picture.from_output(picture)):
         assert render_saved(picture, name)
     assert render_saved(picture, "txt").decode().strip() == words(picture).strip()
+
+
+def test_growing_tables_that_one_line_made_are_separate_holders():
+    work = "for i = 1, 50 do app.a[i], app.b[i], app.c[i] = { 1, 2 }, { 1 }, i end"
+    lines = words(report("app = { a = {}, b = {}, c = {} }", work)[1]).splitlines()
+    holders = [line.split(":")[0].split()[-1] for line in lines if "50 more entries" in line]
+    assert holders == ["app.a", "app.b", "app.c"]

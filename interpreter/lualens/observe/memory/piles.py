@@ -13,6 +13,7 @@ from lualens.observe.memory.graph import ROOT
 
 _SMALLEST_SHARE: Final = 20  # a child with less than this part of the weight is not entered
 _LEAST_PILE: Final = 16  # things, under a new object that is a container and not an item
+_MOST_APART: Final = 4  # growing tables of one line, which are still told apart
 _LEAST_STRING: Final = 256  # bytes, for a variable's string to stand alone
 _LOOK_AHEAD: Final = 24
 _LAPS: Final = 5
@@ -40,6 +41,11 @@ class PileSearch:
         for node, (entries, size) in growth.items():
             counts[node] += entries
             own[node] = own[node] or size
+        self._filling = {
+            node
+            for node, (entries, _) in growth.items()
+            if entries >= _LEAST_PILE and not self._is_new[node]
+        }
         self._members = new + [node for node in growth if not self._is_new[node]]
         self.weights = weights = own[:]  # with all that lies beyond it
         self._children: dict[int, list[int]] = defaultdict(list)
@@ -70,8 +76,8 @@ class PileSearch:
     def _entered(self, node: int) -> list[int]:
         numbers, weights, children = self._numbers, self.weights, self._children.get(node, [])
         least = weights[node] // _SMALLEST_SHARE
+        kin = Counter(map(numbers.__getitem__, children))
         if numbers[node] == LIBRARY:  # its fields are the program's variables
-            kin = Counter(map(numbers.__getitem__, children))
             return [
                 child
                 for child in children
@@ -91,7 +97,10 @@ class PileSearch:
         alike: Counter[int] = Counter()
         for child in children:
             alike[numbers[child]] += weights[child] + self._counts[child]
-        return [c for c in heavy if 2 * (weights[c] + self._counts[c]) > alike[numbers[c]]]
+        most = [c for c in heavy if 2 * (weights[c] + self._counts[c]) > alike[numbers[c]]]
+        # `{ handlers = {}, cache = {} }` makes tables of one line that are not alike.
+        few = [c for c in children if c in self._filling and kin[numbers[c]] <= _MOST_APART]
+        return list(dict.fromkeys(most + few))
 
     def _starts_list(self, start: int) -> bool:
         node, laps = start, 0
