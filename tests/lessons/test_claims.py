@@ -57,3 +57,24 @@ def test_goto_and_an_error_caught_inside_a_coroutine_close_the_closing_value():
 def test_getmetatable_leads_out_of_a_sandbox():
     plugin = "load('return getmetatable([[]]).__index', '', 't', { getmetatable = getmetatable })"
     assert assert_same(f"print({plugin}() == string)").output == "true\n"
+
+
+@pytest.mark.parametrize(
+    ("version", "work", "size"),
+    [
+        ("5.5", "local t = {}", 48),
+        ("5.5", "local t = { 1, 2, 3, a = 1, b = 2 } t[1000] = 1", 48 + 4 * 9 + 4 * 24 + 4),
+        ("5.5", "local t = table.create(17) for i = 1, 17 do t[i] = i end", 48 + 17 * 9 + 4),
+        ("5.5", "local t = { 1, 2, 3, 4 } for i = 4, 1, -1 do t[i] = nil end", 48 + 4 * 9 + 4),
+        ("5.4", "local t = { 1, 2 }", 56 + 2 * 16),
+    ],
+)
+def test_the_sizes_of_tables(version, work, size):
+    program = f"""
+        collectgarbage("stop")
+        local function work() {work} end
+        work()
+        local before = collectgarbage("count")
+        work()
+        print((collectgarbage("count") - before) * 1024)"""
+    assert run_real(program, version).output == f"{size}.0\n"

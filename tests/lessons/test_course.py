@@ -20,6 +20,7 @@ from oracle import run_real
 each_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 REFRESH = "run `python tests/lessons/refresh.py`"
 LISTINGS = ("bytecode", "scopes")
+TEXT_VIEWS = (*LISTINGS, "leaks")
 NEXT_CELL = "<next cell>\n"
 
 
@@ -78,8 +79,8 @@ def printed_by_real_lua(cells, version="5.5"):
     return "".join(outcome.output for outcome in outcomes).split(NEXT_CELL)[:-1]
 
 
-def test_there_are_eleven_lessons_and_the_tour_links_to_each():
-    assert [int(path.name[:2]) for path in LESSONS] == list(range(1, 12))
+def test_there_are_thirteen_lessons_and_the_tour_links_to_each():
+    assert [int(path.name[:2]) for path in LESSONS] == list(range(1, 14))
     text = [" ".join(cell.source for cell in read_notebook(path).cells) for path in LESSONS]
     links = [re.findall(r"\]\((.*?\.ipynb)\)", one) for one in text]
     names = [path.name for path in LESSONS]
@@ -97,7 +98,7 @@ def test_a_lesson_is_valid_small_and_readable_untrusted(path):
     for picture in pictures:
         assert {"text/html", "text/plain"} <= set(picture.data)
         assert "image/svg+xml" not in picture.data
-        assert "image/png" in picture.data or picture.metadata.lualens.view in LISTINGS
+        assert "image/png" in picture.data or picture.metadata.lualens.view in TEXT_VIEWS
 
 
 @each_lesson
@@ -153,6 +154,7 @@ def test_each_prediction_is_folded_with_its_answer(path):
         (8, "read-only", "5.4", "compiles\n" * 3),
         (8, "hidden-slots", "5.4", "hidden slots\t4\nresults of pairs\t3\n"),
         (10, "close-arguments", "5.4", "arguments on a normal exit:\t2\n"),
+        (12, "holes", "5.4", "5\t5\n1\ta\n2\tb\n"),
     ],
 )
 def test_what_the_text_says_of_older_versions(lesson, cell_id, version, expected):
