@@ -194,3 +194,21 @@ def test_in_a_terminal(tmp_path):
     assert (done.returncode, done.stdout) == (0, "2\nfor the script\n")
     assert "n = 2" in done.stderr
     assert "->   3 | print(t.n)" in done.stderr
+
+
+@pytest.mark.parametrize("view", ["open internals:", "upvalues", "gc", "heap"])
+def test_a_picture_drawn_at_the_prompt_has_only_the_programs_objects(cells, view):
+    source = f"local function f(t) {STOP} end\nf({{}})"
+    (picture,) = cells.run(source, (f'lualens.draw("{view}")', "c")).pictures
+    words = picture["data"]["text/plain"]
+    assert re.search(r"\bf\b", words)
+    assert not re.search(r"expression|#0|#-|lualens \((running|upvalue)|2 closures", words)
+
+
+def test_a_trace_has_no_steps_for_what_is_typed_at_the_prompt(cells):
+    source = f"%%trace\nlocal t = {{x = 1}}\n{STOP}\nprint(t.x)"
+    transcript = cells.run(source, ("t.x", "t.x = 5", "c"))
+    words = transcript.pictures[0]["data"]["text/plain"]
+    assert "Printed: `5`" in words
+    assert "`t.x` is now `5`" in words
+    assert not re.search("expression|hook", words)

@@ -18,6 +18,7 @@ from tracing import (
 from lualens.dialect import LUA_54, LUA_55
 from lualens.observe.trace import recorder
 from lualens.observe.trace.events import EventKind as Kind
+from lualens.observe.trace.events import How
 from lualens_kernel.recording import Recorder
 from lualens_kernel.session.session import Body
 
@@ -250,3 +251,9 @@ def test_a_deep_stack_is_folded_and_keeps_its_slot_numbers(cells):
     calls = step_with(steps_of(cells, source), Kind.ERROR).after.snapshot.stacks[0].calls
     assert len(calls) + sum(call.skipped for call in calls) == 2003
     assert (calls[-2].slots[0].number, calls[-2].slots[0].name) == (2 + 2 * 2000, "n")
+
+
+@pytest.mark.parametrize("slip", ["local t; t.x = 1", "return {} + 1", "return #5", "error()"])
+def test_a_message_handler_is_not_taken_for_a_metamethod(cells, slip):
+    steps = steps_of(cells, f"xpcall(function() {slip} end, function(e) return e end)")
+    assert [manner(one) for one in events_of(steps, Kind.CALL)] == ["", How.HANDLER]

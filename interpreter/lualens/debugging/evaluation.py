@@ -21,7 +21,7 @@ from lualens.vm import frames, upvalues
 from lualens.vm.errors import LuaError
 from lualens.vm.execution.routine import Routine
 from lualens.vm.functions import Closure
-from lualens.vm.objects import WHITE, Site
+from lualens.vm.objects import OFF_HEAP, WHITE, Site
 from lualens.vm.upvalues import Upvalue
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class Evaluator:
         only_reads = not prototype.children and all(i.op is not Op.SETUPVAL for i in prototype.code)
         if only_reads:
             closure = Closure()
-            closure.color, closure.id, closure.site, closure.size = WHITE, 0, routine.site, 0
+            closure.color, closure.id, closure.site, closure.size = WHITE, OFF_HEAP, routine.site, 0
             closure.routine, closure.code, closure.upvalues = routine, routine.code, []
         else:
             closure = heap.new_closure(routine, [])
@@ -79,7 +79,7 @@ class Evaluator:
                 site = Site(prototype, 0, variable.name)
                 if only_reads:
                     upvalue = Upvalue()
-                    upvalue.color, upvalue.id, upvalue.site, upvalue.size = WHITE, 0, site, 0
+                    upvalue.color, upvalue.id, upvalue.site, upvalue.size = WHITE, OFF_HEAP, site, 0
                     upvalue.store, upvalue.position = [variable.value], 0
                 else:
                     upvalue = heap.new_upvalue([variable.value], 0, site)
@@ -134,15 +134,19 @@ def _compile(text: str, declared: tuple[tuple[str, bool], ...], dialect: Dialect
 
 @frames.role(frames.CALLS_HOOK)
 def _call(vm: State, function: Value, arguments: tuple[Value, ...]) -> tuple[Value, ...]:
-    """As in a hook, no other hook is called, and nothing can yield."""
-    thread, was_in_hook = vm.thread, vm.thread.in_hook
+    """As in a hook, no other hook is called, and nothing can yield. Nor does a trace follow it."""
+    thread, was_in_hook, followers = vm.thread, vm.thread.in_hook, vm.followers
     try:
         thread.in_hook = True
+        for follower in followers:
+            vm.remove_listener(follower)
         vm.refresh_watching()
         with vm.boundary():
             return vm.protect(function, arguments)
     finally:
         thread.in_hook = was_in_hook
+        for follower in followers:
+            vm.add_listener(follower)
         vm.refresh_watching()
 
 

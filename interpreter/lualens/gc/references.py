@@ -15,7 +15,7 @@ from lualens.scalars import Value
 from lualens.vm import frames
 from lualens.vm.errors import LuaError
 from lualens.vm.functions import Closure, NativeClosure
-from lualens.vm.objects import Collectable
+from lualens.vm.objects import OFF_HEAP, Collectable
 from lualens.vm.table import NO_ARRAY, Table
 from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
@@ -137,7 +137,8 @@ def _of_thread(vm: Machine, thread: Thread, error: LuaError | None) -> list[Hold
     others = {
         id(one): one
         for one in unnamed
-        if isinstance(one, Collectable | str) and id(one) not in has_name
+        if (type(one) is str or (isinstance(one, Collectable) and one.id != OFF_HEAP))
+        and id(one) not in has_name
     }
     return [
         (Via.LOCAL, _STRONG, [name for name, _ in named], values),

@@ -20,6 +20,7 @@ from lualens.scalars import Value
 from lualens.vm import frames
 from lualens.vm.errors import LuaError
 from lualens.vm.frames import Frame, SteppedFrame
+from lualens.vm.objects import OFF_HEAP
 from lualens.vm.thread import Thread
 from lualens.vm.upvalues import Upvalue
 
@@ -88,6 +89,7 @@ def read_calls(reader: Reader, thread: Thread, run: Run | None = None) -> list[L
     innermost = placed[-1][0] if placed and thread is vm.thread else None
     if run is None and innermost is not None and innermost.prototype is None:
         placed.pop()  # the library function that asks for this snapshot
+    placed = [(frame, base) for frame, base in placed if frame and not _is_debuggers(frame)]
     if thread is vm.main_thread and not any(frame and _is_cell(frame) for frame, _ in placed):
         placed.insert(0, (None, 0))
     open_in: dict[int, dict[int, Upvalue]] = defaultdict(dict)
@@ -183,6 +185,10 @@ def _describe(reader: Reader, call: LiveCall) -> Call:
 
 def _is_cell(frame: Frame) -> bool:
     return frame.prototype is not None and frame.prototype.cell is not None
+
+
+def _is_debuggers(frame: Frame) -> bool:
+    return frame.prototype is not None and frame.function.id == OFF_HEAP
 
 
 def _registers(

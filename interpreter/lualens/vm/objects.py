@@ -14,6 +14,9 @@ WHITE: Final = 0  # not reached in this cycle
 GRAY: Final = 1  # reached, but what it refers to has not been looked at
 BLACK: Final = 2  # reached, and so is everything that it refers to
 
+# The id of what the debugger makes to read a value. It is on no list, and in no picture.
+OFF_HEAP: Final = -(1 << 31)
+
 
 class Site(NamedTuple):
     """Where an object was made. An upvalue's site also names its variable."""

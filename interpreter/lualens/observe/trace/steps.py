@@ -196,11 +196,11 @@ def _work(snapshot: Snapshot) -> int:
 def _how_called(vm: State) -> tuple[How | None, str]:
     """Of the innermost call. Nothing, for one that the source spells out."""
     frame = frames.innermost()
+    if frame.called_by_machine is frames.CALLS_HANDLER:  # Lua names it after what has failed
+        return How.HANDLER, ""
     how, name = names.called_as(frame) or ("", "")  # as `debug.getinfo` gives them
     if how == "metamethod":
         return How.METAMETHOD, "__" + name.removeprefix("__")
-    if frame.called_by_machine is frames.CALLS_HANDLER:
-        return How.HANDLER, ""
     if not how and (caller := frame.caller) and caller.pc < 0:
         # The library calls a function that it is given, or else one that it finds in a metatable.
         function, given = frame.function, [*frame.registers()[:2], *caller.registers()[:1]]
