@@ -244,6 +244,18 @@ def test_every_change_is_told_or_counted(cells, source, sentence):
     assert sentence in words(traced(cells, source))
 
 
+@pytest.mark.parametrize(
+    ("source", "sentence"),
+    [
+        ("for _ in f, 1, 2 do end", "The `for` calls its iterator `f`."),
+        ("xpcall(error, f, 'lost')", "The message handler, `f`, is called. Nothing"),
+        ("debug.sethook(f, 'l')\ndebug.sethook()", "The debug hook, `f`, is called."),
+    ],
+)
+def test_a_function_that_ignores_its_arguments_is_not_said_to_get_none(cells, source, sentence):
+    assert sentence in words(traced(cells, f"local function f() end\n{source}"))
+
+
 def test_a_declaration_that_runs_again_makes_no_new_local(cells):
     cells.run("local n = 1", cell_id="a")
     [output] = cells.run("%%trace\nlocal n = 2", cell_id="a").pictures

@@ -17,11 +17,18 @@ SENTENCES: Final[dict[tuple[Kind, How | None], tuple[str, ...]]] = {
         template("A tail call: {who} is called with {values}, and takes over its caller's frame."),
         template("A tail call: {who} is called, and takes over its caller's frame."),
     ),
-    (Kind.CALL, How.FOR_LOOP): (template("The `for` calls its iterator {who} with {values}."),),
+    (Kind.CALL, How.FOR_LOOP): (
+        template("The `for` calls its iterator {who} with {values}."),
+        template("The `for` calls its iterator {who}."),
+    ),
     (Kind.CALL, How.HANDLER): (
         template("The message handler, {who}, is called with {values}. Nothing has unwound yet."),
+        template("The message handler, {who}, is called. Nothing has unwound yet."),
     ),
-    (Kind.CALL, How.HOOK): (template("The debug hook, {who}, is called with {values}."),),
+    (Kind.CALL, How.HOOK): (
+        template("The debug hook, {who}, is called with {values}."),
+        template("The debug hook, {who}, is called."),
+    ),
     (Kind.CALL, How.METAMETHOD): (template("The {name} metamethod is called with {values}."),),
     (Kind.RETURN, None): (template("{who} returns {values}."),),
     (Kind.OPENED, None): (
