@@ -2,11 +2,73 @@
 
 The English template is the message's key in a gettext catalogue, so it must be a literal at the
 place of the call. A sentence is never pieced together from fragments, and never read back.
+The translations are in `languages/`; see docs/languages.md.
 """
 
-from gettext import NullTranslations
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from gettext import GNUTranslations, NullTranslations
+from io import BytesIO
+from pathlib import Path
+from string import Formatter
+from typing import Any, Final
 
+ENGLISH: Final = "en"
+LANGUAGES: Final = (ENGLISH, "es")
+
+language: str = ENGLISH
 catalogue = NullTranslations()
+
+
+def catalogue_path(code: str) -> Path:
+    return Path(__file__).with_name("languages") / f"{code}.po"
+
+
+@cache
+def _catalogue_of(code: str) -> NullTranslations:
+    if code == ENGLISH:
+        return NullTranslations()
+    from babel.messages import mofile, pofile
+
+    compiled = BytesIO()
+    with catalogue_path(code).open("rb") as source:
+        mofile.write_mo(compiled, pofile.read_po(source))
+    return GNUTranslations(BytesIO(compiled.getvalue()))
+
+
+def use_language(code: str) -> None:
+    global language, catalogue
+    if code != language:
+        language, catalogue = code, _catalogue_of(code)
+
+
+@contextmanager
+def in_language(code: str) -> Iterator[None]:
+    earlier = language
+    try:
+        use_language(code)
+        yield
+    finally:
+        use_language(earlier)
+
+
+class _SpanishNumbers(Formatter):
+    """`{count:,}` is 2000 or 20 000. A point or a comma there would read as Lua's own."""
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        text = format(value, format_spec)
+        if format_spec != ",":
+            return text
+        return text.replace(",", " " if abs(value) >= 10_000 else "")
+
+
+def _filled(text: str, parts: dict[str, object]) -> str:
+    return _SpanishNumbers().vformat(text, (), parts) if language == "es" else text.format(**parts)
+
+
+def grouped(number: int) -> str:
+    return _filled("{number:,}", {"number": number})
 
 
 def translated(text: str, /) -> str:
@@ -15,12 +77,12 @@ def translated(text: str, /) -> str:
 
 def message(text: str, /, **parts: object) -> str:
     """`message("{name} is closed.", name=name)`."""
-    return translated(text).format(**parts)
+    return _filled(translated(text), parts)
 
 
 def plural(one: str, many: str, count: int, /, **parts: object) -> str:
     """`plural("{count} closure", "{count} closures", 2000)` is `2,000 closures`."""
-    return catalogue.ngettext(one, many, count).format(count=f"{count:,}", **parts)
+    return _filled(catalogue.ngettext(one, many, count), {"count": grouped(count), **parts})
 
 
 def template(text: str, /) -> str:

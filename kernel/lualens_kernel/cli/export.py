@@ -15,7 +15,7 @@ from typing import Final
 from nbformat import NotebookNode
 
 from lualens.dialect import DIALECTS, LUA_55
-from lualens.messages import plural
+from lualens.messages import ENGLISH, LANGUAGES, in_language, plural
 from lualens_kernel.cli import index_page, notebooks
 from lualens_kernel.cli.index_page import Exhibit
 from lualens_kernel.errors import UsageError
@@ -24,7 +24,7 @@ from lualens_kernel.files import check_destination, make_folder, write_files
 from lualens_kernel.integrations.kernels import dialect_of
 from lualens_kernel.recording import Recorder
 from lualens_kernel.render.forms import render_frames
-from lualens_kernel.views.picture import Picture, using_saved_data
+from lualens_kernel.views.picture import Picture, language_of, using_saved_data
 
 _BAR_WIDTH: Final = 20
 _INTERRUPTED: Final = 130
@@ -35,7 +35,9 @@ def main(argv: list[str]) -> int:
     parser = _parser()
     request = parser.parse_args(argv)
     if request.page and (request.formats or request.transparent or request.scale or request.frames):
-        parser.error("--page goes only with --execute, --dark and --lua")
+        parser.error("--page goes only with --execute, --language, --dark and --lua")
+    if request.page and request.language and not request.execute:
+        parser.error("--page shows the saved outputs: add --execute to draw them in a language")
     request.formats = list(dict.fromkeys(request.formats or ["svg"]))
     try:
         return _export_page(request) if request.page else _export(request)
@@ -71,6 +73,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--transparent", action="store_true", help="leave out the background")
     add("--scale", metavar="N", type=float, help="of a PNG (default 2) or a GIF (default 1)")
     add("--frames", action="store_true", help="write a file for each step of a trace")
+    add("--language", choices=LANGUAGES, help="of the pictures (default: as they were shown)")
     add("--lua", choices=DIALECTS, help="the version to run (default: the notebook's, or 5.5)")
     return parser
 
@@ -90,13 +93,17 @@ def _export(request: argparse.Namespace) -> int:
     index = index_page.index_path(source, request.out)
     written: dict[int, list[Path]] = {}
     images: dict[int, str] = {}
+    words: dict[int, str] = {}
 
     def files() -> Iterator[tuple[Path, bytes]]:
         for position, stem in enumerate(index_page.file_stems(source, exhibits)):
             exhibit = exhibits[position]
             try:
-                with using_saved_data():
-                    for ending, data in _renderings(exhibit, request, options):
+                language = request.language or language_of(exhibit.output)
+                with using_saved_data(), in_language(language):
+                    picture = Picture.from_output(exhibit.output)
+                    words[position] = formats.render(picture, "txt").decode()
+                    for ending, data in _renderings(picture, exhibit, request, options):
                         path = request.out / f"{stem}{ending}"
                         written.setdefault(position, []).append(path)
                         if position not in images and (image := index_page.embedded(path, data)):
@@ -105,7 +112,10 @@ def _export(request: argparse.Namespace) -> int:
             except UsageError as error:
                 problems.append(f"{exhibit.place}: {error}")
         if written:
-            page = index_page.index_page(source, exhibits, written, images, options.palette)
+            with in_language(request.language or language_of(exhibits[-1].output)):
+                page = index_page.index_page(
+                    source, exhibits, written, images, words, options.palette
+                )
             yield index, page.encode()
 
     paths = write_files(files())
@@ -139,10 +149,9 @@ def _export_page(request: argparse.Namespace) -> int:
 
 
 def _renderings(
-    exhibit: Exhibit, request: argparse.Namespace, options: formats.Options
+    picture: Picture, exhibit: Exhibit, request: argparse.Namespace, options: formats.Options
 ) -> Iterator[tuple[str, bytes]]:
     """The end of each file's name, and its content."""
-    picture = Picture.from_output(exhibit.output)
     for name in request.formats:
         if name not in formats.formats_of(picture):
             _report(f"{exhibit.place}: skipped, as the {picture.view} view has no .{name} form")
@@ -174,6 +183,7 @@ def _execute(notebook: NotebookNode, request: argparse.Namespace) -> list[str]:
     dialect = dialect_of(notebook)
     make_folder(request.out or request.page.parent)
     recorder = Recorder(DIALECTS.get(request.lua, dialect))
+    recorder.session.language = request.language or ENGLISH
     total = len(notebooks.code_cells(notebook))
     with contextlib.chdir(request.source.parent), contextlib.closing(recorder.session):
         _show_progress(0, total)

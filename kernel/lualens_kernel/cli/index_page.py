@@ -8,6 +8,8 @@ from urllib.parse import quote
 
 from nbformat import NotebookNode
 
+from lualens import messages
+from lualens.messages import message
 from lualens_kernel.cli.notebooks import is_picture
 from lualens_kernel.render.markup import in_base64
 from lualens_kernel.render.theme import SANS, Palette, escape
@@ -22,8 +24,13 @@ class Exhibit(NamedTuple):
     """A picture, and where it was found."""
 
     output: NotebookNode
-    place: str  # "cell 4", counting every cell from 1
+    origin: int | str  # a cell, counting every cell from 1, or a script's name
     heading: str  # the nearest one above it
+
+    @property
+    def place(self) -> str:
+        origin = self.origin
+        return origin if isinstance(origin, str) else message("cell {number}", number=origin)
 
     @property
     def view(self) -> str:
@@ -39,7 +46,7 @@ def exhibits_of(notebook: NotebookNode) -> Iterator[Exhibit]:
             heading = headings[-1].replace("`", "").strip() if headings else heading
         elif cell.cell_type == "code":
             for output in filter(is_picture, cell.outputs):
-                yield Exhibit(output, f"cell {number}", heading)
+                yield Exhibit(output, number, heading)
 
 
 def file_stems(source: Path, exhibits: Sequence[Exhibit]) -> list[str]:
@@ -77,13 +84,17 @@ def index_page(
     exhibits: Sequence[Exhibit],
     files: Mapping[int, Sequence[Path]],
     images: Mapping[int, str],
+    words: Mapping[int, str],
     palette: Palette,
 ) -> str:
-    """By each exhibit's position, `files` has what was written, and `images` what to show."""
-    title = f"Pictures of {escape(source.name)}"
-    figures = "".join(_figure(exhibits[at], paths, images.get(at)) for at, paths in files.items())
+    """By each exhibit's position, `files` has what was written, `images` and `words` what to show."""
+    title = escape(message("Pictures of {file}", file=source.name))
+    figures = "".join(
+        _figure(exhibits[at], paths, images.get(at), words[at]) for at, paths in files.items()
+    )
     return (
-        f'<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">\n{_signature(source)}\n'
+        f'<!DOCTYPE html>\n<html lang="{messages.language}">\n<meta charset="utf-8">\n'
+        f"{_signature(source)}\n"
         f'<meta name="viewport" content="width=device-width,initial-scale=1">\n'
         f"<title>{title}</title>\n"
         f"<style>body{{font-family:{SANS};max-width:60em;margin:2em auto;padding:0 1em;"
@@ -99,9 +110,10 @@ def embedded(path: Path, data: bytes) -> str | None:
     return media_type and f"data:{media_type};base64,{in_base64(data)}"
 
 
-def _figure(exhibit: Exhibit, paths: Sequence[Path], image: str | None) -> str:
-    caption = ", ".join(filter(None, [exhibit.heading, exhibit.place, f"{exhibit.view} view"]))
-    words = "".join(exhibit.output.get("data", {}).get("text/plain", "")).split("\n")
+def _figure(exhibit: Exhibit, paths: Sequence[Path], image: str | None, text: str) -> str:
+    view = message("{name} view", name=exhibit.view)
+    caption = ", ".join(filter(None, [exhibit.heading, exhibit.place, view]))
+    words = text.splitlines() or [""]
     if image:
         shown = f'<img src="{image}" alt="{escape(words[0])}">'
     else:

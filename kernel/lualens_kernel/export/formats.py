@@ -6,6 +6,7 @@ from typing import Any, Final
 
 import msgspec
 
+from lualens.messages import ENGLISH, in_language
 from lualens.observe.costs import Costs
 from lualens.observe.json_form import as_document
 from lualens_kernel.errors import UsageError
@@ -34,7 +35,8 @@ def render(picture: Picture, format_name: str, options: Options = PLAIN) -> byte
     """Raises UsageError, which says why, if this picture has no such form."""
     check(picture, format_name)
     if format_name == "json":
-        return json_bytes(_document(picture))
+        with in_language(ENGLISH):  # programs read it
+            return json_bytes(_document(picture.redrawn()))
     if format_name == "folded":
         return profiles.as_folded(picture.facts).encode()
     return forms.render(picture.drawing, format_name, options)

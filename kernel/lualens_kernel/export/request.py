@@ -5,9 +5,10 @@ from os.path import expanduser
 from pathlib import Path
 from typing import Final
 
+from lualens.messages import in_language
 from lualens.observe.json_form import as_document
 from lualens.observe.observer import Observer
-from lualens_kernel.errors import UsageError
+from lualens_kernel.errors import UsageError, known_language
 from lualens_kernel.export import formats
 from lualens_kernel.files import check_destination, write_files
 from lualens_kernel.render.forms import render_frames
@@ -24,6 +25,7 @@ _FORMATS_OF_OPTION: Final = {
     "scale": ("png", "gif"),
     "step": formats.DRAWN_FORMATS,
     "frames": formats.DRAWN_FORMATS,
+    "language": _FORMATS,
 }
 
 
@@ -34,10 +36,16 @@ class _Request:
     view: str | None = None
     options: formats.Options = formats.PLAIN
     frames: bool = False
+    language: str | None = None
 
 
 def export(session: Session, arguments: str) -> None:
     request = _read(session.split_words(arguments))
+    with in_language(request.language or session.language):
+        _export(session, request)
+
+
+def _export(session: Session, request: _Request) -> None:
     path, format_name, options = request.path, request.format_name, request.options
     check_destination(path)
     follows_profile = next(reversed(session.pictures.last), "") == "profile"
@@ -76,7 +84,7 @@ def _picture(session: Session, view: str | None) -> Picture:
         raise UsageError("nothing has been drawn yet: name a view, as in %export heap.svg gc")
     if picture is None:
         raise UsageError(f"no {view} view has been drawn yet, so there is none to export")
-    return picture
+    return picture.redrawn()
 
 
 def _read(words: list[str]) -> _Request:
@@ -87,14 +95,20 @@ def _read(words: list[str]) -> _Request:
     if request.format_name not in _FORMATS:
         problem = f"{path.suffix} is not a format" if path.suffix else f"{path} has no extension"
         raise UsageError(f"{problem}: use one of {', '.join(f'.{one}' for one in _FORMATS)}")
-    for word in words[1:]:
+    rest = iter(words[1:])
+    for word in rest:
+        if word == "--language":
+            word += f"={next(rest, '')}"
         name, _, value = word.removeprefix("--").partition("=")
         if word in VIEWS and request.view is None:
             request.view = word
-        elif name not in _FORMATS_OF_OPTION or (value and name not in ("scale", "step")):
+        elif name not in _FORMATS_OF_OPTION or (
+            value and name not in ("scale", "step", "language")
+        ):
             raise UsageError(
                 f"%export does not know '{word[:40]}'. After the file it takes one view "
-                f"({', '.join(VIEWS)}), and dark, transparent, scale=N, step=N or frames. "
+                f"({', '.join(VIEWS)}), and dark, transparent, scale=N, step=N, frames or "
+                "language=CODE. "
                 "Put a file name with spaces in quotes"
             )
         elif request.format_name not in _FORMATS_OF_OPTION[name]:
@@ -115,6 +129,8 @@ def _set_option(request: _Request, name: str, value: str) -> None:
             options = replace(options, step=int(value))
     except ValueError:
         raise UsageError(f"{name} needs a number, as in {name}=3") from None
+    if name == "language":
+        request.language = known_language(value)
     request.frames |= name == "frames"
     request.options = replace(
         options,

@@ -14,6 +14,7 @@ from ipykernel import kernel_protocol_version  # type: ignore[attr-defined]
 from ipykernel.kernelbase import Kernel
 
 from lualens.dialect import LUA_55
+from lualens.messages import use_language
 from lualens_kernel import __version__
 from lualens_kernel.jupyter import consoles
 from lualens_kernel.jupyter.history import History
@@ -181,6 +182,7 @@ class LuaKernel(Kernel):
             )
         finally:
             self._running.clear()
+            use_language(self._lua.language)  # for the debugger and help, between cells
         if store_history and not silent:
             self._history.add(self.execution_count, code, outcome.result)
         reply = {"execution_count": self.execution_count}

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from lualens import messages
 from lualens.messages import message
 from lualens.observe.values import is_identifier
 from lualens.scalars import from_text, to_text
 from lualens.stdlib.system import from_system
 from lualens.vm import entry
 from lualens.vm.values import TYPE_NAMES, type_name
-from lualens_kernel.errors import UsageError
+from lualens_kernel.errors import UsageError, known_language
 from lualens_kernel.files import write_files
 from lualens_kernel.magics.registry import cell_magic, line_magic
 from lualens_kernel.session.pretty_print import PrettyPrinter, quote
@@ -72,7 +73,7 @@ def who(session: Session, arguments: str) -> None:
 def reset(session: Session, arguments: str) -> None:
     """Forget every variable and start a new Lua state.
 
-    Finalizers run and open files are closed. Limits and the %diagrams setting stay.
+    Finalizers run and open files are closed. Limits, %diagrams and %language stay.
     """
     no_arguments("%reset", "" if arguments == "-f" else arguments)  # IPython needs the -f.
     session.reset()
@@ -233,6 +234,19 @@ def limits(session: Session, arguments: str) -> None:
         ("displays", f"{output.display_limit:,} a cell"),
     ]
     session.say(_table(rows))
+
+
+@line_magic("language", usage="%language [en | es]")
+def language(session: Session, arguments: str) -> None:
+    """Choose the language of pictures, traces, notes and hints, or show it.
+
+    en is English and es is Spanish. Lua's own messages and names stay as Lua gives them.
+    """
+    if not arguments:
+        session.say(session.language)
+        return
+    session.language = known_language(arguments)
+    messages.use_language(session.language)
 
 
 @line_magic("help", usage="%help [NAME]")

@@ -181,7 +181,9 @@ def debug(session: Session, arguments: str) -> None:
     session.pictures.draw("debug", facts)
 
 
-@line_magic("export", usage="%export FILE [VIEW] [dark] [transparent] [scale=N] [frames]")
+@line_magic(
+    "export", usage="%export FILE [VIEW] [dark] [transparent] [scale=N] [frames] [language=es]"
+)
 def export(session: Session, arguments: str) -> None:
     """Write the last picture to a file, or a view as it is now.
 
@@ -189,6 +191,7 @@ def export(session: Session, arguments: str) -> None:
     trace; .json for the whole snapshot; .heapsnapshot for Chrome's DevTools. VIEW is upvalues,
     open, gc or heap, drawn afresh, or draw, why, leaks, trace, bytecode or scopes for the last of
     those. `scale` is for PNG, 2 unless given. `frames` writes a trace as numbered files.
+    `language` is that of the file, if not the session's.
     """
     from lualens_kernel.export import request
 

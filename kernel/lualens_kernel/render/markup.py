@@ -88,9 +88,8 @@ def _by_theme(css: str) -> str:
 
 
 def document(title: str, body: str, color_scheme: str, style: str) -> str:
-    language = escape(messages.catalogue.info().get("language", "en"))
     return (
-        f'<!DOCTYPE html>\n<html lang="{language}"><head><meta charset="utf-8">'
+        f'<!DOCTYPE html>\n<html lang="{messages.language}"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width,initial-scale=1">'
         f'<meta name="color-scheme" content="{color_scheme}"><title>{escape(title)}</title></head>'
         f"{element('body', style, body)}</html>\n"

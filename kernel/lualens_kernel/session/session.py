@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from lualens import messages
 from lualens.compiler.bytecode import Prototype
 from lualens.dialect import Dialect
 from lualens.editing.top_level import Run
@@ -126,6 +127,7 @@ class Session:
     def __init__(self, dialect: Dialect, frontend: Frontend, magics: MagicTable) -> None:
         self.dialect = dialect
         self.magics = magics
+        self.language: str = messages.ENGLISH
         self.count = 0
         self.magic_line = 0  # of the last `%` magic to start, in its cell
         self.output = Output(frontend.publish, frontend.catch_up)
@@ -209,7 +211,7 @@ class Session:
         self.interrupted = self.has_stopped = False
         self._stdin.discard()
         self.output.begin_cell(silent=silent)
-        with self._handlers:
+        with self._handlers, messages.in_language(self.language):
             self._handle_interrupts()
             try:
                 yield

@@ -9,7 +9,7 @@ from typing import Final
 
 from lualens.gc.collector import ATOMIC, FINALIZE, PAUSE, PROPAGATE, SWEEP
 from lualens.gc.references import Strength, Via
-from lualens.messages import message, plural, template
+from lualens.messages import message, plural, plural_template, template
 from lualens.observe.memory.summary import Summary
 from lualens.observe.model import NIL, Color, Deed, Holder, Kind, Link, Relation, Root, Shown, Thing
 from lualens.observe.observer import Observer
@@ -29,6 +29,11 @@ _ROOT_TITLES: Final = {
     Root.STACK: template("main thread"),
     Root.GLOBALS: template("globals"),
     Root.LIBRARY: template("library"),
+}
+_COLOR_COUNTS: Final = {
+    Color.WHITE: plural_template("{count} white", "{count} white"),
+    Color.GRAY: plural_template("{count} gray", "{count} gray"),
+    Color.BLACK: plural_template("{count} black", "{count} black"),
 }
 _STRENGTHS: Final = {
     Strength.WEAK: template("weak"),
@@ -137,7 +142,7 @@ class _Heap(Canvas):
         mode = message("generational") if state.is_generational else message("incremental")
         yours = commas(
             plural("{count} object of yours", "{count} objects of yours", total),
-            message("{count:,} unreachable", count=garbage) * bool(garbage),
+            plural("{count} unreachable", "{count} unreachable", garbage) * bool(garbage),
         )
         mode = commas(mode, message("stopped") * (not state.is_running))
         return f"{mode}; {size_text(state.bytes)}; {yours}"
@@ -225,7 +230,7 @@ class _Heap(Canvas):
     def add_folds(self) -> None:
         for key, fold in self.folding.folds.items():
             colors = [color for color in Color if fold.colors[color]]
-            text = commas(*(f"{fold.colors[color]:,} {message(color)}" for color in colors))
+            text = commas(*(plural(*_COLOR_COUNTS[color], fold.colors[color]) for color in colors))
             tone = colors[0].value if len(colors) == 1 else "plain"
             rows = self.family_rows(fold) if len(fold.families) > 1 else []
             rows.append(Row(text, note=size_text(fold.bytes), style="prose"))

@@ -11,6 +11,7 @@ from typing import Any, Final, NamedTuple
 
 import msgspec
 
+from lualens import messages
 from lualens_kernel.errors import UsageError
 from lualens_kernel.render.forms import Drawing
 from lualens_kernel.views import format_1
@@ -30,9 +31,17 @@ class Picture(NamedTuple):
     def of(view: str, facts: Any) -> "Picture":
         return Picture(view, facts, VIEWS[view].module.draw(facts))
 
+    def redrawn(self) -> "Picture":
+        """In the present language. Format 1 stored the drawing itself."""
+        is_format_1 = self.facts is None or isinstance(self.facts, dict)
+        return self if is_format_1 else Picture.of(self.view, self.facts)
+
     def metadata(self) -> dict[str, Any]:
         data = base64.b64encode(zlib.compress(msgspec.json.encode(self.facts))).decode()
-        return {"lualens": {"view": self.view, "version": FORMAT_VERSION, "data": data}}
+        saved = {"view": self.view, "version": FORMAT_VERSION, "data": data}
+        if messages.language != messages.ENGLISH:
+            saved["language"] = messages.language
+        return {"lualens": saved}
 
     @staticmethod
     def from_output(output: Mapping[str, Any]) -> "Picture":
@@ -46,6 +55,13 @@ class Picture(NamedTuple):
             if version == 1:
                 return Picture(view, *format_1.read(view, data, output.get("data", {})))
             return Picture.of(view, msgspec.json.decode(data, type=VIEWS[view].module.Facts))
+
+
+def language_of(output: Mapping[str, Any]) -> str:
+    """That in which a saved picture was shown."""
+    saved = output["metadata"]["lualens"]
+    code = saved.get("language") if isinstance(saved, dict) else None
+    return str(code) if code in messages.LANGUAGES else messages.ENGLISH
 
 
 @contextmanager

@@ -236,11 +236,11 @@ class _Graph(Canvas):
             return bare if closures else message("no closures")
         opened = sum(tally.open for tally in self.census.values())
         return message(
-            "{closures}, {upvalues}: {open:,} open, {closed:,} closed",
+            "{closures}, {upvalues}: {open}, {closed}",
             closures=made,
             upvalues=counted(Kind.UPVALUE, upvalues),
-            open=opened,
-            closed=upvalues - opened,
+            open=plural("{count} open", "{count} open", opened),
+            closed=plural("{count} closed", "{count} closed", upvalues - opened),
         )
 
     # Cards
@@ -394,8 +394,8 @@ class _Graph(Canvas):
             return None
         opened = tally.open - sum(not one.closed_by for one in shown)
         states = parts.commas(
-            message("{count:,} open", count=opened) * (opened > 0),
-            message("{count:,} closed", count=count - opened) * (opened < count),
+            plural("{count} open", "{count} open", opened) * (opened > 0),
+            plural("{count} closed", "{count} closed", count - opened) * (opened < count),
         )
         title = parts.family_text(replace(family, site=None), count, is_rest=bool(shown))
         tone = "closed" if not opened else "open" if opened == count else "plain"
