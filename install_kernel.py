@@ -21,7 +21,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent
 OLDEST_PYTHON = (3, 11)
-FIRST_LESSON = "01-tour.ipynb"
+FIRST_LESSONS = {"en": "01-tour.ipynb", "es": "01-recorrido.ipynb"}
 WINDOWS = os.name == "nt"
 SHARED_COMMAND_FOLDERS = (Path("/opt/homebrew/bin"), Path("/usr/local/bin"))
 
@@ -99,10 +99,11 @@ def how_to_run(command: Path) -> str:
     return f"The command line is {command}. To type just `lualens`, add {folder} to your PATH."
 
 
-def open_lab(python: Path, scripts: Path, lessons: Path, options: list[str]) -> int:
-    run("Copying the lessons", python, "-m", "lualens_kernel.cli", "lessons", lessons)
+def open_lab(python: Path, scripts: Path, lessons: Path, language: str, options: list[str]) -> int:
+    copy = ["-m", "lualens_kernel.cli", "lessons", f"--language={language}"]
+    run("Copying the lessons", python, *copy, lessons)
     # Only the default URL is in what JupyterLab prints. A file to open would not be.
-    settings = [f"--LabApp.default_url=/lab/tree/{FIRST_LESSON}"]
+    settings = [f"--LabApp.default_url=/lab/tree/{FIRST_LESSONS[language]}"]
     if not WINDOWS and not sys.stdout.isatty():
         # Its terminals would then be login shells, which reset the path.
         shell = {"shell_command": [os.environ.get("SHELL") or "sh"]}
@@ -135,6 +136,9 @@ def main() -> int:
         metavar="DIR",
         help="where --lab keeps your copy of the lessons (default: lessons in the checkout)",
     )
+    parser.add_argument(
+        "--language", choices=FIRST_LESSONS, help="of the lessons that --lab opens (default: en)"
+    )
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--user", action="store_true", help="register for this user (the default)")
     where.add_argument("--sys-prefix", action="store_true", help="register in the environment")
@@ -142,6 +146,8 @@ def main() -> int:
     options, lab_options = parser.parse_known_args()
     if lab_options and not options.lab:
         parser.error(f"unrecognized arguments: {' '.join(lab_options)}")
+    if options.language and not options.lab:
+        parser.error("--language chooses the lessons that --lab opens: add --lab")
     if sys.version_info < OLDEST_PYTHON:
         needed = ".".join(map(str, OLDEST_PYTHON))
         sys.exit(f"lualens needs Python {needed} or later, and this is {sys.version.split()[0]}.")
@@ -161,7 +167,8 @@ def main() -> int:
             put_on_path(command.with_name(name + command.suffix))
     print(how_to_run(command), flush=True)
     if options.lab:
-        return open_lab(python, scripts, options.lessons.resolve(), lab_options)
+        language = options.language or "en"
+        return open_lab(python, scripts, options.lessons.resolve(), language, lab_options)
     print('Done. Choose "Lua 5.5 (lualens)" in Jupyter, or run this again with --lab.')
     return 0
 

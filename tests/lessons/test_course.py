@@ -10,14 +10,17 @@ from pathlib import Path
 import nbformat
 import pytest
 from real_lualens import PRELUDE
-from refresh import LESSONS, executed, problems, tags
+from refresh import LANGUAGE_OF, LESSONS, digest, english_cells, executed, number_of, problems, tags
 
 from lualens_kernel.cli.notebooks import code_cells, is_picture, read_notebook
 from lualens_kernel.recording import Recorder
 from lualens_kernel.session import cell_parser
 from oracle import run_real
 
-each_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
+each_lesson = pytest.mark.parametrize("path", LANGUAGE_OF, ids=lambda path: path.stem)
+TRANSLATIONS = [path for path in LANGUAGE_OF if path not in LESSONS]
+PREDICT = ("**Predict", "**Predice")
+EXPORTED = {"01-tour": [Path("tour.svg")], "01-recorrido": [Path("recorrido.svg")]}
 REFRESH = "run `python tests/lessons/refresh.py`"
 LISTINGS = ("bytecode", "scopes")
 TEXT_VIEWS = (*LISTINGS, "leaks")
@@ -87,6 +90,25 @@ def test_there_are_thirteen_lessons_and_the_tour_links_to_each():
     assert links == [names[1:], *([name] for name in names[2:]), []]
 
 
+@pytest.mark.parametrize("path", TRANSLATIONS, ids=lambda path: path.stem)
+def test_a_translation_has_followed_the_english(path):
+    cells, originals = read_notebook(path).cells, english_cells(path)
+    ours, theirs = (
+        [(cell.id, cell.cell_type, tags(cell), cell.metadata.get("slideshow")) for cell in edition]
+        for edition in (cells, originals.values())
+    )
+    assert ours == theirs
+    behind = [
+        cell.id
+        for cell in cells
+        if cell.metadata.get("translates") != digest(originals[cell.id].source.encode())
+    ]
+    assert not behind, f"translate these, then run `refresh.py --translated {number_of(path)}`"
+    for cell in cells:
+        assert cell.cell_type == "code" or cell.source != originals[cell.id].source, cell.id
+    assert "por un modelo" in cells[0].source, "say that the translation is model-made"
+
+
 @each_lesson
 def test_a_lesson_is_valid_small_and_readable_untrusted(path):
     notebook = nbformat.read(path, as_version=4)
@@ -115,7 +137,7 @@ def test_stored_outputs_are_current(path):
 def test_run_all_passes_twice_and_leaves_only_the_tours_export(path):
     first, second, files = two_runs(path)
     assert [*problems(first), *problems(second)] == []
-    assert files == ([Path("tour.svg")] if path == LESSONS[0] else [])
+    assert files == EXPORTED.get(path.stem, [])
     for before, after in zip(code_cells(first), code_cells(second), strict=True):
         assert without_places(printed(before)) == without_places(printed(after))
         assert len(before.outputs) == len(after.outputs)
@@ -134,10 +156,11 @@ def test_each_prediction_is_folded_with_its_answer(path):
     notebook = read_notebook(path)
     assert len({cell.id for cell in notebook.cells}) == len(notebook.cells)
     for question, cell in pairwise(notebook.cells):
-        if "**Predict" in question.source and question.id not in ("title", "first-cell-intro"):
+        asks = any(word in question.source for word in PREDICT)
+        if asks and question.id not in ("title", "first-cell-intro"):
             assert "predict" in tags(cell), cell.id
         if "predict" in tags(question) and cell.cell_type == "markdown":
-            assert "answer" in tags(cell) or cell.source.startswith(("#", "**Predict")), cell.id
+            assert "answer" in tags(cell) or cell.source.startswith(("#", *PREDICT)), cell.id
         if {"answer", "solution"} & set(tags(cell)):
             assert re.fullmatch(r"<details>\n<summary>.*</details>", cell.source, re.DOTALL)
     for old, new in zip(notebook.cells, two_runs(path)[0].cells, strict=True):

@@ -1,19 +1,27 @@
 import shlex
 import shutil
 
-from refresh import LESSONS
+import pytest
+from refresh import LANGUAGE_OF, LESSONS
 
 from lualens_kernel.cli.lessons import main
 
 
-def test_it_copies_every_lesson_to_a_new_folder(tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize(("language", "first"), [("en", "01-tour"), ("es", "01-recorrido")])
+def test_it_copies_every_lesson_to_a_new_folder(language, first, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("PATH", "")
     folder = tmp_path / "año 1" / 'my "$course"'
-    assert main([str(folder)]) == 0
+    assert main([str(folder), "--language", language]) == 0
     copies = {path.name: path.read_bytes() for path in folder.iterdir()}
-    assert copies == {path.name: path.read_bytes() for path in LESSONS}
+    assert copies == {
+        path.name: path.read_bytes() for path, one in LANGUAGE_OF.items() if one == language
+    }
     program, *_, notebook = shlex.split(capsys.readouterr().out.partition("Start with: ")[2])
-    assert shutil.which(program) and notebook == str(folder / "01-tour.ipynb")
+    assert shutil.which(program) and notebook == str(folder / f"{first}.ipynb")
+
+
+def test_the_editions_can_share_a_folder():
+    assert len({path.name for path in LANGUAGE_OF}) == len(LANGUAGE_OF)
 
 
 def test_it_restores_what_is_missing_and_replaces_nothing(tmp_path, monkeypatch, capsys):

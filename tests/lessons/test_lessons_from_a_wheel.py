@@ -7,6 +7,8 @@ import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
 
+from refresh import LANGUAGE_OF
+
 CHECKOUT = Path(__file__).parents[2]
 COMMAND = """
 import sys, lualens, lualens_kernel.cli
@@ -28,6 +30,8 @@ def test_copy_run_and_export(tmp_path):
         subprocess.run(command, cwd=tmp_path, env=variables, check=True)
 
     lualens("lessons")
+    lualens("lessons", "--language", "es")
+    assert set(os.listdir(tmp_path / "lessons")) == {path.name for path in LANGUAGE_OF}
     lualens("export", "lessons/09-coroutines.ipynb", "--execute", "--out", "pictures")
     first, *others = sorted((tmp_path / "pictures").glob("*.svg"))
     assert "received = 0" in "".join(ElementTree.parse(first).getroot().itertext())

@@ -17,12 +17,13 @@ from lualens_kernel.errors import UsageError
 from lualens_kernel.files import make_folder, write_files
 
 _PACKAGE = Path(__file__).parents[1]
+EDITIONS = {"en": ".", "es": "es"}  # each language's folder among the notebooks
 
 
-def lesson_files() -> list[Path]:
+def lesson_files(language: str = "en") -> list[Path]:
     """A wheel has them inside the package, and a checkout at its top level."""
     for folder in (_PACKAGE / "notebooks", _PACKAGE.parents[1] / "notebooks"):
-        if lessons := sorted(folder.glob("[0-9][0-9]-*.ipynb")):
+        if lessons := sorted((folder / EDITIONS[language]).glob("[0-9][0-9]-*.ipynb")):
             return lessons
     raise UsageError("this installation has no lessons: install lualens again")
 
@@ -40,9 +41,13 @@ def main(argv: list[str]) -> int:
         default=Path("lessons"),
         help="made if it is missing (default: lessons)",
     )
-    folder = parser.parse_args(argv).folder
+    parser.add_argument(
+        "--language", choices=EDITIONS, default="en", help="the edition to copy (default: en)"
+    )
+    options = parser.parse_args(argv)
+    folder = options.folder
     try:
-        lessons = lesson_files()
+        lessons = lesson_files(options.language)
         make_folder(folder)
         # A link whose target is missing is the learner's too.
         missing = [one for one in lessons if not os.path.lexists(folder / one.name)]
