@@ -70,3 +70,12 @@ def test_a_thrown_table_is_shown(cells):
     assert error.value == "(error object is a table value)"
     assert "{code = 1}" in error.text
     assert "{code = 1}" in words(cells)
+
+
+def test_it_shows_the_error_of_a_close_that_replaced_the_first(cells):
+    failed = cells.run("""local function close() local why = 7; error("second") end
+        local handle <close> = setmetatable({}, {__close = close})
+        error("first")""")
+    text = words(cells)
+    assert failed.error.value in text
+    assert "why = 7" in text

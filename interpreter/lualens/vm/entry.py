@@ -83,6 +83,7 @@ def _recover(vm: Machine, level: Level, stop: BaseException, is_outermost: bool)
         stack = frames.running()
         next(stack)
         _explain(vm, failures[-1], tracebacks.entries(vm, stack))
+        raising.announce(vm, failures[-1], is_caught=not is_outermost)
         return value
 
     try:
