@@ -358,3 +358,10 @@ def test_pictures_of_random_structures_are_true_and_clear(seed):
         assert "Not drawn" not in words_of(output)
     if seed % 3 == 0:
         check_geometry(picture.drawing)
+
+
+def test_a_flag_may_follow_the_values_and_a_title_may_end_in_a_quote(cells):
+    (picture,) = cells.run('%draw {1}, "a" internals: depth=2').pictures
+    words = picture["data"]["text/plain"]
+    assert words.startswith('{1}, "a": 1 table')
+    assert "array part (1 of 1 used)" in words

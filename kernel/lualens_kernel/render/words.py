@@ -1,7 +1,7 @@
 """A diagram in words, for terminals and screen readers: a paragraph to a card."""
 
 from collections import defaultdict
-from unicodedata import category
+from unicodedata import name as character_name
 
 from lualens.messages import message, template
 from lualens_kernel.render.cards import PLACING, Arrow, Card, Diagram, Row
@@ -22,8 +22,8 @@ def headline(diagram: Diagram) -> str:
     summary = diagram.summary
     if stage := next((stage.text for stage in diagram.stages if stage.bold), ""):
         summary = message("phase {stage}; {summary}", stage=stage, summary=summary)
-    is_punctuated = category(diagram.title[-1:] or " ") == "Po"
-    return f"{diagram.title}{'' if is_punctuated else ':'} {summary}"
+    is_question = character_name(diagram.title[-1:] or " ", "").endswith("QUESTION MARK")
+    return f"{diagram.title}{'' if is_question else ':'} {summary}"
 
 
 def caption(diagram: Diagram) -> str:

@@ -89,6 +89,9 @@ def read_request(name: str, arguments: str) -> Request:
             arguments = arguments[flag.end() :]
         elif flag and (flag[0] == arguments or arguments[flag.end()] == " "):
             raise UsageError(f"there is no {flag[0][:40]} here; {mistake}")
+        elif (last := re.search(r"[\s,]([a-z]+):$", arguments[-200:])) and last[1] in view.flags:
+            flags.add(last[1])
+            arguments = arguments[: -len(last[0])].rstrip(", ")
         elif option and view.options:
             if option["name"] not in view.options:
                 raise UsageError(f"there is no option {option['name'][:40]}=; {mistake}")
