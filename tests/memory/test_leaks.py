@@ -88,6 +88,8 @@ def test_it_reports_after_an_error_but_not_when_nothing_ran(cells):
     failed = cells.run("%%leaks\nkept = {} for i = 1, 100 do kept[i] = {} end error('x')")
     assert failed.error and "kept: table" in words(failed.pictures[0])
     assert cells.run("%%leaks\nx = = 1").views == []
+    assert "did not run" in cells.run("%%leaks\n%%bytecode\ny = {}").error.value
+    assert cells.run("%%leaks\n%%bytecode run\ny = {}").views == ["bytecode", "leaks"]
 
 
 @pytest.mark.parametrize(

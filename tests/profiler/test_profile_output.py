@@ -140,6 +140,7 @@ def test_every_export(cells):
         ("%%profile lines=0\nx = 1", "from 1 to 5,000"),
         ("%%profile\n%%profile\nx = 1", "profiled already"),
         ("%%profile\n%timeit x = 1", "profiled already"),
+        ("%%trace\n%timeit x = 1", "a trace would slow"),
         ("%%profile\n%reset", "put %reset above"),
         ("%%profile\nx = = 1", "In[1]:2: unexpected symbol"),
         ("%export p.folded", "no profile view"),

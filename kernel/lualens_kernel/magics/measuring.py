@@ -85,6 +85,8 @@ def time_cell(session: Session, arguments: str, body: Body) -> None:
 def _check(spelling: str, session: Session, code: str) -> None:
     if session.vm.profile is not None:
         raise UsageError(f"this cell is being profiled already: put {spelling} in another")
+    if session.vm.followers and spelling != "%%profile":
+        raise UsageError(f"a trace would slow what {spelling} times: put it in another cell")
     if not code.strip():
         where = "on the lines below it" if spelling.startswith("%%") else "after it"
         raise UsageError(f"{spelling} needs Lua code {where}")

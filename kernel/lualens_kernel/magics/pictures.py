@@ -142,6 +142,8 @@ def leaks(session: Session, arguments: str, body: Body) -> None:
     has_ended = body.run()
     if session.vm is not vm:
         raise UsageError("%%leaks compares one machine: put %reset above it")
+    if has_ended and not session.notebook.top_level.runs[-1].reached_end:
+        raise UsageError("%%leaks has nothing to report: the magic below it did not run the code")
     facts = find_leaks(session.pictures.watch.observer("leaks"), before)
     if has_ended or facts.holders:  # after a syntax error, "no leak" would mislead
         session.pictures.draw("leaks", facts)
