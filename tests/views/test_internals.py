@@ -190,3 +190,9 @@ def test_each_view_has_them_only_when_asked_and_in_every_format(cells, magic):
     assert b"pointer" in render_saved(asked[0], "svg")
     geometry = Geometry(Picture.from_output(asked[0]).drawing)
     assert geometry.overlapping_texts() == geometry.arrows_through_cards() == []
+
+
+def test_an_integer_key_in_the_hash_part_is_not_among_the_cells(cells):
+    [picture] = cells.run("t = {1, 2} t[1000] = 3\n%draw internals: t").pictures
+    rows = [line.strip() for line in picture["data"]["text/plain"].splitlines()]
+    assert {"[1000] = 3", "[1] = 1, [2] = 2"} <= set(rows)

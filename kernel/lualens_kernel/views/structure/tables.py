@@ -94,8 +94,15 @@ class TableCard:
     def _add_data(self, links: list[Link], is_grid: bool, may_hang: bool) -> list[Entry]:
         """Returns the cells that have arrows, which it leaves for the last row."""
         table = self._table
-        numbered = sorted((one for one in links if index_of(one) is not None), key=_index)
-        fields = [one for one in links if index_of(one) is None]
+        # With internals, a row of cells would pass for the array part, so it has only that.
+        parts = None if is_grid or not isinstance(table, Thing) else table.parts
+
+        def is_numbered(link: Link) -> bool:
+            index = index_of(link)
+            return index is not None and (parts is None or 0 <= index <= parts.array_capacity)
+
+        numbered = sorted(filter(is_numbered, links), key=_index)
+        fields = [one for one in links if not is_numbered(one)]
         if is_grid:
             self._add_fields(fields if numbered else [])
             self._add_grid(numbered or fields)
