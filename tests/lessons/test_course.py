@@ -185,6 +185,19 @@ def test_what_the_text_says_of_older_versions(lesson, cell_id, version, expected
     assert printed_by_real_lua([cell], version)[0].endswith(expected)
 
 
+def test_real_lua_counts_the_leaks_that_the_hunt_reports():
+    cells = {cell.id: cell for cell in code_cells(read_notebook(LESSONS[12]))}
+    program = "function weigh() collectgarbage() return collectgarbage('count') end"
+    program += cells["viewer"].source.removeprefix("%reset")
+    reported = []
+    for name in "hunt", "handler-mended", "closure-mended":
+        program += "\n" + cells[name].source.replace("%%leaks", "before = weigh()")
+        program += " print(weigh() - before)"
+        reported.append(float(cells[name].outputs[-1].data["text/plain"].split()[1]))
+    counted = list(map(float, run_real(program).output.split()))
+    assert counted == pytest.approx(reported, abs=8)  # KB; its table of short strings grows too
+
+
 def test_the_tours_breakpoint_takes_the_commands_that_it_names(cells):
     (cell,) = (one for one in read_notebook(LESSONS[0]).cells if one.id == "debugger")
     run = cells.run(cell.source.replace("false", "true"), inputs=("total * 100", "n", "c", "c"))
