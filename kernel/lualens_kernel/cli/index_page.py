@@ -87,7 +87,7 @@ def index_page(
     words: Mapping[int, str],
     palette: Palette,
 ) -> str:
-    """By each exhibit's position, `files` has what was written, `images` and `words` what to show."""
+    """By position, `files` has what was written, and `images` and `words` what to show."""
     title = escape(message("Pictures of {file}", file=source.name))
     figures = "".join(
         _figure(exhibits[at], paths, images.get(at), words[at]) for at, paths in files.items()
