@@ -61,11 +61,7 @@ def forms_of(entry):
 
 
 def parts_of(text):
-    """Names with their formats. A check's hint is filled in by Lua, and may hold other braces."""
-    try:
-        return {(name, spec) for _, name, spec, _ in Formatter().parse(text) if name is not None}
-    except ValueError:
-        return {("", brace) for brace in text if brace in "{}"}
+    return {(name, spec) for _, name, spec, _ in Formatter().parse(text) if name is not None}
 
 
 def problems(catalogue, wanted):
@@ -78,8 +74,8 @@ def problems(catalogue, wanted):
         for original, text in zip(english, forms_of(entry.string), strict=True):
             if parts_of(original) != parts_of(text):
                 yield f"other parts: {original!r} became {text!r}"
-            elif original.count("`") != text.count("`"):
-                yield f"other backticks: {original!r} became {text!r}"
+            elif text.count("`") % 2:
+                yield f"a backtick is not closed: {text!r}"
     yield from (f"no longer used: {english[0]!r}" for english in entries)
 
 

@@ -20,6 +20,7 @@ from lualens import messages
 from lualens.compiler.bytecode import Prototype
 from lualens.dialect import Dialect
 from lualens.editing.top_level import Run
+from lualens.messages import message
 from lualens.notebook import Notebook
 from lualens.observe.paths import Paths
 from lualens.scalars import Value, from_text
@@ -259,7 +260,9 @@ class Session:
         self.has_stopped = True
         self.output.settle()
         if isinstance(problem, LuaExit) and problem.status == 0:
-            self.warn("os.exit ended this cell. The kernel and your variables are still here.")
+            self.warn(
+                message("os.exit ended this cell. The kernel and your variables are still here.")
+            )
         else:
             failure = describe(problem, self)
             self.output.send("error", failure.content())
@@ -294,7 +297,7 @@ class Session:
         self.output.flush()
         line = self._frontend.read_line(prompt)
         if line is None:
-            self.warn("[There is no input box here, so the standard input is at its end.]")
+            self.warn(message("[There is no input box here, so the standard input is at its end.]"))
         return line
 
     # For magics
@@ -395,7 +398,7 @@ class Session:
     def _finish(self, action: Callable[[], object]) -> None:
         """An interrupt gives up on one finalizer or child. The rest is still done."""
         while isinstance(self._problem_with(action), _INTERRUPTS):
-            self.warn("[A finalizer was interrupted.]")
+            self.warn(message("[A finalizer was interrupted.]"))
 
 
 def _tell_leftovers(run: Run, session: Session) -> None:

@@ -11,7 +11,7 @@ from lualens.gc.collector import ATOMIC, FINALIZE, PAUSE, PROPAGATE, SWEEP
 from lualens.gc.references import Strength, Via
 from lualens.messages import message, plural, plural_template, template
 from lualens.observe.memory.summary import Summary
-from lualens.observe.model import NIL, Color, Deed, Holder, Kind, Link, Relation, Root, Shown, Thing
+from lualens.observe.model import NIL, Color, Deed, Holder, Link, Relation, Root, Shown, Thing
 from lualens.observe.observer import Observer
 from lualens.observe.values import shorten
 from lualens.observe.wording import identity, joined
@@ -194,9 +194,7 @@ class _Heap(Canvas):
             links = [one for one in thing.links if one.value.family or one.via is not Via.UPVALUE]
             count = thing.link_count - len(thing.links) + len(links)
             self.add_rows(rows, key, thing.id, links, count, thing.weak_keys)
-        facts = [
-            thing.status if thing.kind is Kind.NATIVE else thing.status and message(thing.status)
-        ]
+        facts = [parts.status(thing)]
         facts.append(parts.weakness(thing))
         name, former = self.short_name(thing), self.words.name(thing.id, or_former=True)
         if former and not name and (is_garbage or thing.is_held_for_finalizer):

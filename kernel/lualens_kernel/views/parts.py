@@ -43,6 +43,12 @@ _FURTHER: Final = {
     Kind.USERDATA: plural_template("{count} more userdata", "{count} more userdata"),
     Kind.NATIVE: plural_template("{count} more library function", "{count} more library functions"),
 }
+# Functions that the library makes, and to which Lua gives no name.
+_UNNAMED_FUNCTIONS: Final = (
+    *(template("gmatch iterator"), template("lines iterator")),
+    *(template("codes iterator"), template("directory iterator")),
+    *(template("wrapped coroutine"), template("ipairs step"), template("searcher")),
+)
 _WEAKNESS: Final = template("weak keys"), template("weak values"), template("weak keys and values")
 
 
@@ -74,6 +80,12 @@ def family_text(family: Family, count: int, *, is_rest: bool = False) -> str:
 
 def of_module(name: str) -> Row:
     return prose(message("made by the module {name}", name=name))
+
+
+def status(thing: Thing) -> str:
+    """Of a coroutine. For a library function, its name."""
+    is_name = thing.kind is Kind.NATIVE and thing.status not in _UNNAMED_FUNCTIONS
+    return thing.status if is_name else thing.status and message(thing.status)
 
 
 def weakness(thing: Thing) -> str:

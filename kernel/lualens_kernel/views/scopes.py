@@ -13,7 +13,7 @@ from msgspec import Struct
 from lualens.compiler.explanations import constant_term, short_name
 from lualens.compiler.resolution import Closing, Declaration, Occurrence, Resolution
 from lualens.compiler.sentences import Term, term_text
-from lualens.messages import listed, message, plural, template
+from lualens.messages import listed, message, plural, plural_template, template
 from lualens_kernel.render import markup
 from lualens_kernel.render.cards import Card, Diagram, Page, Row, Span
 from lualens_kernel.render.markup import CODE, LINE_NUMBER, RULE, element, table_cell
@@ -26,10 +26,10 @@ _MOST_NAMES: Final = 6  # in one remark
 _MOST_LINKS: Final = 8
 _LONGEST_LABEL: Final = 14
 _USES: Final = {
-    "local": template("{count:,} local"),
-    "upvalue": template("{count:,} upvalue"),
-    "constant": template("{count:,} constant"),
-    "global": template("{count:,} global"),
+    "local": plural_template("{count} local", "{count} local"),
+    "upvalue": plural_template("{count} upvalue", "{count} upvalue"),
+    "constant": plural_template("{count} constant", "{count} constant"),
+    "global": plural_template("{count} global", "{count} global"),
 }
 _DESCRIPTIONS: Final = {  # by kind, and whether this chunk declares it
     ("undeclared", False): template("a global"),
@@ -207,7 +207,7 @@ class _Piece(NamedTuple):
 
 
 def draw(facts: Facts) -> Page:
-    uses = ", ".join(message(_USES[kind], count=count) for kind, count in facts.uses.items())
+    uses = ", ".join(plural(*_USES[kind], count) for kind, count in facts.uses.items())
     summary = plural(
         "{count} declaration; uses: {uses}",
         "{count} declarations; uses: {uses}",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-from lualens.messages import message
+from lualens.messages import grouped, message
 from lualens.scalars import to_text
 from lualens.stdlib.modules import BUILT_IN
 from lualens.syntax.literals import NEWLINE
@@ -42,7 +42,7 @@ def for_error(error: str, traceback: Sequence[TracebackEntry], context: Context)
 
 def _for_memory(context: Context) -> str:
     megabytes = round(context.vm.heap.limit / 2**20)
-    parts = {"limit": f"{megabytes:,}", "more": 4 * megabytes}
+    parts = {"limit": grouped(megabytes), "more": 4 * megabytes}
     if context.is_notebook:
         return message(
             "Lua's heap is limited to {limit} MB. Let some data go, or raise it: "

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Final, NamedTuple
 
-from lualens.messages import message, plural
+from lualens.messages import grouped, message, plural
 from lualens.observe.costs import Costs, Root
 from lualens_kernel.render.player.shapes import Box, Shape, Sheet, Text, text_width
 from lualens_kernel.views.profile.labels import ROOTS, function_name, shade, share
@@ -76,7 +76,7 @@ def sheet(bars: list[Bar], total: int) -> Sheet:
 def in_words(bars: list[Bar], total: int) -> list[str]:
     """The widest bars. A caller is at least as wide as its callee, so none is left without one."""
     widest = set(sorted(range(len(bars)), key=lambda one: -bars[one].cost)[:_MOST_IN_WORDS])
-    digits = len(f"{total:,}")
+    digits = len(grouped(total))
     lines = [
         f"{share(bar.cost, total):>6}  {bar.cost:>{digits},}  {'  ' * bar.depth}{bar.name}"
         for place, bar in enumerate(bars)

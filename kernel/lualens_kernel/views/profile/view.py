@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Final, NamedTuple
 
-from lualens.messages import listed, message, plural
+from lualens.messages import grouped, listed, message, plural
 from lualens.observe.costs import Cost, Costs, Line, Measure, Root, Source
 from lualens_kernel.render import grid, markup, words
 from lualens_kernel.render.cards import Diagram, Page, Span
@@ -78,8 +78,8 @@ def _flame_part(costs: Costs, total: int) -> _Part:
 
 
 def _figures(cost: Cost, measure: Measure, total: int) -> tuple[str, ...]:
-    size = f"{cost.bytes:,}" if cost.bytes else ""
-    return share(cost.of(measure), total), f"{cost.instructions:,}", size
+    size = grouped(cost.bytes) if cost.bytes else ""
+    return share(cost.of(measure), total), grouped(cost.instructions), size
 
 
 def _headings() -> tuple[str, ...]:
@@ -92,14 +92,14 @@ def _function_rows(costs: Costs, total: int) -> Iterator[GridRow]:
     names = [function_name(costs, one) for one in shown]
     for one, name in zip(shown, names, strict=True):
         yield GridRow(
-            (*_figures(one, costs.measure, total), f"{one.calls:,}"),
+            (*_figures(one, costs.measure, total), grouped(one.calls)),
             f"{name:<{max(map(len, names))}}  {short_place(costs, one)}",
             shade(one.of(costs.measure), total),
         )
     if rest:
         calls = sum(one.calls for one in rest)
         text = plural("{count} more function", "{count} more functions", len(rest))
-        yield GridRow((*_figures(_sum(rest), costs.measure, total), f"{calls:,}"), text, "faint")
+        yield GridRow((*_figures(_sum(rest), costs.measure, total), grouped(calls)), text, "faint")
 
 
 def _source_rows(source: Source, measure: Measure, total: int) -> Iterator[GridRow]:
@@ -116,7 +116,7 @@ def _source_rows(source: Source, measure: Measure, total: int) -> Iterator[GridR
             line, tone = lines.get(number), ""
             figures: tuple[str, ...] = ("",) * 4
             if line is not None and line.has_run:
-                figures = (*_figures(line, measure, total), f"{line.runs:,}")
+                figures = (*_figures(line, measure, total), grouped(line.runs))
                 tone = shade(line.of(measure), total)
             elif line is not None:
                 figures, tone = ("", "", "", message("never ran")), "plain"

@@ -204,9 +204,7 @@ class _Picture(Canvas):
 
     def add_opaque(self, thing: Thing) -> None:
         """A userdata, a file, or a function of the library that holds something."""
-        status = (
-            thing.status if thing.kind is Kind.NATIVE else thing.status and message(thing.status)
-        )
+        status = parts.status(thing)
         rows = [prose(status)] if status else []
         for link in thing.links:
             self._connect_table(key_of(thing.id), len(rows), link.value)
