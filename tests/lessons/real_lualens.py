@@ -1,16 +1,25 @@
 """What real Lua gets for `require("lualens")`: the same checks, and nothing to draw on."""
 
-from lualens_kernel.checks import FOLDER
+import functools
 
-_SOURCES = "".join(
-    f"{path.stem} = [====[\n{path.read_text(encoding='utf-8')}]====],"
-    for path in FOLDER.glob("*.lua")
-)
-PRELUDE = f"""
+from lualens.messages import in_language, translated
+from lualens_kernel import checks
+
+
+def _fields(texts):
+    return "".join(f"[ [====[{key}]====] ] = [====[\n{text}]====]," for key, text in texts.items())
+
+
+@functools.cache
+def prelude(language="en"):
+    sources = {path.stem: path.read_text(encoding="utf-8") for path in checks.FOLDER.glob("*.lua")}
+    with in_language(language):
+        hints = {text: translated(text) for _, text in checks.messages()}
+    return f"""
 package.preload.lualens = function()
-  local sources = {{ {_SOURCES} }}
+  local sources, hints = {{ {_fields(sources)} }}, {{ {_fields(hints)} }}
   local host = {{
-    translate = function(text) return text end,
+    translate = function(text) return hints[text] or text end,
     course_file = function(name) return sources[name] end,
   }}
   local function check(...) print((select(2, load(sources.runner)(host, ...)))) end

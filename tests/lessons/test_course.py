@@ -9,12 +9,13 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from real_lualens import PRELUDE
+from real_lualens import prelude
 from refresh import LANGUAGE_OF, LESSONS, digest, english_cells, executed, number_of, problems, tags
 
 from lualens_kernel.cli.notebooks import code_cells, is_picture, read_notebook
 from lualens_kernel.recording import Recorder
 from lualens_kernel.session import cell_parser
+from lualens_kernel.views.picture import language_of
 from oracle import run_real
 
 each_lesson = pytest.mark.parametrize("path", LANGUAGE_OF, ids=lambda path: path.stem)
@@ -68,14 +69,14 @@ def as_plain_lua(cell):
     return "\n".join([*lines, f"local _ = {last}" if shows_value else last])
 
 
-def printed_by_real_lua(cells, version="5.5"):
+def printed_by_real_lua(cells, version="5.5", language="en"):
     """Each cell's output. The cells from one `%reset` to the next are run as one file."""
     files = []
     for cell in cells:
         if "needs-lualens" in tags(cell):
             cell = nbformat.v4.new_code_cell("%reset")
         if not files or re.search("^%reset$", cell.source, re.MULTILINE):
-            files.append(PRELUDE)
+            files.append(prelude(language))
         files[-1] += f"{as_plain_lua(cell)}\n;io.write[[{NEXT_CELL}]]\n"
     outcomes = [run_real(source, version) for source in files]
     assert [outcome.error for outcome in outcomes if outcome.error] == []
@@ -107,6 +108,12 @@ def test_a_translation_has_followed_the_english(path):
     for cell in cells:
         assert cell.cell_type == "code" or cell.source != originals[cell.id].source, cell.id
     assert "por un modelo" in cells[0].source, "say that the translation is model-made"
+
+
+@each_lesson
+def test_every_picture_is_in_the_lessons_language(path):
+    outputs = [one for cell in code_cells(read_notebook(path)) for one in cell.outputs]
+    assert {language_of(one) for one in filter(is_picture, outputs)} == {LANGUAGE_OF[path]}
 
 
 @each_lesson
@@ -146,7 +153,8 @@ def test_run_all_passes_twice_and_leaves_only_the_tours_export(path):
 @each_lesson
 def test_real_lua_prints_the_same(path):
     cells = code_cells(two_runs(path)[0])
-    for cell, real in zip(cells, printed_by_real_lua(cells), strict=True):
+    outputs = printed_by_real_lua(cells, language=LANGUAGE_OF[path])
+    for cell, real in zip(cells, outputs, strict=True):
         if "needs-lualens" not in tags(cell):
             assert without_places(printed(cell)) == without_places(real), cell.source
 

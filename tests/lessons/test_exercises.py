@@ -13,13 +13,14 @@ from itertools import pairwise
 from pathlib import Path
 
 import pytest
-from real_lualens import PRELUDE
+from real_lualens import prelude
 from refresh import LANGUAGE_OF, english_cells, tags
 
 from lualens_kernel.cli.notebooks import read_notebook
 from oracle import run_real
 
 ANSWERS = Path(__file__).parent / "answers"
+VERDICTS = {"en": ("Correct.\n", "Not yet: "), "es": ("Correcto.\n", "Todavía no: ")}
 # A comment, a string, a function of Lua's library, or a name.
 WORD = re.compile(r'--.*|"[^"\n]*"|\b(?:coroutine|debug|io|math|os|string|table)\.\w+|\w+')
 
@@ -45,7 +46,17 @@ def renaming(english, translated):
     pairs = set(zip(WORD.findall(english), WORD.findall(translated), strict=True))
     names = dict(pairs)
     assert len(names) == len(pairs), "a name has two translations in one exercise"
-    return lambda code: WORD.sub(lambda word: names.get(word[0], word[0]), code)
+    strings = {old[1:-1]: new[1:-1] for old, new in names.items() if old.startswith('"')}
+
+    def renamed(word):
+        if word in names or not word.startswith('"'):
+            return names.get(word, word)
+        text = names.get(word[1:-1], word[1:-1])  # a name in quotes
+        for old in filter(None, sorted(strings, key=len, reverse=True)):
+            text = text.replace(old, strings[old])
+        return f'"{text}"'
+
+    return lambda code: WORD.sub(lambda word: renamed(word[0]), code)
 
 
 def code_of(answer, solution):
@@ -55,6 +66,18 @@ def code_of(answer, solution):
         assert old in code, f"the solution has no {old!r}"
         code = code.replace(old, new, 1)
     return code
+
+
+def reports(code, language, exercise, cells):
+    """Ours in the lesson's language, and always one in English, as `answers/` quotes the hints."""
+    needs_lualens = "needs-lualens" in tags(exercise)
+    for one in sorted({language, "en"} if needs_lualens else {language}):
+        ours = cells.run(f"%reset\n%language {one}\n{code}")
+        assert ours.error is None, ours.error.text
+        assert ours.stderr == "" or ours.stdout != VERDICTS[one][0]
+        yield one, ours.stdout
+    if not needs_lualens:
+        yield "en", run_real(prelude() + code).output
 
 
 @pytest.mark.parametrize(("name", "path", "exercise", "solution"), list(exercises()))
@@ -70,15 +93,11 @@ def test_answers(name, path, exercise, solution, cells):
     cells.run("%diagrams off")
     for kind, answer in {**answers, "right-model": {}}.items():
         code = f"{renamed(code_of(answer, english_model))}\n{last}"
-        ours = cells.run(f"%reset\n{code}")
-        assert ours.error is None, (kind, ours.error.text)
-        reports = [ours.stdout]
-        if "needs-lualens" not in tags(exercise):
-            reports.append(run_real(PRELUDE + code).output)
-        for report in reports:
+        for language, report in reports(code, LANGUAGE_OF[path], exercise, cells):
+            accepted, refused = VERDICTS[language]
             if kind.startswith("right"):
-                assert (report, ours.stderr) == ("Correct.\n", ""), kind
+                assert report == accepted, kind
             else:
-                assert report.startswith("Not yet: "), kind
-                assert answer["hint"] in report or renamed(answer["hint"]) in report, kind
-                assert model.strip() not in report
+                assert report.startswith(refused) and model.strip() not in report, kind
+                fits = answer["hint"] in report or renamed(answer["hint"]) in report
+                assert fits or language != "en", (kind, report)
