@@ -12,6 +12,7 @@ import pytest
 from real_lualens import prelude
 from refresh import LANGUAGE_OF, LESSONS, digest, english_cells, executed, number_of, problems, tags
 
+from lualens_kernel.cli.lessons import EDITIONS, lesson_files
 from lualens_kernel.cli.notebooks import code_cells, is_picture, read_notebook
 from lualens_kernel.recording import Recorder
 from lualens_kernel.session import cell_parser
@@ -83,11 +84,13 @@ def printed_by_real_lua(cells, version="5.5", language="en"):
     return "".join(outcome.output for outcome in outcomes).split(NEXT_CELL)[:-1]
 
 
-def test_there_are_thirteen_lessons_and_the_tour_links_to_each():
-    assert [int(path.name[:2]) for path in LESSONS] == list(range(1, 14))
-    text = [" ".join(cell.source for cell in read_notebook(path).cells) for path in LESSONS]
+@pytest.mark.parametrize("language", EDITIONS)
+def test_there_are_thirteen_lessons_and_the_tour_links_to_each(language):
+    lessons = lesson_files(language)
+    assert [number_of(path) for path in lessons] == list(range(1, 14))
+    text = [" ".join(cell.source for cell in read_notebook(path).cells) for path in lessons]
     links = [re.findall(r"\]\((.*?\.ipynb)\)", one) for one in text]
-    names = [path.name for path in LESSONS]
+    names = [path.name for path in lessons]
     assert links == [names[1:], *([name] for name in names[2:]), []]
 
 

@@ -21,8 +21,9 @@ from oracle import run_real
 
 ANSWERS = Path(__file__).parent / "answers"
 VERDICTS = {"en": ("Correct.\n", "Not yet: "), "es": ("Correcto.\n", "Todavía no: ")}
+STRING = re.compile(r'"[^"\n]*"')
 # A comment, a string, a function of Lua's library, or a name.
-WORD = re.compile(r'--.*|"[^"\n]*"|\b(?:coroutine|debug|io|math|os|string|table)\.\w+|\w+')
+WORD = re.compile(rf'--.*|{STRING.pattern}|\b(?:coroutine|debug|io|math|os|string|table)\.\w+|\w+')
 
 
 def exercises():
@@ -41,14 +42,15 @@ def parts_of(exercise, solution):
 
 
 def renaming(english, translated):
-    """What turns one program into the other. They may differ only in their words."""
+    """For `WORD.sub`: turns one program into the other. They may differ only in their words."""
     assert WORD.sub("_", english).split() == WORD.sub("_", translated).split()
     pairs = set(zip(WORD.findall(english), WORD.findall(translated), strict=True))
     names = dict(pairs)
     assert len(names) == len(pairs), "a name has two translations in one exercise"
     strings = {old[1:-1]: new[1:-1] for old, new in names.items() if old.startswith('"')}
 
-    def renamed(word):
+    def renamed(match):
+        word = match[0]
         if word in names or not word.startswith('"'):
             return names.get(word, word)
         text = names.get(word[1:-1], word[1:-1])  # a name in quotes
@@ -56,7 +58,7 @@ def renaming(english, translated):
             text = text.replace(old, strings[old])
         return f'"{text}"'
 
-    return lambda code: WORD.sub(lambda word: renamed(word[0]), code)
+    return renamed
 
 
 def code_of(answer, solution):
@@ -92,12 +94,12 @@ def test_answers(name, path, exercise, solution, cells):
     answers["blank"]["code"] = english_blank
     cells.run("%diagrams off")
     for kind, answer in {**answers, "right-model": {}}.items():
-        code = f"{renamed(code_of(answer, english_model))}\n{last}"
+        code = f"{WORD.sub(renamed, code_of(answer, english_model))}\n{last}"
         for language, report in reports(code, LANGUAGE_OF[path], exercise, cells):
             accepted, refused = VERDICTS[language]
             if kind.startswith("right"):
                 assert report == accepted, kind
             else:
                 assert report.startswith(refused) and model.strip() not in report, kind
-                fits = answer["hint"] in report or renamed(answer["hint"]) in report
+                fits = answer["hint"] in report or STRING.sub(renamed, answer["hint"]) in report
                 assert fits or language != "en", (kind, report)

@@ -1,10 +1,11 @@
+import runpy
 import shlex
 import shutil
 
 import pytest
 from refresh import LANGUAGE_OF, LESSONS
 
-from lualens_kernel.cli.lessons import main
+from lualens_kernel.cli.lessons import EDITIONS, lesson_files, main
 
 
 @pytest.mark.parametrize(("language", "first"), [("en", "01-tour"), ("es", "01-recorrido")])
@@ -18,6 +19,11 @@ def test_it_copies_every_lesson_to_a_new_folder(language, first, tmp_path, monke
     }
     program, *_, notebook = shlex.split(capsys.readouterr().out.partition("Start with: ")[2])
     assert shutil.which(program) and notebook == str(folder / f"{first}.ipynb")
+
+
+def test_the_installer_knows_each_editions_first_lesson():
+    installer = runpy.run_path(str(LESSONS[0].parents[1] / "install_kernel.py"))
+    assert installer["FIRST_LESSONS"] == {one: lesson_files(one)[0].name for one in EDITIONS}
 
 
 def test_the_editions_can_share_a_folder():
