@@ -23,7 +23,7 @@ ANSWERS = Path(__file__).parent / "answers"
 VERDICTS = {"en": ("Correct.\n", "Not yet: "), "es": ("Correcto.\n", "Todavía no: ")}
 STRING = re.compile(r'"[^"\n]*"')
 # A comment, a string, a function of Lua's library, or a name.
-WORD = re.compile(rf'--.*|{STRING.pattern}|\b(?:coroutine|debug|io|math|os|string|table)\.\w+|\w+')
+WORD = re.compile(rf"--.*|{STRING.pattern}|\b(?:coroutine|debug|io|math|os|string|table)\.\w+|\w+")
 
 
 def exercises():
