@@ -160,7 +160,9 @@ def _overflow_check(fast: FastPath, likely_integer: bool) -> str:
     checks = [f"({' or '.join(sides)})"]
     if not fast.result.is_integer:
         checks.insert(int(likely_integer), "v.__class__ is not float")
-    return f"if {' and '.join(checks)}: v = wrap(v)"
+    # Not by calling `wrap`: hashes and random numbers overflow at nearly every step.
+    wrapped = f"(v + {-MIN_INTEGER} & {UNSIGNED_MASK}) - {-MIN_INTEGER}"
+    return f"if {' and '.join(checks)}: v = {wrapped}"
 
 
 def _slow_path(out: Emitter, event: str, a: Operand, b: Operand) -> str:
