@@ -138,6 +138,26 @@ def test_functions_that_were_translated_earlier_count_their_calls_too():
     assert growth(run_on(vm, source))[0] > 900
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        "collectgarbage",
+        "_G.collectgarbage",
+        "rawget(_G, 'collectgarbage')",
+        "({collectgarbage = collectgarbage}).collectgarbage",
+        "_G[select(2, next{collectgarbage = 'collectgarbage'})]",
+        "load('return collectgarbage')()",
+    ],
+)
+def test_calls_count_only_once_code_can_reach_collectgarbage_by_name(function):
+    vm = machine()
+    listing = "known = {collectgarbage = 'count'}"
+    run_on(vm, f"{listing} function down(n) if n > 0 then down(n - 1) end end")
+    assert not vm.reads_count
+    source = f"local f = {function} local a = f('count') down(10000) print(f('count') - a)"
+    assert growth(run_on(vm, f"{listing} {source}"))[0] > 900
+
+
 @pytest.mark.parametrize("revived", [False, True])
 def test_a_dead_string_counts_until_the_sweep_ends(revived):
     vm = machine()

@@ -16,6 +16,7 @@ from lualens.compiler.instructions import (
     FORMS,
     RETURNS,
     input_run,
+    is_constant,
     jump_target,
     output_run,
     successors,
@@ -181,7 +182,7 @@ class Explainer:
     def _operand(self, role: str, field: str) -> list[Term]:
         prototype, instruction = self._prototype, self._now
         value: int = getattr(instruction, field)
-        if role in "KSNI" or (role == "X" and instruction.k):
+        if is_constant(role, instruction):
             return [constant_term(prototype.constants[value], prototype.dialect)]
         if role in "DRX":
             return [self._register(value, written=role == "D")]

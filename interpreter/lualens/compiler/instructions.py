@@ -192,6 +192,11 @@ def successors(instruction: Instruction, pc: int) -> list[int]:
     return following
 
 
+def is_constant(role: str, instruction: Instruction) -> bool:
+    """Whether its operand in that role is an index among the constants."""
+    return role in "KSNI" or (role == "X" and bool(instruction.k))
+
+
 def input_run(instruction: Instruction) -> tuple[int, int | None] | None:
     """The first of a run of registers that it reads, and how many (None: up to the top)."""
     op, a, b = instruction.op, instruction.a, instruction.b

@@ -8,6 +8,7 @@ from lualens.compiler.instructions import (
     FORMS,
     Flag,
     input_run,
+    is_constant,
     jump_target,
     output_run,
 )
@@ -92,7 +93,7 @@ def _comment(function: Prototype, pc: int, addresses: dict[Prototype, str]) -> s
     words = []
     values = (instruction.a, instruction.b, instruction.c)
     for role, value in zip(FORMS[op].roles, values, strict=True):
-        if role in "KSNI" or (role == "X" and instruction.k):
+        if is_constant(role, instruction):
             words.append(_constant(function, value))
         elif role == "U":
             words.append(function.upvalues[value].name or "-")

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import TYPE_CHECKING, Self
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
-from lualens.compiler.bytecode import Prototype
+from lualens.compiler.bytecode import Op, Prototype
+from lualens.compiler.instructions import FORMS, is_constant
 from lualens.dialect import Dialect
 from lualens.numbers import format_number
 from lualens.scalars import FALSE, TRUE, Value
@@ -114,9 +115,13 @@ class Machine:
         self.thread.held.pop()
         return closure
 
-    def notice_constants(self, constants: Iterable[Value]) -> None:
+    def notice_constants(self, prototype: Prototype) -> None:
         if not self.reads_count:
-            self._unseen_names.difference_update(constants)
+            names = self._unseen_names.intersection(prototype.constants)
+            # Linters and compilers list every global in a table, and call none of them by that.
+            if "collectgarbage" in names and _only_sets_field(prototype, "collectgarbage"):
+                names.remove("collectgarbage")
+            self._unseen_names -= names
             if not self._unseen_names:
                 self.reads_count = self.runtime["reads_count"] = True
                 probes.refresh(self)
@@ -269,3 +274,13 @@ class Machine:
             if "__gc" in meta.hash or "__mode" in meta.hash:
                 self.heap.notice_metatable(value, meta)
         value.meta = meta
+
+
+def _only_sets_field(prototype: Prototype, name: str) -> bool:
+    uses = {
+        (one.op, role)
+        for one in prototype.code
+        for role, operand in zip(FORMS[one.op].roles, (one.a, one.b, one.c), strict=True)
+        if is_constant(role, one) and prototype.constants[operand] == name
+    }
+    return uses == {(Op.SETFIELD, "S")}

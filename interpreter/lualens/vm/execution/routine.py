@@ -55,7 +55,7 @@ class Routine:
         size = len(self.prototype.chunk_text or "") + len(self.prototype.chunk_name or "")
         for prototype in prototypes:
             prototypes += prototype.children
-            self.vm.notice_constants(prototype.constants)
+            self.vm.notice_constants(prototype)
             size += _PROTOTYPE_OVERHEAD + _INSTRUCTION_OVERHEAD * len(prototype.code)
             lengths += (len(one) for one in prototype.constants if type(one) is str)
             size += _NAME_OVERHEAD * (len(prototype.locals) + len(prototype.upvalues))
