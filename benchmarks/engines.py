@@ -3,6 +3,7 @@
 Making the state is not timed. Parsing, compiling and translating are.
 """
 
+import compileall
 import contextlib
 import io
 import subprocess
@@ -16,6 +17,8 @@ import psutil
 from lupa import lua55
 from report import WrongResult, cpu_time
 
+import lualens
+import lualens_kernel
 from lualens.dialect import LUA_55
 from lualens.state import new_machine
 from lualens.stdlib.loading import load_chunk
@@ -62,6 +65,12 @@ def on_abstra(source: str) -> Timed:
 
     session = LuaSession(max_instructions=10**12)
     return cpu_time(lambda: session.eval(f"(function() {source}\nend)()"))
+
+
+def cache_python_bytecode() -> None:
+    """As pip does when it installs: a checkout may have none."""
+    for package in lualens, lualens_kernel:
+        compileall.compile_dir(package.__path__[0], quiet=1)
 
 
 class Run(NamedTuple):

@@ -1,14 +1,10 @@
 """How long a user waits: for the kernel, a cell, a picture and the command line."""
 
-import compileall
 import statistics
 
-from engines import run_command
+from engines import cache_python_bytecode, run_command
 from kernels import EMPTY, LUALENS, Kernel, started
 from report import Report, milliseconds
-
-import lualens
-import lualens_kernel
 
 # NUMBER changes with each run, so that no cell is the same as an earlier one.
 PLAIN_CELLS = {
@@ -61,9 +57,7 @@ WHY = "%why records[#records].position"
 
 def start(report: Report) -> None:
     """Kernel start, up to the answer to a first cell, and `lualens run` of one line"""
-    for package in lualens, lualens_kernel:
-        # As pip does when it installs: a checkout may have no cached Python bytecode.
-        compileall.compile_dir(package.__path__[0], quiet=1)
+    cache_python_bytecode()
     times: dict[str, list[float]] = {"empty": [], "lualens": []}
     for _ in range(report.repeats):
         for name, arguments in ("empty", EMPTY), ("lualens", LUALENS):

@@ -8,7 +8,7 @@ import re
 import resource
 from pathlib import Path
 
-from engines import Timed, run_command
+from engines import Timed, cache_python_bytecode, run_command
 from lupa import lua54
 from report import Report, cpu_time
 from speed import compare
@@ -49,6 +49,7 @@ def with_modules(driver: Path, folders: list[Path]) -> str | None:
 
 def whole(report: Report) -> None:
     """Real programs from source to exit, against real Lua 5.4 (* is kept out of tuning)"""
+    cache_python_bytecode()
     drivers = {path.stem: path for path in sorted(DRIVERS.glob("*/*.lua"))}
     found = {}
     for name in report.chosen(drivers):
