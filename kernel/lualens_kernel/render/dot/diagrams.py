@@ -12,13 +12,13 @@ from lualens_kernel.render import measure
 from lualens_kernel.render.cards import Arrow, Card, Diagram, Row, Span
 from lualens_kernel.render.theme import MONO, SANS, Palette, escape, size_text, visible
 
-_BARE: Final = 'border="0" cellborder="0" cellspacing="0"'
+BARE: Final = 'border="0" cellborder="0" cellspacing="0"'
 _CHART_HEIGHT: Final = 34
 _NARROWEST_CAPTION: Final = 520
 
 
 def graph_of(diagram: Diagram, palette: Palette) -> Digraph:
-    return _Writer(diagram, palette).write()
+    return Writer(diagram, palette).write()
 
 
 def label_text(text: str) -> str:
@@ -32,13 +32,13 @@ def arrow_id(arrow: Arrow) -> str:
     return "/".join("" if end is None else str(end) for end in ends)
 
 
-def _font(text: str, color: str, size: int = 0, face: str = "", bold: bool = False) -> str:
+def font(text: str, color: str, size: int = 0, face: str = "", bold: bool = False) -> str:
     attributes = f' point-size="{size}"' * bool(size) + f' face="{face}"' * bool(face)
     content = f"<b>{label_text(text)}</b>" if bold else label_text(text)
     return f'<font color="{color}"{attributes}>{content}</font>'
 
 
-class _Writer:
+class Writer:
     def __init__(self, diagram: Diagram, palette: Palette) -> None:
         self.diagram = diagram
         self.palette = palette
@@ -80,7 +80,7 @@ class _Writer:
             ink = palette.faint if region.tone == "plain" else tone.line
             frame = Digraph(f"cluster_{region.key}")
             frame.attr(
-                label=f"<{_font(region.label, ink)}>",
+                label=f"<{font(region.label, ink)}>",
                 style="rounded,dashed,filled",
                 margin="9",
                 color=tone.line,
@@ -137,31 +137,29 @@ class _Writer:
 
     def _heading(self, card: Card) -> str:
         tone = self.palette.tones[card.tone]
-        title = card.title and _font(card.title + " ", tone.ink, 13, bold=True)
+        title = card.title and font(card.title + " ", tone.ink, 13, bold=True)
         # Not bold, or it would read as part of the title.
-        mark = card.mark and _font(f"  {card.mark}", tone.mark, 12)
+        mark = card.mark and font(f"  {card.mark}", tone.mark, 12)
         if self.shape.is_narrow and title and card.detail:
-            detail = _font(card.detail, tone.faint, 11)
+            detail = font(card.detail, tone.faint, 11)
             return f'{title}{mark}<br align="left"/>{detail}<br align="left"/>'
         detail = " " * bool(title) + card.detail + " " * bool(mark)
-        return title + _font(detail, tone.faint, 12) + mark
+        return title + font(detail, tone.faint, 12) + mark
 
     def _row(self, row: Row, place: int, lead_width: int, has_tails: bool) -> str:
         tone = self.palette.tones[row.tone or "plain"]
         if row.spans:
             text = "".join(self._span(span, 12, MONO) for span in row.spans if span.text)
         elif row.style == "code":
-            text = _font(row.text, tone.ink, 12, MONO)
+            text = font(row.text, tone.ink, 12, MONO)
         elif row.style == "heading":
-            text = _font(row.text, tone.ink, 12, bold=True)
+            text = font(row.text, tone.ink, 12, bold=True)
         else:
-            text = _font(
-                row.text, tone.faint if row.style == "prose" and not row.tone else tone.ink
-            )
+            text = font(row.text, tone.faint if row.style == "prose" and not row.tone else tone.ink)
         if lead_width and (row.lead or row.style == "code"):
-            text = _font(f"{row.lead:>{lead_width}} ", tone.faint, 12, MONO) + text
-        tail = row.note and _font(row.note + ", " * bool(row.mark), tone.faint)
-        tail += row.mark and _font(row.mark, tone.mark)
+            text = font(f"{row.lead:>{lead_width}} ", tone.faint, 12, MONO) + text
+        tail = row.note and font(row.note + ", " * bool(row.mark), tone.faint)
+        tail += row.mark and font(row.mark, tone.mark)
         fill = f' bgcolor="{tone.fill}"' if row.tone else ""
         if not tail:
             span = ' colspan="2"' * has_tails
@@ -172,7 +170,7 @@ class _Writer:
         )
 
     def _span(self, span: Span, size: int, face: str = "") -> str:
-        return _font(span.text, self._color(span.tone), size, face, span.bold)
+        return font(span.text, self._color(span.tone), size, face, span.bold)
 
     # Arrows
 
@@ -239,13 +237,13 @@ class _Writer:
 
     def _caption(self) -> str:
         diagram, palette = self.diagram, self.palette
-        title = _font(diagram.title + "  ", palette.ink, 15, bold=True)
+        title = font(diagram.title + "  ", palette.ink, 15, bold=True)
         notes = list(diagram.notes)
         if diagram.stages:
-            title += _font("  ›  ", palette.faint, 13).join(map(self._stage, diagram.stages))
+            title += font("  ›  ", palette.faint, 13).join(map(self._stage, diagram.stages))
             notes.insert(0, Span(diagram.summary, "faint"))
         else:
-            title += _font(diagram.summary, palette.faint, 12)
+            title += font(diagram.summary, palette.faint, 12)
         room = min(self.shape.width, measure.NOTEBOOK_WIDTH) - 170 * bool(diagram.chart)
         letters = int(max(room, _NARROWEST_CAPTION) / 5.7)
         lines = [title] + [
@@ -262,18 +260,18 @@ class _Writer:
             cells = "".join(f'<td valign="top">{self._card(one)}</td>' for one in diagram.panels)
             panels = f'<table border="0" cellspacing="4" cellpadding="0"><tr>{cells}</tr></table>'
             rows += f'<tr><td align="left">{panels}</td></tr>'
-        text = f'<table {_BARE} cellpadding="2">{rows}</table>'
+        text = f'<table {BARE} cellpadding="2">{rows}</table>'
         if not diagram.chart:
             return text
         return (
-            f'<table {_BARE} cellpadding="0"><tr><td valign="top">{text}</td><td width="18"></td>'
+            f'<table {BARE} cellpadding="0"><tr><td valign="top">{text}</td><td width="18"></td>'
             f'<td valign="top">{self._chart()}</td></tr></table>'
         )
 
     def _stage(self, stage: Span) -> str:
         if stage.bold:
-            return f"<u>{_font(stage.text, self.palette.ink, 13, bold=True)}</u>"
-        return _font(stage.text, self.palette.faint, 13)
+            return f"<u>{font(stage.text, self.palette.ink, 13, bold=True)}</u>"
+        return font(stage.text, self.palette.faint, 13)
 
     def _chart(self) -> str:
         """A bar for each collection: what it kept, and above that what it freed."""
@@ -292,12 +290,12 @@ class _Writer:
             )
             size = f'fixedsize="true" width="7" height="{kept + freed}"'
             columns.append(
-                f'<td valign="bottom"><table {_BARE} cellpadding="0" {size} valign="bottom">'
+                f'<td valign="bottom"><table {BARE} cellpadding="0" {size} valign="bottom">'
                 f"{blocks}</table></td>"
             )
         width = 9 * len(bars) + 2
-        key = _font(", ", palette.faint, 10).join(
-            _font(word, self._color(tone), 10)
+        key = font(", ", palette.faint, 10).join(
+            font(word, self._color(tone), 10)
             for word, tone in [
                 (message("kept"), "faint"),
                 (message("freed"), "garbage"),
@@ -305,9 +303,9 @@ class _Writer:
             ]
         )
         title = message("heap by cycle, peak {size}", size=size_text(tallest))
-        heading = _font(title, palette.faint, 10)
+        heading = font(title, palette.faint, 10)
         return (
-            f'<table {_BARE} cellpadding="0" fixedsize="true" width="156" '
+            f'<table {BARE} cellpadding="0" fixedsize="true" width="156" '
             f'height="{_CHART_HEIGHT + 34}" valign="top"><tr><td align="left">{heading}</td></tr>'
             f'<tr><td><table border="0" cellspacing="2" cellpadding="0" align="left" '
             f'fixedsize="true" width="{width}" height="{_CHART_HEIGHT + 4}">'

@@ -8,7 +8,7 @@ from typing import Final
 from graphviz import Digraph
 
 from lualens_kernel.render.cards import Card, Cell, Diagram, Row
-from lualens_kernel.render.dot.diagrams import _BARE, _font, _Writer, arrow_id
+from lualens_kernel.render.dot.diagrams import BARE, Writer, arrow_id, font
 from lualens_kernel.render.placed import labels, placement, routing, sizes
 from lualens_kernel.render.placed.routing import Point
 from lualens_kernel.render.theme import MONO, SANS, Palette
@@ -52,7 +52,7 @@ def _gap(width: int, height: int = 0) -> str:
     return f'<td width="{max(width, 0)}" height="{height}" cellpadding="0"></td>'
 
 
-class _PlacedWriter(_Writer):
+class _PlacedWriter(Writer):
     def write(self) -> Digraph:
         diagram, palette, boxes = self.diagram, self.palette, placement.place(self.diagram)
         self.shape = self.shape._replace(
@@ -79,7 +79,7 @@ class _PlacedWriter(_Writer):
             elif not arrow.puts and loose[arrow.source] >= _INDEX_ARROWS:
                 looks["color"] = palette.tones["plain"].line
             if arrow in spots:
-                looks |= {"label": f"<{_font(arrow.label, color)}>", "lp": _place(spots[arrow])}
+                looks |= {"label": f"<{font(arrow.label, color)}>", "lp": _place(spots[arrow])}
             graph.edge(arrow.source, arrow.target, id=arrow_id(arrow), **looks)
         return graph
 
@@ -125,17 +125,17 @@ class _PlacedWriter(_Writer):
         if spare := height - line - sizes.LABEL * sizes.has_labels(row):
             lines.append(_gap(before, spare))
         rows = "".join(f"<tr>{one}</tr>" for one in lines)
-        return f'<table {_BARE} cellpadding="0">{rows}</table>'
+        return f'<table {BARE} cellpadding="0">{rows}</table>'
 
     def _label(self, cell: Cell, width: int) -> str:
         tone = self.palette.tones["plain"]
-        mark = cell.mark and _font(" " * bool(cell.label) + cell.mark, tone.mark, 10)
-        label = cell.label and _font(cell.label, tone.faint, 10)
+        mark = cell.mark and font(" " * bool(cell.label) + cell.mark, tone.mark, 10)
+        label = cell.label and font(cell.label, tone.faint, 10)
         return f'<td width="{width}">{label}{mark}</td>'
 
     def _box(self, cell: Cell, width: int, sides: str) -> str:
         tone = self.palette.tones["changed" if cell.tone == "changed" else "plain"]
-        text = _font(cell.text, tone.faint if cell.tone == "faint" else tone.ink, 12, MONO)
+        text = font(cell.text, tone.faint if cell.tone == "faint" else tone.ink, 12, MONO)
         fill = f' bgcolor="{tone.fill}"' * bool(cell.tone)
         line = self.palette.tones["plain"].line
         edges = f' sides="{sides}"' * (len(sides) < 4)
