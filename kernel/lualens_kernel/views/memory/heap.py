@@ -12,10 +12,8 @@ from lualens.observe.memory.summary import Share
 from lualens.observe.model import Family, Kind
 from lualens.observe.observer import Observer
 from lualens.observe.values import shorten
-from lualens_kernel.render import markup
 from lualens_kernel.render.cards import Arrow, Card, Diagram, Page, Row, Span
-from lualens_kernel.render.theme import size_text, visible
-from lualens_kernel.render.words import headline
+from lualens_kernel.render.theme import size_text
 from lualens_kernel.views import parts
 from lualens_kernel.views.memory import outline, phrases
 from lualens_kernel.views.memory.outline import Line, Outline
@@ -70,13 +68,10 @@ class _Report:
             (message("By class"), summary.by_class),
         ):
             outlines.append(Outline(title, columns, list(map(self.share, shares)), is_open=False))
-        outlines = [one for one in outlines if one.lines]
         heading = Diagram("heap", *self.heading(), notes=tuple(map(Span, self.notes())))
-        notes = (visible(note.text) for note in heading.notes)
-        text = "\n".join([visible(headline(heading)), *notes, *outline.in_words(outlines)])
-        html = markup.page(heading, outline.in_html(outlines))
         diagram = self.diagram(heading)
-        return Page(diagram, text, html, has_figure=bool(diagram.arrows))
+        page = outline.page(heading, outlines)
+        return page._replace(diagram=diagram, has_figure=bool(diagram.arrows))
 
     def heading(self) -> tuple[str, str]:
         facts, size = self.facts, size_text(self.facts.summary.bytes)

@@ -8,10 +8,8 @@ from lualens.observe.memory.captures import Capture
 from lualens.observe.memory.leaks import Growth, Holder, Leaks, Outcome
 from lualens.observe.memory.subjects import Route, Subject
 from lualens.observe.wording import joined, key_text
-from lualens_kernel.render import markup
 from lualens_kernel.render.cards import Card, Diagram, Page, Row, Span
-from lualens_kernel.render.theme import size_text, visible
-from lualens_kernel.render.words import headline
+from lualens_kernel.render.theme import size_text
 from lualens_kernel.views.memory import outline, phrases
 from lualens_kernel.views.memory.outline import Line, Outline
 
@@ -48,7 +46,6 @@ class _Report:
             Outline(message("Who holds it"), (message("new"),), holders, has_grown),
             Outline(grown, (message("new"),), list(map(self.growth, facts.grown)), has_grown),
         ]
-        outlines = [one for one in outlines if one.lines]
         size, released = size_text(facts.bytes), size_text(facts.released_bytes)
         diagram = Diagram(
             "leaks",
@@ -57,9 +54,7 @@ class _Report:
             tuple(map(self.card, range(len(holders)), holders)),
             notes=tuple(map(Span, self.notes())),
         )
-        notes = (visible(note.text) for note in diagram.notes)
-        text = "\n".join([visible(headline(diagram)), *notes, *outline.in_words(outlines)])
-        return Page(diagram, text, markup.page(diagram, outline.in_html(outlines)))
+        return outline.page(diagram, outlines)
 
     def name(self, subject: Subject, route: Route) -> str:
         """A name that starts at an upvalue says whose; else the whole path is the best name."""

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Final, NamedTuple
 
 from lualens_kernel.render import markup
+from lualens_kernel.render.cards import Diagram, Page
 from lualens_kernel.render.markup import CODE, FAINT, RULE, element
 from lualens_kernel.render.theme import LIGHT, escape, visible
+from lualens_kernel.render.words import headline
 from lualens_kernel.views.memory.phrases import why
 
 _BAR_PIXELS: Final = 60
@@ -29,12 +31,19 @@ class Outline(NamedTuple):
     is_open: bool = True
 
 
-def in_words(outlines: Iterable[Outline]) -> list[str]:
+def page(heading: Diagram, outlines: Iterable[Outline]) -> Page:
+    """Those that have lines, with the heading's title and notes."""
+    filled = [one for one in outlines if one.lines]
+    lines = [headline(heading), *(note.text for note in heading.notes), *_in_words(filled)]
+    return Page(heading, "\n".join(map(visible, lines)), markup.page(heading, _in_html(filled)))
+
+
+def _in_words(outlines: Iterable[Outline]) -> list[str]:
     """What starts closed in HTML is left out, but for whole outlines."""
     found = []
     for outline in outlines:
         found += ["", f"{_figures(outline.columns)}  {outline.title}", *_words(outline.lines, "")]
-    return list(map(visible, found))
+    return found
 
 
 def _figures(figures: Iterable[str]) -> str:
@@ -51,7 +60,7 @@ def _words(lines: Iterable[Line], margin: str) -> Iterator[str]:
             yield from _words(line.children, margin + "  ")
 
 
-def in_html(outlines: Iterable[Outline]) -> str:
+def _in_html(outlines: Iterable[Outline]) -> str:
     pieces = []
     for outline in outlines:
         heading = _columns("", outline.columns, "", FAINT) + f"<b>{escape(outline.title)}</b>"
