@@ -44,7 +44,7 @@ def in_words(diagram: Diagram) -> str:
             lines.append(f"{label}:")
         for card in (*diagram.panels, *diagram.cards):
             if card.region == region:
-                lines.append(margin + _join(_name(card), _bracket(card.mark)))
+                lines.append(margin + _join(card_name(card), _bracket(card.mark)))
                 for place, row in enumerate(card.rows):
                     if row.text:
                         lines.append(f"{margin}  {_join(_row(row), *leaving[card.key, place])}")
@@ -63,7 +63,7 @@ def _bracket(mark: str) -> str:
     return mark and f"[{mark}]"
 
 
-def _name(card: Card) -> str:
+def card_name(card: Card) -> str:
     return (
         f"{card.title} ({card.detail})" if card.title and card.detail else card.title or card.detail
     )
@@ -77,6 +77,8 @@ def _row(row: Row) -> str:
 def _arrow(arrow: Arrow, target: Card) -> str:
     slot = "" if arrow.target_row is None else target.rows[arrow.target_row].lead
     name = (
-        message("slot {slot} of {card}", slot=slot, card=_name(target)) if slot else _name(target)
+        message("slot {slot} of {card}", slot=slot, card=card_name(target))
+        if slot
+        else card_name(target)
     )
     return message(_ARROWS.get(arrow.style, _ARROWS["strong"]), target=name)

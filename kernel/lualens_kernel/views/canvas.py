@@ -156,9 +156,8 @@ class Canvas:
         """A card with no rows yet."""
         key, name, mark = key_of(thing.id), self.words.name(thing.id), self.new_mark(thing)
         if thing.kind is not Kind.UPVALUE:
-            tone = {Kind.TABLE: "table", Kind.CLOSURE: "closure"}.get(thing.kind, "plain")
             detail = parts.commas(identity(thing.kind, thing.id), parts.weakness(thing))
-            return Card(key, tone, name, detail, mark=mark)
+            return Card(key, parts.tone_of(thing.kind), name, detail, mark=mark)
         sharing, count = "", thing.holder_count
         if self.snapshot.is_counted and count != 1:
             sharing = (
@@ -236,7 +235,7 @@ class Canvas:
                 skipped += 1
                 continue
             if skipped and not is_excerpt:
-                rows.append(rest_row(plural("{count} more call", "{count} more calls", skipped)))
+                rows.append(rest_row(parts.more_calls(skipped)))
             skipped = 0
             if not is_excerpt or len(stack.calls) > 1 or stack.id > 0 or call.base is not None:
                 rows += self._call_rows(call, top_mark * (call is stack.calls[-1]))

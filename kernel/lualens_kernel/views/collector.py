@@ -35,10 +35,6 @@ _COLOR_COUNTS: Final = {
     Color.GRAY: plural_template("{count} gray", "{count} gray"),
     Color.BLACK: plural_template("{count} black", "{count} black"),
 }
-_STRENGTHS: Final = {
-    Strength.WEAK: template("weak"),
-    Strength.EPHEMERON: template("while key lives"),
-}
 _LONGEST_TITLE: Final = 14
 _GARBAGE_AFTER_COLUMN: Final = 3
 _COLUMNS: Final = 6
@@ -194,8 +190,7 @@ class _Heap(Canvas):
             links = [one for one in thing.links if one.value.family or one.via is not Via.UPVALUE]
             count = thing.link_count - len(thing.links) + len(links)
             self.add_rows(rows, key, thing.id, links, count, thing.weak_keys)
-        facts = [parts.status(thing)]
-        facts.append(parts.weakness(thing))
+        facts = [parts.status(thing), parts.weakness(thing)]
         name, former = self.short_name(thing), self.words.name(thing.id, or_former=True)
         if former and not name and (is_garbage or thing.is_held_for_finalizer):
             facts.append(message("was named {name}", name=former))
@@ -369,7 +364,7 @@ class _Heap(Canvas):
         value = message("(itself)") if link.value.id == holder else self.words.value(link.value)
         is_barrier = (holder, link.value.id) in self.barriers
         mark = message("barrier") if is_barrier else self.link_mark(holder, link)
-        note = message(_STRENGTHS[link.strength]) if link.strength in _STRENGTHS else ""
+        note = parts.strength(link)
         if link.key is not None and link.key.family is not None:
             # A key that is an object needs an arrow, and so a row, of its own.
             name = self.snapshot.names.get(link.key.id or 0)
@@ -390,7 +385,7 @@ class _Heap(Canvas):
             note = commas(f"#{link.value.id}" * bool(label), note)
         else:
             text = f"{label}{': ' if style == 'prose' else ' = '}{value}" if label else value
-        rows.append(Row(text, note=note * bool(link.value.family), mark=mark, style=style))
+        rows.append(Row(text, note=note, mark=mark, style=style))
 
     def add_open_list(self, rows: list[Row], key: str, upvalues: list[Shown]) -> None:
         """A thread keeps its open upvalues alive. That is drawn only where it matters."""

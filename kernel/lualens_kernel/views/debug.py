@@ -10,7 +10,7 @@ from lualens.observe.wording import identity
 from lualens_kernel.render.cards import Arrow, Card, Diagram, Row, Span
 from lualens_kernel.views.annotated import FunctionName
 from lualens_kernel.views.canvas import Canvas
-from lualens_kernel.views.parts import key_of, prose, rest_row
+from lualens_kernel.views.parts import key_of, more_calls, prose, rest_row
 
 _MOST_TABLES: Final = 5
 _MOST_FIELDS: Final = 5
@@ -97,4 +97,4 @@ class _Calls(Canvas):
                 rest_row(plural("{count} other variable", "{count} other variables", count))
             )
         if call.skipped:
-            rows.append(rest_row(plural("{count} more call", "{count} more calls", call.skipped)))
+            rows.append(rest_row(more_calls(call.skipped)))

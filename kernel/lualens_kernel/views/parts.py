@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Final, TypeVar
 
+from lualens.gc.references import Strength
 from lualens.messages import message, plural, plural_template, template
-from lualens.observe.model import Family, Kind, Thing
+from lualens.observe.model import Family, Kind, Link, Thing
 from lualens_kernel.render.cards import Row
 
 Item = TypeVar("Item")
@@ -72,6 +73,10 @@ def more_entries(count: int) -> str:
     return plural("{count} more entry", "{count} more entries", count)
 
 
+def more_calls(count: int) -> str:
+    return plural("{count} more call", "{count} more calls", count)
+
+
 def family_text(family: Family, count: int, *, is_rest: bool = False) -> str:
     """`997 more closures of In[2]:4`."""
     text = f"{counted(family.kind, count, is_rest=is_rest)} {family.variable}".rstrip()
@@ -91,6 +96,17 @@ def status(thing: Thing) -> str:
 def weakness(thing: Thing) -> str:
     mode = thing.weak_keys + 2 * thing.weak_values
     return message(_WEAKNESS[mode - 1]) if mode else ""
+
+
+def strength(link: Link) -> str:
+    """Only a reference to an object can be weak."""
+    if link.strength is Strength.STRONG or not link.value.family:
+        return ""
+    return message("weak") if link.strength is Strength.WEAK else message("while key lives")
+
+
+def tone_of(kind: Kind) -> str:
+    return {Kind.TABLE: "table", Kind.CLOSURE: "closure"}.get(kind, "plain")
 
 
 def prose(text: str, tone: str = "") -> Row:

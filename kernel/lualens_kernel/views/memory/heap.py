@@ -24,7 +24,6 @@ _DRAWN_FROM: Final = 0.04
 _MOST_CARDS: Final = 9
 _MOST_COLUMNS: Final = 4
 _LONGEST_TITLE: Final = 26
-_TONES: Final = {Kind.TABLE: "table", Kind.CLOSURE: "closure"}
 
 Facts = Ranking
 
@@ -215,5 +214,5 @@ class _Report:
             Row(message("retained"), note=self.line(branch).figures[0], style="plain"),
             Row(message("own"), note=size_text(branch.own), style="plain"),
         )
-        tone = _TONES.get(family.kind, "plain") if family else "plain"
+        tone = parts.tone_of(family.kind) if family else "plain"
         return Card(key, tone, shorten(title, _LONGEST_TITLE), detail, rows, is_folded=is_group)

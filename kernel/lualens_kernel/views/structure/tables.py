@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Final, NamedTuple
 
-from lualens.gc.references import Strength, Via
+from lualens.gc.references import Via
 from lualens.messages import message, plural
 from lualens.observe.model import NIL, Holder, Kind, Link, Shown, Thing
 from lualens_kernel.render.cards import Arrow, Card, Cell, Row
@@ -194,7 +194,7 @@ class TableCard:
                 self._rows.append(Row(label, note=note))
                 label = " "
             self._arrow(link, puts)
-            self._rows.append(Row(f"{label} = {value}", note=_weakness(link), mark=mark))
+            self._rows.append(Row(f"{label} = {value}", note=parts.strength(link), mark=mark))
 
     def _removed_rows(self, except_for: Collection[str]) -> Iterator[Row]:
         canvas, table = self._canvas, self._table
@@ -217,7 +217,7 @@ class TableCard:
         mark = self._canvas.link_mark(self._table.id, link)
         entries = entries_of(table)
         self._rows.append(
-            Row(text, note=_weakness(link) or message("empty") * (not entries), mark=mark)
+            Row(text, note=parts.strength(link) or message("empty") * (not entries), mark=mark)
         )
         if self._in_rows:
             for one in entries:
@@ -342,12 +342,6 @@ def _index(link: Link) -> int:
 
 def _is_whole(table: Holder) -> bool:
     return table.link_count == sum(link.value != NIL for link in table.links)
-
-
-def _weakness(link: Link) -> str:
-    if link.strength is Strength.STRONG or not link.value.family:
-        return ""
-    return message("weak") if link.strength is Strength.WEAK else message("while key lives")
 
 
 def _in_words(cell: Cell) -> str:

@@ -16,6 +16,7 @@ from lualens.observe.wording import scalar_text
 from lualens.syntax import scan
 from lualens_kernel.render.cards import Arrow, Card, Diagram, Row, Span
 from lualens_kernel.render.placed import placement
+from lualens_kernel.render.words import card_name
 from lualens_kernel.views import parts
 from lualens_kernel.views.canvas import MOST_UPVALUE_ROWS, Canvas, MachineFacts, stack_key
 from lualens_kernel.views.parts import key_of, prose
@@ -255,7 +256,7 @@ class _Picture(Canvas):
                         "{count} row leads to {table} by its id alone, with no arrow.",
                         "{count} rows lead to {table} by its id alone, with no arrow.",
                         len(hidden),
-                        table=f"{card.title} ({card.detail})" if card.title else card.detail,
+                        table=card_name(card),
                     )
                 )
         return tuple(arrows)
