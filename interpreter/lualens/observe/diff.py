@@ -74,12 +74,7 @@ def _link_changes(old: Holder, new: Holder) -> Iterator[LinkChange]:
 
 
 def _is_known(holder: Holder, is_listed: bool, link: Link) -> bool:
-    """A field that is not listed is nil, if the list is whole."""
-    if is_listed or link.via is Via.METATABLE:
-        return True
-    return isinstance(holder, Thing) and holder.link_count == sum(
-        one.value != NIL for one in holder.links
-    )
+    return is_listed or link.via is Via.METATABLE or (isinstance(holder, Thing) and holder.is_whole)
 
 
 def _variables(snapshot: Snapshot) -> dict[Hashable, tuple[int, Slot]]:

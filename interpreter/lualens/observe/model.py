@@ -137,6 +137,16 @@ class Holder(Fact, frozen=True):
     links: tuple[Link, ...]
     link_count: int
 
+    @property
+    def is_whole(self) -> bool:
+        """No link is left out, so a field that is not listed is nil."""
+        return self.link_count == sum(link.value != NIL for link in self.links)
+
+    @property
+    def metatable(self) -> Link | None:
+        found = (link for link in self.links if link.via is Via.METATABLE and link.value != NIL)
+        return next(found, None)
+
 
 class Descriptor(Fact, frozen=True):
     """Where a new closure finds one upvalue, as `luac -l -l` lists it."""
@@ -204,6 +214,10 @@ class Thing(Holder, frozen=True):
     # With internals:
     register: int | None = None  # that an open upvalue points at
     parts: TableParts | None = None
+
+    @property
+    def shown(self) -> Shown:
+        return Shown("", self.kind, self.id, self.family)
 
     def entry_ids(self) -> set[int | None]:
         """Of the objects among a table's keys and values."""

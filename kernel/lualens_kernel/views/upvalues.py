@@ -347,7 +347,7 @@ class _Graph(Canvas):
         if texts:
             self.notes.append(Span(message("Folded: {what}.", what="; ".join(texts)), "faint"))
         if left_out:
-            named = (Shown("", one.kind, one.id, one.family) for m in others.values() for one in m)
+            named = (one.shown for m in others.values() for one in m)
             what = counted(Kind.CLOSURE, left_out)
             if names := list(map(self.words.named, named)):
                 what += f" ({listed(names, 3, left_out)})"

@@ -134,7 +134,7 @@ class StepWriter:
         self._baseline = Baseline(vm, watched, stacks, {}, newest_birth)
         self._mentioned.update(reader.keys[vm.globals])  # a function from elsewhere may set one
         drawn = after.snapshot.objects.values()
-        self._seen.update((one.id, Shown("", one.kind, one.id, one.family)) for one in drawn)
+        self._seen.update((one.id, one.shown) for one in drawn)
         self._seen.update((one.id, _coroutine(one.id)) for one in stacks[1:])
         prototype, lines, next_line, pc, next_pc = position
         source = 0 if prototype or is_collector else -1

@@ -1,6 +1,7 @@
 """A table's card: arrays, sets and maps as cells in a row, grids as grids, the rest as fields."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import accumulate
 from typing import Final, NamedTuple
 
 from lualens.gc.references import Via
@@ -74,7 +75,7 @@ class TableCard:
         may_hang = not (self._in_rows or is_tree or branches)
         last = self._add_data(data, is_grid, may_hang)
         self._rows += self._removed_rows(forward + backward)
-        metatables = [one for one in table.links if one.via is Via.METATABLE and one.value != NIL]
+        metatables = [table.metatable] if table.metatable else []
         if (rest := table.link_count - len(entries) - len(metatables)) > 0:
             self._rows.append(rest_row(parts.more_entries(rest)))
         if not table.link_count:
@@ -207,7 +208,7 @@ class TableCard:
         for field in fields:
             if field in links:
                 self._add_field_rows([links[field]], puts)
-            elif _is_whole(self._table) and is_link_name(field):
+            elif self._table.is_whole and is_link_name(field):
                 self._rows.append(Row(f"{field} = nil"))
 
     def _add_branch_list(self, link: Link) -> list[Entry]:
@@ -235,7 +236,7 @@ class TableCard:
 
     def _entry(self, holder: Holder, link: Link | None, label: str = "") -> Entry:
         if link is None:
-            return Entry(Cell("nil" if _is_whole(holder) else "…", label, "faint"))
+            return Entry(Cell("nil" if holder.is_whole else "…", label, "faint"))
         index = index_of(link)
         label = self._canvas.words.label(link) if index is None else str(index)
         return Entry(self._cell(link, self._text(holder, link.value), label, holder), link)
@@ -303,7 +304,8 @@ class TableCard:
         ]
         labels = [self._entry(self._table, keys[key]).cell.label for key in columns]
         grid = [[c._replace(label=n) for c, n in zip(row, labels, strict=True)] for row in grid]
-        across = sum(total <= _WIDEST_ROW - 150 for total in _running_widths(grid)) or 1
+        widths = (max(map(sizes.cell_width, column)) for column in zip(*grid, strict=True))
+        across = sum(total <= _WIDEST_ROW - 150 for total in accumulate(widths)) or 1
         self._rows.append(Row("", cells=tuple(Cell("", one) for one in ["", *labels[:across]])))
         for (link, row), own, cells in zip(rows.items(), by_key, grid, strict=True):
             self._homes[key_of(row.id)] = Home(self._key, len(self._rows))
@@ -314,19 +316,17 @@ class TableCard:
                 cells.pop()  # a short row ends where its entries do
             shown += [cell._replace(label="") for cell in cells]
             texts = list(map(_in_words, cells))
-            has_metatable = any(one.via is Via.METATABLE and one.value != NIL for one in row.links)
-            if rest := row.link_count - has_metatable - len(own.keys() & columns[:across]):
+            if rest := row.link_count - bool(row.metatable) - len(own.keys() & columns[:across]):
                 texts.append(plural("… {count} more", "… {count} more", rest))
                 shown.append(Cell("", texts[-1]))
                 self.is_cut = True
             contents = ", ".join(texts) or message("empty")
             text = f"{index} = {canvas.words.value(link.value)}{mark and f' [{mark}]'}: {contents}"
             self._rows.append(Row(text, cells=tuple(shown)))
-        for link in next(iter(rows.values())).links:
-            if link.via is Via.METATABLE and link.value != NIL:
-                self._arrow(link, "right")
-                value = self._class_text(link.value)
-                self._rows.append(prose(message("metatable of each row: {value}", value=value)))
+        if metatable := next(iter(rows.values())).metatable:
+            self._arrow(metatable, "right")
+            value = self._class_text(metatable.value)
+            self._rows.append(prose(message("metatable of each row: {value}", value=value)))
 
 
 def _label(link: Link) -> str:
@@ -340,17 +340,7 @@ def _index(link: Link) -> int:
     return index_of(link) or 0
 
 
-def _is_whole(table: Holder) -> bool:
-    return table.link_count == sum(link.value != NIL for link in table.links)
-
-
 def _in_words(cell: Cell) -> str:
     key = cell.label if cell.label[:1] == "[" or cell.label.isidentifier() else f"[{cell.label}]"
     text = f"{key} = {cell.text}" if cell.label else cell.text
     return f"{text} [{cell.mark}]" if cell.mark else text
-
-
-def _running_widths(grid: Sequence[Sequence[Cell]]) -> Iterator[int]:
-    total = 0
-    for column in zip(*grid, strict=True):
-        yield (total := total + max(map(sizes.cell_width, column)))

@@ -278,8 +278,7 @@ class _Picture(Canvas):
         owners: dict[tuple[Shown, ...], list[str]] = {}
         for key, chain in chains.items():
             if chain and (key not in inner or key in self.given) and key in self.things:
-                value = Shown("", Kind.TABLE, key, self.things[key].family)
-                owners.setdefault(tuple(chain), []).append(self.called(value))
+                owners.setdefault(tuple(chain), []).append(self.called(self.things[key].shown))
         for steps, names in list(owners.items())[:_MOST_CHAINS]:
             yield message(
                 "The __index chain of {tables}: {chain}.",
@@ -295,7 +294,7 @@ class _Picture(Canvas):
 
     def handler(self, table: Holder) -> Shown | None:
         """Its metatable's `__index`: nil if it has none, and None if the picture cannot tell."""
-        meta = next((one.value for one in table.links if one.via is Via.METATABLE), NIL)
+        meta = table.metatable.value if table.metatable else NIL
         if meta.id not in self.tables:
             return NIL if meta == NIL else None
         links, count = self.tables[meta.id].links, self.tables[meta.id].link_count
@@ -337,8 +336,7 @@ class _Picture(Canvas):
         if what or self.is_cut:
             yield message("%draw #ID goes on from any object.")
         if structure.methods:
-            note = message(
+            yield message(
                 "Methods have no cards: %draw #{id} draws one with its upvalues.",
                 id=structure.methods[0],
             )
-            yield note
