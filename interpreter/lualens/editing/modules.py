@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Final, Protocol
 
 from lualens.editing.definitions import MODULE, Definitions, Step
+from lualens.observe.baseline import newest_id
 from lualens.scalars import FALSE, Value, is_truthy
 from lualens.stdlib.loading import chunk_of_file, load_chunk
 from lualens.stdlib.system import reason, to_system
@@ -148,7 +149,7 @@ class Modules:
 
     @contextlib.contextmanager
     def _loading(self, name: str, file_name: str | None) -> Iterator[_Load]:
-        load, outer = _Load(self._newest_id()), self._makers[-1]
+        load, outer = _Load(newest_id(self._vm)), self._makers[-1]
         self._loads.append(load)
         if file_name is not None:
             self._chunk_names.add(f"@{file_name}")
@@ -161,18 +162,15 @@ class Modules:
             yield load
         finally:
             self._loads.pop()
-            self._now_making(outer, self._newest_id() + 1)
+            self._now_making(outer, newest_id(self._vm) + 1)
             if self._loads:
-                self._loads[-1].foreign.append(range(load.start + 1, self._newest_id() + 1))
+                self._loads[-1].foreign.append(range(load.start + 1, newest_id(self._vm) + 1))
 
     def _now_making(self, name: str, first_id: int) -> None:
         if name != self._makers[-1]:
             # The newest objects may have been freed, but their ids are never used again.
             self._first_ids.append(max(first_id, self._first_ids[-1]))
             self._makers.append(name)
-
-    def _newest_id(self) -> int:
-        return max(next(self._vm.heap.newest_first()).id, 0)
 
     def _roots(self, value: Value, before: dict[Value, Value]) -> dict[Step, Value]:
         roots: dict[Step, Value] = {MODULE: value}

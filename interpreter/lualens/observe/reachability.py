@@ -34,6 +34,11 @@ def is_users(vm: State, one: Value) -> bool:
     return type(one) in OBJECT_TYPES and one.id > 0 and one is not vm.loaded.hash.get("lualens")
 
 
+def has_captured(vm: State, closure: Closure) -> bool:
+    """It has an upvalue other than an `_ENV` that holds the globals."""
+    return any(is_users(vm, one) for one in closure.upvalues)
+
+
 def is_drawn(vm: State, one: Value) -> bool:
     """It has a card of its own in a picture of the collector."""
     return is_users(vm, one) or one in (vm.main_thread, vm.globals)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from lualens.gc.references import Via
 from lualens.observe.collector import NEAR_ROOTS
 from lualens.observe.model import Captures, Family, Kind, Tally
-from lualens.observe.reachability import Reachability, is_users
+from lualens.observe.reachability import Reachability, has_captured, is_users
 from lualens.observe.reading import Reader
 from lualens.observe.stacks import LiveCall, Run, read_calls
 from lualens.observe.values import family_of
@@ -150,7 +150,7 @@ class Census:
         vm, own = self._reader.vm, self._outside_modules
         largest = heapq.nlargest(_FAMILIES, self._families.values(), key=len)
         closures = (one for one in chain(own, self.objects) if type(one) is Closure)
-        capturing = (one for one in closures if any(is_users(vm, up) for up in one.upvalues))
+        capturing = (one for one in closures if has_captured(vm, one))
         weak = (
             one
             for one in own

@@ -14,7 +14,7 @@ from lualens.gc.references import Reference, Strength, Via
 from lualens.observe.baseline import newest_id
 from lualens.observe.model import Fact, Holder, Kind, Observation, Snapshot
 from lualens.observe.observer import Observer
-from lualens.observe.reachability import Reachability, is_users
+from lualens.observe.reachability import Reachability, has_captured, is_users
 from lualens.observe.reading import Detail, Reader
 from lualens.observe.stacks import LiveCall, describe_stack, read_calls
 from lualens.observe.values import entry_count, kind_of
@@ -190,7 +190,7 @@ class _Walk:
     def _has_contents(self, value: Value) -> bool:
         """A closure with no captured variable has nothing to show but its id."""
         vm = self._reader.vm
-        if type(value) is Closure and not any(is_users(vm, one) for one in value.upvalues):
+        if type(value) is Closure and not has_captured(vm, value):
             return False
         return is_users(vm, value)
 

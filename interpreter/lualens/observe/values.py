@@ -77,9 +77,18 @@ def is_made_by_module(vm: State, one: Value) -> bool:
     return bool(watcher and (watcher.maker_of(one.id) or watcher.is_module_code(chunk_name)))
 
 
+def chunk_label(chunk_name: str | None) -> str:
+    """As Lua's messages show it."""
+    return to_text(short_source(chunk_name))
+
+
 def place_of(chunk_name: str | None, line: int) -> Place:
-    chunk = to_text(short_source(chunk_name))
-    return Place(chunk if len(chunk) <= LONGEST_NAME else "…" + chunk[1 - LONGEST_NAME :], line)
+    return Place(shorten_path(chunk_label(chunk_name)), line)
+
+
+def shorten_path(path: str) -> str:
+    """Its end tells most."""
+    return path if len(path) <= LONGEST_NAME else "…" + path[1 - LONGEST_NAME :]
 
 
 def literal(string: str) -> str:

@@ -6,9 +6,8 @@ from textwrap import dedent, indent
 
 from lualens.messages import listed, message
 from lualens.observe import paths
-from lualens.observe.values import entry_count
+from lualens.observe.values import chunk_label, entry_count
 from lualens.scalars import Value, to_text
-from lualens.syntax.errors import short_source
 from lualens.vm.functions import Closure
 from lualens.vm.table import Table
 from lualens.vm.values import address, type_name
@@ -147,7 +146,7 @@ def _closure_help(session: Session, closure: Closure, in_full: bool) -> str:
     prototype = closure.prototype
     parameters = [local.name for local in prototype.locals[: prototype.parameter_count]]
     signature = ", ".join(parameters + ["..."] * prototype.is_vararg)
-    place = f"{to_text(short_source(prototype.chunk_name))}:{prototype.line_defined}"
+    place = f"{chunk_label(prototype.chunk_name)}:{prototype.line_defined}"
     lines = [f"function {prototype.name or ''}({signature})", f"    defined at {place}"]
     for descriptor, upvalue in zip(prototype.upvalues, closure.upvalues, strict=True):
         if upvalue.value is not session.vm.globals or descriptor.name != "_ENV":

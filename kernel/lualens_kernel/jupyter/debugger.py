@@ -20,9 +20,9 @@ from lualens.debugging.debugger import MOST_LEVELS, Resume, Stop
 from lualens.debugging.stack import Level, Variable, top_level
 from lualens.messages import message
 from lualens.observe.paths import NeedsLuaError, Paths
-from lualens.observe.values import is_identifier
+from lualens.observe.values import chunk_label, is_identifier
 from lualens.scalars import Value, from_text, to_text
-from lualens.syntax.errors import LuaSyntaxError, short_source
+from lualens.syntax.errors import LuaSyntaxError
 from lualens.vm.errors import Failure, LuaExit
 from lualens.vm.interrupts import interruptible, uninterruptible
 from lualens_kernel.errors import UsageError
@@ -321,7 +321,7 @@ class Panel:
         line, source = 0, {"name": "?", "path": ""}  # JupyterLab cannot do without a source
         if (lua := _in_lua(levels, number)) and lua.prototype:
             line, paths = max(lua.frame.line, 0), self._sources.paths_of(lua.prototype)
-            source = {"name": to_text(short_source(lua.prototype.chunk_name)), "path": paths[0]}
+            source = {"name": chunk_label(lua.prototype.chunk_name), "path": paths[0]}
         return {**frame, "line": line, "source": source}
 
     def _scopes(self, given: Content) -> Content:

@@ -13,7 +13,7 @@ from lualens.gc.heap import State
 from lualens.gc.marking import weakness
 from lualens.observe.baseline import MOST, WHOLLY_WATCHED, named_objects, object_count
 from lualens.observe.model import Deed, Fact, Finalization, Kind, Snapshot
-from lualens.observe.reachability import Reachability, is_users
+from lualens.observe.reachability import Reachability, has_captured, is_users
 from lualens.observe.values import is_made_by_module, module_of
 from lualens.vm.functions import Closure
 from lualens.vm.table import Table
@@ -41,8 +41,7 @@ class News:
         self._tables = [one for one in self._touched if type(one) is Table]
         new = islice(before.new_objects(), WHOLLY_WATCHED)
         closures = [one for one in new if type(one) is Closure and not module_of(vm, one)]
-        capturing = [one for one in closures if any(is_users(vm, up) for up in one.upvalues)]
-        capturing = [one for one in capturing if is_users(vm, one)]
+        capturing = [one for one in closures if is_users(vm, one) and has_captured(vm, one)]
         self._stateful = [one for one in capturing if _has_state(vm, one)]
         self._uses_collector = self._uses_fates() or (is_stepping and self._has_fired_barrier())
         self._may_doom = self._may_have_let_go()

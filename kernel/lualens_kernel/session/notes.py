@@ -4,8 +4,8 @@ from lualens.editing.leftovers import Cause, Leftover, leftovers
 from lualens.editing.origins import Cell
 from lualens.editing.top_level import Run, TopLevel
 from lualens.messages import listed, message, plural
+from lualens.observe.values import chunk_label
 from lualens.scalars import to_text
-from lualens.syntax.errors import short_source
 from lualens.vm.table import Table
 from lualens.vm.tracebacks import TracebackEntry
 
@@ -13,7 +13,7 @@ MOST_NOTES = 5
 
 
 def _label(cell: Cell) -> str:
-    return to_text(short_source(cell.name))
+    return chunk_label(cell.name)
 
 
 def _user(name: str | int, cell: Cell) -> str:

@@ -9,8 +9,9 @@ from lualens.compiler.bytecode import Prototype
 from lualens.debugging.debugger import Debugger, Reason, Resume, Stop
 from lualens.debugging.stack import Level, Variable
 from lualens.messages import message, template
+from lualens.observe.values import chunk_label
 from lualens.scalars import Value, from_text, to_text
-from lualens.syntax.errors import LuaSyntaxError, short_source
+from lualens.syntax.errors import LuaSyntaxError
 from lualens.vm.errors import Failure
 from lualens.vm.interrupts import interruptible
 from lualens_kernel.errors import UsageError
@@ -147,7 +148,7 @@ class Prompt:
         line = inspecting.lines_with_code(source, level.vm.dialect, [int(number)])[0]
         if line is None:
             raise UsageError(message("there is no code at or after line {line}", line=number))
-        place = f"{_chunk(level.prototype)}:{line}"
+        place = f"{chunk_label(level.prototype.chunk_name)}:{line}"
         if is_wanted:
             lines[line] = from_text(condition)
             self._console.say(message("breakpoint at {place}", place=place))
@@ -164,12 +165,12 @@ def stop_here(debugger: Debugger, console: Console) -> Value:
     return ()
 
 
-def _chunk(prototype: Prototype) -> str:
-    return to_text(short_source(prototype.chunk_name))
-
-
 def _heading(level: Level) -> str:
-    place = "[C]" if level.prototype is None else f"{_chunk(level.prototype)}:{level.frame.line}"
+    place = (
+        "[C]"
+        if level.prototype is None
+        else f"{chunk_label(level.prototype.chunk_name)}:{level.frame.line}"
+    )
     return message("{place}: in {function}", place=place, function=inspecting.call_name(level))
 
 

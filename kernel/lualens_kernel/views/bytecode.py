@@ -15,8 +15,7 @@ from lualens.compiler.explanations import Explainer, constant_term, short_name
 from lualens.compiler.listing import all_functions, operands
 from lualens.compiler.sentences import Explanation, Term, sentence, term_text
 from lualens.messages import listed, message, plural, template
-from lualens.scalars import to_text
-from lualens.syntax.errors import short_source
+from lualens.observe.values import chunk_label
 from lualens_kernel.render import markup
 from lualens_kernel.render.cards import Card, Diagram, Page, Row, Span
 from lualens_kernel.render.markup import CODE, FAINT, LINE_NUMBER, RULE, element, table_cell
@@ -103,7 +102,7 @@ def _function(function: Prototype, groups: list[Group]) -> Function:
     own = [local for local in function.locals if local.start_pc or function.cell is None]
     return Function(
         FunctionName.of(function),
-        to_text(short_source(function.chunk_name)),
+        chunk_label(function.chunk_name),
         function.parameter_count,
         function.is_vararg,
         base,

@@ -23,10 +23,9 @@ from lualens.observe.reading import Reader
 from lualens.observe.stacks import History, Run
 from lualens.observe.trace.events import Code, Event, EventKind, How, Listing, Recording, Step
 from lualens.observe.trace.folding import DEFAULT_BUDGET, PRINTED_KEPT, Folder, Likeness
-from lualens.observe.values import place_of, shorten
+from lualens.observe.values import chunk_label, place_of, shorten
 from lualens.scalars import Value, to_text
 from lualens.syntax import scan
-from lualens.syntax.errors import short_source
 from lualens.syntax.literals import NEWLINE
 from lualens.vm import frames, names
 from lualens.vm.errors import LuaError
@@ -231,7 +230,7 @@ def _listing(chunk_name: str, text: str, visited: Sequence[int]) -> Listing:
         for number in _near(visited, len(lines))
     ]
     filled = [place for place, (_, line) in enumerate(shown) if line] or [0, -1]
-    return Listing(to_text(short_source(chunk_name)), tuple(shown[filled[0] : filled[-1] + 1]))
+    return Listing(chunk_label(chunk_name), tuple(shown[filled[0] : filled[-1] + 1]))
 
 
 def _code(prototype: Prototype, visited: Sequence[int]) -> Code:

@@ -60,7 +60,7 @@ def awkwardness(diagram: Diagram) -> tuple[int, int]:
     return max(_width(boxes) - _WIDEST, 0), turns
 
 
-def bounds(boxes: Iterable[Box]) -> Box:
+def bounds(boxes: Iterable[Sequence[int]]) -> Box:
     lefts, tops, rights, bottoms = zip(*boxes, strict=True)
     return Box(min(lefts), min(tops), max(rights), max(bottoms))
 

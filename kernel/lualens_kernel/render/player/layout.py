@@ -12,6 +12,7 @@ from typing import Final
 
 from lualens_kernel.render import cards
 from lualens_kernel.render.cards import Card, Diagram, Row
+from lualens_kernel.render.placed.placement import bounds
 from lualens_kernel.render.player.columns import arrange
 from lualens_kernel.render.player.routes import Lane, route
 from lualens_kernel.render.player.shapes import COLLECTOR_TONES, Box, Shape, Sheet, Text, text_width
@@ -46,11 +47,6 @@ def _rows(card: Card) -> tuple[Row, ...]:
 
 def _height(card: Card) -> int:
     return (1 + len(card.rows)) * ROW
-
-
-def _around(boxes: Sequence[Sequence[int]]) -> list[int]:
-    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
-    return [min(lefts), min(tops), max(rights), max(bottoms)]
 
 
 class Layout:
@@ -128,7 +124,7 @@ class Layout:
         first = (
             stressed or in_stacks or [self._box(diagram.cards[0], len(diagram.cards[0].rows), 1)]
         )
-        boxes = map(_around, (first, [*first, *in_stacks], [*first, *in_stacks, *others]))
+        boxes = map(bounds, (first, [*first, *in_stacks], [*first, *in_stacks, *others]))
         return [[left - 3, top - 3, right + 3, bottom + 3] for left, top, right, bottom in boxes]
 
     def draw(self, diagram: Diagram) -> Sheet:

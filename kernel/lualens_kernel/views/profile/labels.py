@@ -5,7 +5,7 @@ from typing import Final
 from lualens.messages import plural, template
 from lualens.observe.costs import Costs, Function, Root
 from lualens.observe.model import Place
-from lualens.observe.values import LONGEST_NAME
+from lualens.observe.values import shorten_path
 from lualens.observe.wording import name_text
 from lualens_kernel.views.annotated import FunctionName
 
@@ -29,9 +29,7 @@ def source_name(costs: Costs, function: Function) -> str:
 
 
 def short_place(costs: Costs, function: Function) -> str:
-    name = source_name(costs, function)
-    short = name if len(name) <= LONGEST_NAME else "…" + name[1 - LONGEST_NAME :]
-    return str(Place(short, function.line))
+    return str(Place(shorten_path(source_name(costs, function)), function.line))
 
 
 def shade(cost: int, total: int) -> str:
