@@ -4,9 +4,10 @@ import re
 from typing import Final
 
 from lualens_kernel.errors import UsageError
-from lualens_kernel.magics.registry import cell_magic, line_magic
+from lualens_kernel.magics.registry import cell_magic, line_magic, require_code
 from lualens_kernel.session import cell_parser
 from lualens_kernel.session.session import Body, Session
+from lualens_kernel.views.registry import is_number_in
 
 _MOST_LINES: Final = 5000
 _MOST_REPEATS: Final = {"n": 10**9, "r": 1000}
@@ -36,7 +37,7 @@ def profile(session: Session, arguments: str, body: Body) -> None:
                 "The code goes on the lines below."
             )
     _check("%%profile", session, body.text)
-    if any(getattr(piece, "name", "") == "reset" for piece in cell_parser.split(body.text)):
+    if body.has_reset:
         raise UsageError("a profile follows one machine: put %reset above %%profile")
     vm = session.vm
     with counting(vm) as counted:
@@ -87,9 +88,7 @@ def _check(spelling: str, session: Session, code: str) -> None:
         raise UsageError(f"this cell is being profiled already: put {spelling} in another")
     if session.vm.followers and spelling != "%%profile":
         raise UsageError(f"a trace would slow what {spelling} times: put it in another cell")
-    if not code.strip():
-        where = "on the lines below it" if spelling.startswith("%%") else "after it"
-        raise UsageError(f"{spelling} needs Lua code {where}")
+    require_code(spelling, code)
 
 
 def _repeats(arguments: str) -> tuple[dict[str, int], str]:
@@ -101,6 +100,6 @@ def _repeats(arguments: str) -> tuple[dict[str, int], str]:
 
 
 def _number(option: str, text: str, most: int) -> int:
-    if not re.fullmatch("[0-9]{1,10}", text) or not 1 <= int(text) <= most:
+    if not is_number_in(text, 1, most):
         raise UsageError(f"{option} takes a whole number from 1 to {most:,}")
     return int(text)

@@ -8,10 +8,10 @@ from typing import Final, TypeAlias
 from lualens.observe.paths import NeedsLuaError, NoSuchObjectError
 from lualens.scalars import Value
 from lualens_kernel.errors import UsageError
-from lualens_kernel.magics.registry import MAGICS, cell_magic, line_magic
+from lualens_kernel.magics.registry import MAGICS, cell_magic, line_magic, require_code
 from lualens_kernel.session.magic_table import Magic
 from lualens_kernel.session.session import Body, Session
-from lualens_kernel.views.registry import VIEWS, Takes, main_views, read_request
+from lualens_kernel.views.registry import VIEWS, Takes, is_number_in, main_views, read_request
 
 # Checks the arguments, and gives what draws. So a mistake is refused before a cell runs.
 Prepare: TypeAlias = Callable[[Session, str], Callable[[], None]]
@@ -109,7 +109,7 @@ def _prepare_collector(session: Session, arguments: str) -> Callable[[], None]:
             move, count = collector_steps.visible_step, [*words, count][1]
         case _:
             raise UsageError("%gc takes nothing, or one of: step, step N, phase, collect")
-    if not (count.isdecimal() and len(count) < 10 and 1 <= int(count) <= MOST_STEPS):
+    if not is_number_in(count, 1, MOST_STEPS):
         raise UsageError(f"the number of steps must be from 1 to {MOST_STEPS:,}, not {count[:20]}")
     return lambda: collector_steps.advance(session.pictures, move, int(count), request)
 
@@ -136,8 +136,7 @@ def leaks(session: Session, arguments: str, body: Body) -> None:
 
     if arguments:
         raise UsageError("%%leaks takes no arguments: the code goes on the lines below")
-    if not body.text.strip():
-        raise UsageError("%%leaks needs Lua code on the lines below it")
+    require_code("%%leaks", body.text)
     vm, before = session.vm, Before(session.vm)
     has_ended = body.run()
     if session.vm is not vm:

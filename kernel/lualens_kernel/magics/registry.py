@@ -12,6 +12,7 @@ functions.
 from collections.abc import Callable
 from typing import Final, TypeAlias, TypeVar
 
+from lualens_kernel.errors import UsageError
 from lualens_kernel.session.magic_table import Magic, MagicTable
 from lualens_kernel.session.session import Body, Session
 
@@ -42,3 +43,9 @@ def line_magic(name: str, *, usage: str) -> Callable[[LineFunction], LineFunctio
 def cell_magic(name: str, *, usage: str) -> Callable[[CellFunction], CellFunction]:
     """Define `%%name`. It is also given the rest of the cell, which it may run."""
     return lambda function: _add(f"%%{name}", usage, function)
+
+
+def require_code(spelling: str, code: str) -> None:
+    if not code.strip():
+        where = "on the lines below it" if spelling.startswith("%%") else "after it"
+        raise UsageError(f"{spelling} needs Lua code {where}")

@@ -1,12 +1,11 @@
 """`%%trace`: run a cell under the recorder, and show its steps."""
 
-import re
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from lualens_kernel.errors import UsageError
-from lualens_kernel.magics.registry import cell_magic
-from lualens_kernel.session import cell_parser
+from lualens_kernel.magics.registry import cell_magic, require_code
 from lualens_kernel.session.session import Body, Session
+from lualens_kernel.views.registry import is_number_in
 
 if TYPE_CHECKING:
     from lualens.observe.trace.events import EventKind as Kind
@@ -47,9 +46,8 @@ def trace(session: Session, arguments: str, body: Body) -> None:
     kinds, flags, numbers = _read_options(arguments)
     if session.vm.followers:
         raise UsageError("this cell is being traced already: one %%trace is enough")
-    if not body.text.strip():
-        raise UsageError("%%trace needs Lua code on the lines below it")
-    if any(getattr(piece, "name", "") == "reset" for piece in cell_parser.split(body.text, 1)):
+    require_code("%%trace", body.text)
+    if body.has_reset:
         raise UsageError("a trace follows one machine: put %reset above %%trace")
     budget = numbers.get("steps", DEFAULT_BUDGET)
     recording = record(body, Options(budget, "instructions" in flags, bool(flags)))
@@ -73,7 +71,7 @@ def _read_options(arguments: str) -> _Request:
             options.flags.add(word)
         elif name in _RANGES:
             low, high = _RANGES[name]
-            if not re.fullmatch("[0-9]{1,9}", number) or not low <= int(number) <= high:
+            if not is_number_in(number, low, high):
                 raise UsageError(f"%%trace: {name}=N takes a whole number from {low} to {high:,}")
             options.numbers[name] = int(number)
         else:

@@ -95,6 +95,11 @@ class Body:
         first = next(cell_parser.split(self.text), None)
         return isinstance(first, cell_parser.MagicLine) and first.takes_cell
 
+    @property
+    def has_reset(self) -> bool:
+        pieces = cell_parser.split(self.text)
+        return any(isinstance(one, cell_parser.MagicLine) and one.name == "reset" for one in pieces)
+
     def compile(self) -> Prototype:
         return self.session.compile(self.source, self.chunk_name)
 

@@ -103,6 +103,11 @@ def read_request(name: str, arguments: str) -> Request:
 
 
 def _number(name: str, text: str, largest: Mapping[str, int]) -> int:
-    if not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= largest[name]):
+    if not is_number_in(text, 1, largest[name]):
         raise UsageError(f"{name}= needs a number from 1 to {largest[name]:,}, as in {name}=3")
     return int(text)
+
+
+def is_number_in(text: str, low: int, high: int) -> bool:
+    """Whether a magic's argument is a whole number in that range."""
+    return text.isdecimal() and len(text) <= 10 and low <= int(text) <= high
