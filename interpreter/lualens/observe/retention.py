@@ -21,7 +21,7 @@ from lualens.observe.memory.subjects import DETAIL, Describer, Subject
 from lualens.observe.memory.summary import Share
 from lualens.observe.model import Fact, Link, Place, Shown, Snapshot
 from lualens.observe.observer import Observer
-from lualens.observe.reachability import Reachability, is_users
+from lualens.observe.reachability import is_users
 from lualens.observe.reading import Reader
 from lualens.observe.values import place_of
 from lualens.python_gc import without_python_collector
@@ -98,8 +98,7 @@ class NothingMadeError(Exception):
 @without_python_collector()
 def explain(observer: Observer, subject: Value) -> Retention:
     """Of an object or a string."""
-    reach = observer.reachability
-    return _explain(observer, reach, HeapGraph(observer.vm, reach), subject)
+    return _explain(observer, HeapGraph(observer.vm, observer.reachability), subject)
 
 
 @without_python_collector()
@@ -117,7 +116,7 @@ def explain_line(observer: Observer, chunk: str, line: int) -> Retention:
     alive = list(filter(None, map(graph.numbers.get, made)))
     if not alive:
         subject = next((one for one in made if one in reach.holders), made[-1])
-        facts = _explain(observer, reach, graph, subject)
+        facts = _explain(observer, graph, subject)
         return replace(facts, made=Made(site, (), len(made), 0))
     families, freed = Families(graph), graph.freed_by(alive)
     search, is_asked = PileSearch(families, freed, {}), set(alive).__contains__
@@ -131,7 +130,7 @@ def explain_line(observer: Observer, chunk: str, line: int) -> Retention:
     holder = describer.subject(pile.holder) if len(held) > 1 else None
     about = Made(site, tuple(shares), len(made) - len(alive), graph.weigh(freed), holder, len(held))
     subject = graph.nodes[max(held, key=search.weights.__getitem__)]
-    return replace(_explain(observer, reach, graph, subject, describer.reader), made=about)
+    return replace(_explain(observer, graph, subject, describer.reader), made=about)
 
 
 def _sites_at(sites: Iterable[Site], chunk: str, line: int) -> set[Site]:
@@ -147,13 +146,9 @@ def _sites_at(sites: Iterable[Site], chunk: str, line: int) -> set[Site]:
 
 
 def _explain(
-    observer: Observer,
-    reach: Reachability,
-    graph: HeapGraph,
-    subject: Value,
-    reader: Reader | None = None,
+    observer: Observer, graph: HeapGraph, subject: Value, reader: Reader | None = None
 ) -> Retention:
-    vm, node = observer.vm, graph.find(subject)
+    vm, reach, node = observer.vm, observer.reachability, graph.find(subject)
     if node:
         subject, reach = graph.nodes[node], graph.reach
     reader = reader or observer.reader(reach, DETAIL)
@@ -164,10 +159,8 @@ def _explain(
     last = []
     if is_string and node:
         holder, reference = graph.last_reference(node)
-        pairs, last = (
-            list(pairwise(reach.path(graph.nodes[holder]))),
-            [(graph.nodes[holder], reference)],
-        )
+        pairs = list(pairwise(reach.path(graph.nodes[holder])))
+        last = [(graph.nodes[holder], reference)]
     length = len(pairs) + len(last)
     skipped = length - 2 * _HOPS_AT_EACH_END if length > _LONGEST_WHOLE_PATH else 0
     del pairs[_HOPS_AT_EACH_END : _HOPS_AT_EACH_END + skipped]

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import base64
 import json
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from lualens.scalars import Value, to_bytes, to_text
 from lualens.stdlib.scratch import blocks, reserve_scratch
 from lualens.vm.table import Table
 from lualens.vm.values import type_name
 from lualens_kernel.errors import UsageError
-
-if TYPE_CHECKING:
-    pass
 
 Bundle: TypeAlias = dict[str, Any]
 

@@ -3,13 +3,36 @@
 from lualens.editing.leftovers import Cause, Leftover, leftovers
 from lualens.editing.origins import Cell
 from lualens.editing.top_level import Run, TopLevel
-from lualens.messages import listed, message, plural
+from lualens.messages import listed, message, plural, plural_template
 from lualens.observe.values import chunk_label
 from lualens.scalars import to_text
 from lualens.vm.table import Table
 from lualens.vm.tracebacks import TracebackEntry
 
 MOST_NOTES = 5
+# Running their cell as it is would only declare a third variable.
+_ONLY_AT_HOME = plural_template(
+    "{users} still uses the earlier '{name}'. To change it, edit {cells} and run it again.",
+    "{users} still use the earlier '{name}'. To change it, edit {cells} and run it again.",
+)
+_ADVICE = {
+    Cause.SHADOWED: plural_template(
+        "{users} still uses the earlier '{name}'. To use this one, run {cells} again.",
+        "{users} still use the earlier '{name}'. To use this one, run {cells} again.",
+    ),
+    Cause.GLOBAL: plural_template(
+        "{users} still uses the global '{name}'. To use this local, run {cells} again.",
+        "{users} still use the global '{name}'. To use this local, run {cells} again.",
+    ),
+    Cause.REMOVED: plural_template(
+        "{users} still uses the '{name}' that is no longer declared. Run {cells} again.",
+        "{users} still use the '{name}' that is no longer declared. Run {cells} again.",
+    ),
+    Cause.FOLDED: plural_template(
+        "{users} still uses the earlier value of '{name}'. Run {cells} again.",
+        "{users} still use the earlier value of '{name}'. Run {cells} again.",
+    ),
+}
 
 
 def _label(cell: Cell) -> str:
@@ -26,47 +49,13 @@ def _sentence(leftover: Leftover) -> str:
     home = leftover.declared_in if leftover.cause is Cause.SHADOWED else None
     others = [(name, cell) for name, cell in leftover.users if cell is not home]
     users = list(dict.fromkeys(others or leftover.users))
-    parts = {
-        "users": listed([_user(*user) for user in users]),
-        "name": leftover.name,
-        "cells": listed(list({_label(cell): None for _, cell in users})),
-    }
-    if not others:  # Running their cell as it is would only declare a third variable.
-        return plural(
-            "{users} still uses the earlier '{name}'. To change it, edit {cells} and run it again.",
-            "{users} still use the earlier '{name}'. To change it, edit {cells} and run it again.",
-            len(users),
-            **parts,
-        )
-    match leftover.cause:
-        case Cause.SHADOWED:
-            return plural(
-                "{users} still uses the earlier '{name}'. To use this one, run {cells} again.",
-                "{users} still use the earlier '{name}'. To use this one, run {cells} again.",
-                len(users),
-                **parts,
-            )
-        case Cause.GLOBAL:
-            return plural(
-                "{users} still uses the global '{name}'. To use this local, run {cells} again.",
-                "{users} still use the global '{name}'. To use this local, run {cells} again.",
-                len(users),
-                **parts,
-            )
-        case Cause.REMOVED:
-            return plural(
-                "{users} still uses the '{name}' that is no longer declared. Run {cells} again.",
-                "{users} still use the '{name}' that is no longer declared. Run {cells} again.",
-                len(users),
-                **parts,
-            )
-        case Cause.FOLDED:
-            return plural(
-                "{users} still uses the earlier value of '{name}'. Run {cells} again.",
-                "{users} still use the earlier value of '{name}'. Run {cells} again.",
-                len(users),
-                **parts,
-            )
+    return plural(
+        *(_ADVICE[leftover.cause] if others else _ONLY_AT_HOME),
+        len(users),
+        users=listed([_user(*user) for user in users]),
+        name=leftover.name,
+        cells=listed(list({_label(cell): None for _, cell in users})),
+    )
 
 
 def about_run(top_level: TopLevel, run: Run) -> list[str]:

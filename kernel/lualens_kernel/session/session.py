@@ -343,9 +343,6 @@ class Session:
         """The machine started with this global, and the user has not replaced it."""
         return self._standard_globals.get(name) is value
 
-    def display(self, data: Content, metadata: Content | None = None) -> None:
-        self.output.send("display_data", {"data": data, "metadata": metadata or {}})
-
     def say(self, text: str) -> None:
         self.output.line("stdout", text)
 

@@ -216,7 +216,7 @@ class _Comparison:
                 (Share(Part.GROWTH, len(grown), gained, self._families.handle(node)), node)
             )
         found.sort(key=lambda one: -one[0].bytes)
-        if rest := found[_MOST_LINES:][1:] and found[_MOST_LINES:]:
+        if len(rest := found[_MOST_LINES:]) > 1:
             count, size = (sum(one.count for one, _ in rest), sum(one.bytes for one, _ in rest))
             found[_MOST_LINES:] = [(Share(Part.REST, count, size, rest[0][0].handle), rest[0][1])]
         return Holder(

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Final, NamedTuple
 
 from lualens.messages import grouped, listed, message, plural
-from lualens.observe.costs import Cost, Costs, Line, Measure, Root, Source
+from lualens.observe.costs import Cost, Costs, Measure, Root, Source
 from lualens_kernel.render import grid, markup, words
 from lualens_kernel.render.cards import Diagram, Page, Span
 from lualens_kernel.render.grid import GridRow
@@ -124,7 +124,8 @@ def _source_rows(source: Source, measure: Measure, total: int) -> Iterator[GridR
 
 
 def _coverage(source: Source) -> str:
-    missed = [list(run) for has_run, run in groupby(source.lines, _has_run) if not has_run]
+    runs = groupby(source.lines, lambda line: line.has_run)
+    missed = [list(run) for has_run, run in runs if not has_run]
     if not missed:
         return message("no line was missed")
     ranges = [f"{run[0].number}" + f"-{run[-1].number}" * (len(run) > 1) for run in missed]
@@ -134,10 +135,6 @@ def _coverage(source: Source) -> str:
         sum(map(len, missed)),
         lines=listed(ranges, _MOST_RANGES),
     )
-
-
-def _has_run(line: Line) -> bool:
-    return line.has_run
 
 
 def _notes(costs: Costs) -> Iterator[str]:
