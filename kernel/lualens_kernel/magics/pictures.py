@@ -189,9 +189,10 @@ def export(session: Session, arguments: str) -> None:
     """Write the last picture to a file, or a view as it is now.
 
     The file's extension chooses the format: .svg, .png, .pdf, .dot, .html or .txt; .gif for a
-    trace; .json for the whole snapshot; .heapsnapshot for Chrome's DevTools. VIEW is upvalues,
-    open, gc or heap, drawn afresh, or draw, why, leaks, trace, bytecode or scopes for the last of
-    those. `scale` is for PNG, 2 unless given. `frames` writes a trace as numbered files.
+    trace; .json for the whole snapshot; .folded for a profile; .heapsnapshot for Chrome's DevTools.
+    VIEW is upvalues, open, gc or heap, drawn afresh, or draw, why, leaks, debug, trace, bytecode,
+    scopes, plot or profile for the last of those. `scale` is for PNG, 2 unless given. Of a trace,
+    `step=N` writes one step, and `frames` every step as numbered files.
     `language` is that of the file, if not the session's.
     """
     from lualens_kernel.export import request
