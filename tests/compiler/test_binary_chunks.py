@@ -9,8 +9,8 @@ from lupa import lua54, lua55
 
 from lualens.compiler import compile_cell, compile_chunk
 from lualens.compiler.binary import dump, undump
-from lualens.compiler.bytecode import CellScope, Instruction, Op
-from lualens.compiler.listing import all_functions, explain, listing
+from lualens.compiler.bytecode import CellScope, Instruction, Op, all_functions
+from lualens.compiler.listing import explain, listing
 from lualens.dialect import LUA_54, LUA_55
 from lualens.scalars import from_bytes, to_bytes
 from lualens.syntax.errors import LuaSyntaxError

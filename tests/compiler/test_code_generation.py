@@ -8,9 +8,9 @@ from grammar_samples import Generator, real_error
 
 from conformance.compare_bytecode import compare
 from lualens.compiler import compile_chunk
-from lualens.compiler.bytecode import Op
+from lualens.compiler.bytecode import Op, all_functions
 from lualens.compiler.instructions import FORMS
-from lualens.compiler.listing import all_functions, explain, listing, operands
+from lualens.compiler.listing import explain, listing, operands
 from lualens.dialect import LUA_54, LUA_55
 
 

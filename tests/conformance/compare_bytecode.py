@@ -14,7 +14,7 @@ from lupa import lua55
 
 from lualens.compiler import compile_chunk
 from lualens.compiler.binary import dump, undump
-from lualens.compiler.listing import all_functions
+from lualens.compiler.bytecode import all_functions
 from lualens.dialect import LUA_55
 from lualens.scalars import from_bytes, to_bytes
 

@@ -1,6 +1,6 @@
 """What the compiler hands to the machine: prototypes of register instructions."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from typing import NamedTuple
@@ -224,3 +224,11 @@ class Prototype:
     jump_closes: set[int] = field(default_factory=set)
     # By the pc of a block's CLOSE, the line of its `end`. Lua gives it the last statement's line.
     block_ends: dict[int, int] = field(default_factory=dict)
+
+
+def all_functions(prototype: Prototype) -> Iterator[Prototype]:
+    """A prototype and all those nested in it, in the order in which they start."""
+    waiting = [prototype]
+    while waiting:
+        yield (function := waiting.pop())
+        waiting += reversed(function.children)

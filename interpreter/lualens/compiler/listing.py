@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lualens.compiler.bytecode import BINARY_EVENTS, LIST_COUNT_UNIT, Op, Prototype
+from lualens.compiler.bytecode import BINARY_EVENTS, LIST_COUNT_UNIT, Op, Prototype, all_functions
 from lualens.compiler.explanations import explain, value_text
 from lualens.compiler.instructions import (
     FORMS,
@@ -13,17 +13,9 @@ from lualens.compiler.instructions import (
     output_run,
 )
 
-__all__ = ["all_functions", "explain", "listing", "operands"]
+__all__ = ["explain", "listing", "operands"]
 
 _CONSTANT_TYPES = {type(None): "N", int: "I", float: "F", str: "S"}
-
-
-def all_functions(prototype: Prototype) -> Iterator[Prototype]:
-    """A prototype and all those nested in it, in the order in which they start."""
-    waiting = [prototype]
-    while waiting:
-        yield (function := waiting.pop())
-        waiting += reversed(function.children)
 
 
 def listing(prototype: Prototype, *, full: bool = False) -> str:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple, TypeAlias
 from weakref import WeakKeyDictionary
 
-from lualens.compiler.bytecode import CellVariable, Prototype
+from lualens.compiler.bytecode import CellVariable, Prototype, all_functions
 
 
 @dataclass(eq=False, slots=True)
@@ -86,7 +86,7 @@ class Origins:
         inherited = {variable.name: local for local, variable in chunk.inherited.items()}
         for used in chunk.inherited:
             used.is_used_by_later_chunk = True
-        for function in functions_inside(main):
+        for function in islice(all_functions(main), 1, None):
             uses = {
                 name: inherited.get(name) if position is None else chunk.declared[position]
                 for name, position in main.cell.uses.get(function, {}).items()
@@ -97,9 +97,3 @@ class Origins:
                     self.globals_in_use.add(name)
                 else:
                     local.is_used_by_function = True
-
-
-def functions_inside(prototype: Prototype) -> Iterator[Prototype]:
-    for child in prototype.children:
-        yield child
-        yield from functions_inside(child)

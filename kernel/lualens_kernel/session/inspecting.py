@@ -6,7 +6,7 @@ from bisect import bisect_left
 from typing import TYPE_CHECKING
 
 from lualens.compiler import compile_cell
-from lualens.compiler.bytecode import CellScope, Op, Prototype
+from lualens.compiler.bytecode import CellScope, Op, Prototype, all_functions
 from lualens.debugging.debugger import Stop
 from lualens.debugging.stack import Level, Variable
 from lualens.dialect import Dialect
@@ -83,12 +83,11 @@ def picture(vm: State, values: tuple[Value, ...], expressions: str) -> Picture:
 def lines_with_code(source: str, dialect: Dialect, wanted: list[int]) -> list[int | None]:
     """For each line, the first from there on that a program can stop at."""
     try:
-        prototypes = [compile_cell(source, "=?", dialect, CellScope.of(()))]
+        main = compile_cell(source, "=?", dialect, CellScope.of(()))
     except LuaSyntaxError:  # it is still being typed
         return list(wanted)
     found = set()
-    for one in prototypes:
-        prototypes += one.children
+    for one in all_functions(main):
         pairs = zip(one.code, one.lines, strict=True)
         found |= {line for instruction, line in pairs if instruction.op is not Op.VARARGPREP}
     lines: list[int | None] = [*sorted(found), None]

@@ -4,7 +4,7 @@ import time
 from typing import Final
 
 from lualens.compiler import compile_chunk
-from lualens.compiler.bytecode import Prototype
+from lualens.compiler.bytecode import Prototype, all_functions
 from lualens.messages import message, plural
 from lualens.scalars import Value, from_text
 from lualens.syntax.errors import LuaSyntaxError
@@ -86,9 +86,8 @@ def _as_statement(session: Session, margin: str, code: str, name: str) -> str:
 
 def _show_as_typed(prototype: Prototype, text: str) -> None:
     """A traceback quotes the user's lines, without the functions that were put around them."""
-    prototype.chunk_text = text
-    for child in prototype.children:
-        _show_as_typed(child, text)
+    for function in all_functions(prototype):
+        function.chunk_text = text
 
 
 def _parse(session: Session, source: str, name: str) -> None:

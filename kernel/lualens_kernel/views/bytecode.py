@@ -10,9 +10,9 @@ from typing import Final
 
 from msgspec import Struct
 
-from lualens.compiler.bytecode import Instruction, Op, Prototype
+from lualens.compiler.bytecode import Instruction, Op, Prototype, all_functions
 from lualens.compiler.explanations import Explainer, constant_term, short_name
-from lualens.compiler.listing import all_functions, operands
+from lualens.compiler.listing import operands
 from lualens.compiler.sentences import Explanation, Term, sentence, term_text
 from lualens.messages import listed, message, plural, template
 from lualens.observe.values import chunk_label
