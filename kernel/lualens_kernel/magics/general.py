@@ -33,8 +33,9 @@ def no_arguments(spelling: str, arguments: str) -> None:
 
 
 def _table(rows: list[tuple[str, ...]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    from lualens_kernel.render.theme import in_columns
+
+    return "\n".join(in_columns(rows))
 
 
 @line_magic("who", usage="%who [TYPE ...]")

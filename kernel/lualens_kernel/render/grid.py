@@ -5,7 +5,7 @@ from typing import Final, NamedTuple
 
 from lualens_kernel.render import markup
 from lualens_kernel.render.player.shapes import Box, Shape, Sheet, Text, text_width
-from lualens_kernel.render.theme import LIGHT, escape, visible
+from lualens_kernel.render.theme import LIGHT, escape, in_columns, visible
 
 _ROW_HEIGHT: Final = 18
 
@@ -17,12 +17,8 @@ class GridRow(NamedTuple):
 
 
 def text_lines(rows: Sequence[GridRow]) -> list[str]:
-    columns = zip(*(row.figures for row in rows), strict=True)
-    widths = [max(map(len, column)) for column in columns]
-    return [
-        visible("  ".join([*map(str.rjust, row.figures, widths), row.text])).rstrip()
-        for row in rows
-    ]
+    figures = range(len(rows[0].figures))
+    return in_columns([(*row.figures, visible(row.text)) for row in rows], figures)
 
 
 def html(rows: Sequence[GridRow]) -> str:

@@ -3,6 +3,8 @@
 A colour is never the only sign of anything: a word always stands beside it.
 """
 
+from collections.abc import Container, Sequence
+from operator import call
 from typing import Final, NamedTuple
 
 # The fonts of each list have the same widths, so a picture measured with one fits the others.
@@ -98,6 +100,13 @@ def visible(text: str) -> str:
 def escape(text: str) -> str:
     """One line of anyone's text, for HTML or XML: between tags, or in a quoted attribute."""
     return visible(text).translate(_ENTITIES)
+
+
+def in_columns(rows: Sequence[Sequence[str]], to_right: Container[int] = ()) -> list[str]:
+    """Each row as a line. The columns in `to_right` are aligned on their right edge."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    pads = [str.rjust if place in to_right else str.ljust for place in range(len(widths))]
+    return ["  ".join(map(call, pads, row, widths)).rstrip() for row in rows]
 
 
 def size_text(size: int) -> str:

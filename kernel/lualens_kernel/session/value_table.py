@@ -10,7 +10,7 @@ from lualens.scalars import Value
 from lualens.stdlib.scratch import reserve_scratch
 from lualens.vm.table import Table
 from lualens_kernel.errors import UsageError
-from lualens_kernel.render.theme import escape, visible
+from lualens_kernel.render.theme import escape, in_columns, visible
 from lualens_kernel.session import value_tree
 from lualens_kernel.session.pretty_print import (
     MAX_ENTRIES,
@@ -139,13 +139,8 @@ def as_text(grid: Grid) -> str:
         [visible(key), *(_cell_text(one) if one else "" for one in cells)]
         for key, cells in grid.rows
     ]
-    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
-    pads = [str.rjust if is_number else str.ljust for is_number in [True, *_are_numbers(grid)]]
-    lines = (
-        "  ".join(pad(text, width) for pad, text, width in zip(pads, line, widths, strict=True))
-        for line in texts
-    )
-    return "\n".join([*map(str.rstrip, lines), *grid.notes])
+    to_right = [place for place, is_number in enumerate([True, *_are_numbers(grid)]) if is_number]
+    return "\n".join([*in_columns(texts, to_right), *grid.notes])
 
 
 def _cell_text(node: Node) -> str:
