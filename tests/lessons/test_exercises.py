@@ -41,13 +41,14 @@ def parts_of(exercise, solution):
     return "\n".join(blank), re.search(r"```lua\n(.*?)```", solution.source, re.DOTALL)[1], last
 
 
-def renaming(english, translated):
+def renaming(english, translated, check):
     """For `WORD.sub`: turns one program into the other. They may differ only in their words."""
     assert WORD.sub("_", english).split() == WORD.sub("_", translated).split()
     pairs = set(zip(WORD.findall(english), WORD.findall(translated), strict=True))
     names = dict(pairs)
     assert len(names) == len(pairs), "a name has two translations in one exercise"
     strings = {old[1:-1]: new[1:-1] for old, new in names.items() if old.startswith('"')}
+    strings |= dict(re.findall(r'(\w+) = "(.*?)"', check))  # the words that the check is given
 
     def renamed(match):
         word = match[0]
@@ -90,7 +91,7 @@ def test_answers(name, path, exercise, solution, cells):
     originals = english_cells(path)
     english_blank, english_model, _ = parts_of(originals[exercise.id], originals[solution.id])
     blank, model, last = parts_of(exercise, solution)
-    renamed = renaming(f"{english_blank}\n{english_model}", f"{blank}\n{model}")
+    renamed = renaming(f"{english_blank}\n{english_model}", f"{blank}\n{model}", last)
     answers["blank"]["code"] = english_blank
     cells.run("%diagrams off")
     for kind, answer in {**answers, "right-model": {}}.items():
@@ -101,5 +102,8 @@ def test_answers(name, path, exercise, solution, cells):
                 assert report == accepted, kind
             else:
                 assert report.startswith(refused) and model.strip() not in report, kind
-                fits = answer["hint"] in report or STRING.sub(renamed, answer["hint"]) in report
+                # A hint may quote the answer's strings, and Lua's own message its names.
+                hint = answer["hint"]
+                hints = hint, STRING.sub(renamed, hint), WORD.sub(renamed, hint)
+                fits = any(one in report for one in hints)
                 assert fits or language != "en", (kind, report)
