@@ -16,7 +16,7 @@ end
 function checks.close(close, given)
   local word = words(given)
   local place, key, cell = word.place, word.key, word.cell
-  for slot, value in ipairs({ "first", 42, false }) do
+  for slot, value in ipairs({ "abc", 42, false }) do
     local stack = { "x", "y", "z" }
     stack[slot] = value
     local upvalue = { [place] = stack, [key] = slot }
