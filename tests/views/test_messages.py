@@ -12,7 +12,7 @@ from geometry import Geometry
 from sample_programs import PROGRAMS
 from test_layouts import CORPUS, pictures_of
 
-from catalogue import forms_of, problems, read, source_messages
+from catalogue import TRANSLATED, forms_of, problems, read, source_messages
 from lualens import messages
 from lualens_kernel.cli import export
 from lualens_kernel.export.formats import render_saved
@@ -79,6 +79,11 @@ def _vocabulary(entries):
 
 ONLY_ENGLISH = _vocabulary(CATALOGUE) - _vocabulary(one.string for one in read("es") if one.id)
 LUAS_OWN = {"loaded", "package", "path", "running", "state", "string"}
+
+
+@pytest.mark.parametrize("code", TRANSLATED)
+def test_the_translation_has_followed_the_english(code):
+    assert list(problems(read(code), CATALOGUE)) == [], "run: python tests/catalogue.py --update"
 
 
 def test_each_kind_of_lapse_is_found():

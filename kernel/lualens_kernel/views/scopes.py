@@ -13,7 +13,7 @@ from msgspec import Struct
 from lualens.compiler.explanations import constant_term, short_name
 from lualens.compiler.resolution import Closing, Declaration, Occurrence, Resolution
 from lualens.compiler.sentences import Term, term_text
-from lualens.messages import listed, message, plural, plural_template, template
+from lualens.messages import grouped, listed, message, plural, plural_template, template
 from lualens_kernel.render import markup
 from lualens_kernel.render.cards import Card, Diagram, Page, Row, Span
 from lualens_kernel.render.markup import CODE, LINE_NUMBER, RULE, element, table_cell
@@ -25,11 +25,11 @@ _MOST_REMARKS: Final = 8  # for one line
 _MOST_NAMES: Final = 6  # in one remark
 _MOST_LINKS: Final = 8
 _LONGEST_LABEL: Final = 14
-_USES: Final = {
-    "local": plural_template("{count} local", "{count} local"),
-    "upvalue": plural_template("{count} upvalue", "{count} upvalue"),
-    "constant": plural_template("{count} constant", "{count} constant"),
-    "global": plural_template("{count} global", "{count} global"),
+_USES: Final = {  # not "{count} upvalue": that is the key of a message with another plural
+    "local": plural_template("{uses} local", "{uses} local"),
+    "upvalue": plural_template("{uses} upvalue", "{uses} upvalue"),
+    "constant": plural_template("{uses} constant", "{uses} constant"),
+    "global": plural_template("{uses} global", "{uses} global"),
 }
 _DESCRIPTIONS: Final = {  # by kind, and whether this chunk declares it
     ("undeclared", False): template("a global"),
@@ -207,7 +207,9 @@ class _Piece(NamedTuple):
 
 
 def draw(facts: Facts) -> Page:
-    uses = ", ".join(plural(*_USES[kind], count) for kind, count in facts.uses.items())
+    uses = ", ".join(
+        plural(*_USES[kind], count, uses=grouped(count)) for kind, count in facts.uses.items()
+    )
     summary = plural(
         "{count} declaration; uses: {uses}",
         "{count} declarations; uses: {uses}",
