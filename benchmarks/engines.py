@@ -6,12 +6,15 @@ Making the state is not timed. Parsing, compiling and translating are.
 import compileall
 import contextlib
 import io
+import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import psutil
 from lupa import lua55
@@ -19,6 +22,7 @@ from report import WrongResult, cpu_time
 
 import lualens
 import lualens_kernel
+from lualens.cache import CACHE
 from lualens.dialect import LUA_55
 from lualens.state import new_machine
 from lualens.stdlib.loading import load_chunk
@@ -71,6 +75,18 @@ def cache_python_bytecode() -> None:
     """As pip does when it installs: a checkout may have none."""
     for package in lualens, lualens_kernel:
         compileall.compile_dir(package.__path__[0], quiet=1)
+
+
+@contextlib.contextmanager
+def new_cache() -> Iterator[None]:
+    """For this process and those that it starts, a cache that holds only Lark's tables."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch.dict(os.environ, LUALENS_CACHE=folder),
+        mock.patch.object(CACHE, "folder", folder),
+    ):
+        run_command("")
+        yield
 
 
 class Run(NamedTuple):

@@ -18,6 +18,7 @@ import retention
 import scaling
 import speed
 import whole_programs
+from engines import new_cache
 from lupa import lua55
 from report import Report, WrongResult
 
@@ -101,7 +102,8 @@ def main() -> int:
     for name in options.sections or SECTIONS:
         print(f"\n== {name}: {SECTIONS[name].__doc__}")
         try:
-            SECTIONS[name](report)
+            with new_cache():
+                SECTIONS[name](report)
         except (WrongResult, LuaError) as error:
             print(f"FAILED: {error}")
             report.misses.append(f"{name}: stopped by a wrong result")

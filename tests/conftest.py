@@ -2,8 +2,17 @@
 
 import os
 import shutil
+import tempfile
 
 import pytest
+
+# Before anything imports lualens, here or in a process that a test starts.
+_CACHE_FOLDER = tempfile.TemporaryDirectory(prefix="lualens-cache-")
+os.environ["LUALENS_CACHE"] = _CACHE_FOLDER.name
+
+
+def pytest_unconfigure():
+    _CACHE_FOLDER.cleanup()
 
 
 def _fail_a_skip_in_ci(report):
@@ -22,6 +31,16 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report():
     return _fail_a_skip_in_ci((yield))
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """The cache of this process, emptied. Its folder is not there yet."""
+    from lualens.cache import CACHE
+
+    monkeypatch.setattr(CACHE, "folder", str(tmp_path / "my caché" / "lualens"))
+    monkeypatch.setattr(CACHE, "_room", 0)
+    return CACHE
 
 
 @pytest.fixture

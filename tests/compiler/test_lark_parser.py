@@ -7,7 +7,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import lark
-import platformdirs
 import pytest
 
 from lualens.dialect import LUA_55
@@ -41,18 +40,13 @@ def test_processes_may_race_for_the_cache(tmp_path):
     program = "from lualens_kernel.cli import main; main(['run', '-e', 'print(1 + 2 * 3)'])"
 
     def run(_):
-        return python(program, HOME=str(tmp_path), XDG_CACHE_HOME="")
+        return python(program, LUALENS_CACHE=str(tmp_path))
 
     with ThreadPoolExecutor(3) as pool:
         assert set(pool.map(run, range(4))) == {"7\n"}
-    assert list(tmp_path.rglob("parser-*.pickle"))
-
-
-@pytest.fixture
-def folder(tmp_path, monkeypatch):
-    folder = tmp_path / "my caché" / "lualens"
-    monkeypatch.setattr(platformdirs, "user_cache_path", lambda *_, **__: folder)
-    return folder
+    assert len(list(tmp_path.iterdir())) == 1
+    program = "from lualens.syntax.lalr import _LARK; print(_LARK.source_path)"
+    assert python(program, LUALENS_CACHE=str(tmp_path)) == "<deserialized>\n"
 
 
 def check_parser(word="hello", **options):
@@ -65,49 +59,17 @@ def is_from_cache(parser):
     return parser.source_path == "<deserialized>"
 
 
-def test_the_second_start_reads_a_private_cache(folder):
+def test_the_second_start_reads_the_cache(cache):
     assert [is_from_cache(check_parser()) for _ in range(3)] == [False, True, True]
-    (file,) = folder.iterdir()
-    assert (folder.stat().st_mode | file.stat().st_mode) & 0o077 == 0
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [
-        lambda content: b"",
-        lambda content: content[: len(content) // 2],
-        lambda content: bytes(len(content)),
-        lambda content: content.replace(b"hello", b"jello"),  # This one still unpickles.
-    ],
-)
-def test_a_damaged_cache_is_replaced(folder, damage, capfd):
-    check_parser()
-    (file,) = folder.iterdir()
-    file.write_bytes(damage(file.read_bytes()))
-    assert [is_from_cache(check_parser()) for _ in range(2)] == [False, True]
-    assert len(list(folder.iterdir())) == 1
-    assert capfd.readouterr() == ("", "")
-
-
-def test_a_stale_cache_is_not_used(folder, monkeypatch):
+def test_a_stale_cache_is_not_used(cache, monkeypatch):
     check_parser()
     assert not is_from_cache(check_parser("goodbye"))
     assert is_from_cache(check_parser())
     assert not is_from_cache(check_parser(keep_all_tokens=True))
     monkeypatch.setattr(lark, "__version__", "0")
     assert not is_from_cache(check_parser())
-
-
-def test_another_users_pickle_is_not_loaded(folder, monkeypatch):
-    check_parser()
-    monkeypatch.setattr(os, "geteuid", lambda: folder.stat().st_uid + 1)
-    assert not is_from_cache(check_parser())
-
-
-def test_there_need_not_be_a_cache(folder, capfd):
-    folder.parent.write_text("a file where the folder should be")
-    check_parser()
-    assert capfd.readouterr() == ("", "")
 
 
 def parsed(source):
