@@ -46,7 +46,11 @@ def pictures(*arguments):
 
 
 def parsed(picture):
-    return ElementTree.fromstring(picture.html.replace("&nbsp;", " "))
+    """The page, without the style sheet that follows it."""
+    root = ElementTree.fromstring(picture.html.replace("&nbsp;", " "))
+    page, style = root
+    assert "mathjax_ignore" in root.get("class").split() and style.tag == "style"
+    return page
 
 
 def test_bytecode_marks_capturing_and_closing():
@@ -91,7 +95,6 @@ def test_scopes_points_out_a_function_that_misses_itself():
 def test_any_string_stays_text(text):
     for picture in pictures(f"local s <const> = [[{text}]]\nprint(s)"):
         root = parsed(picture)
-        assert root.get("class") == "mathjax_ignore"
         assert {node.tag for node in root.iter()} <= {
             "div",
             "span",

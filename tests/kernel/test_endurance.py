@@ -109,7 +109,7 @@ def test_redeclaring_the_same_locals_leaks_nothing(cells):
         return lua_kilobytes, len(gc.get_objects()), len(cells.session.notebook.variables())
 
     cells.run("%diagrams off")
-    early, late = run(300), run(CELLS)
+    early, late = run(600), run(CELLS)  # by then the string table has its lasting size
     assert late[0] - early[0] < 1
     assert late[1] - early[1] < 200
     assert late[2] == early[2] == 3

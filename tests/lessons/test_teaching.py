@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import nbformat
@@ -27,6 +28,8 @@ def graded_cell(name, source, **fields):
 def test_a_right_submission_gets_the_points_and_a_wrong_one_gets_none(tmp_path):
     def nbgrader(*arguments):
         variables = {**os.environ, "JUPYTER_DATA_DIR": str(tmp_path / "data")}
+        # nbgrader looks for alembic there, and this environment need not be the active one.
+        variables["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
         command = [sys.executable, "-m", "nbgrader", *arguments]
         subprocess.run(command, cwd=tmp_path, env=variables, check=True)
 

@@ -26,7 +26,7 @@ from live_kernel import wait_until
 CHECKOUT = Path(__file__).parents[2]
 SMOKE_TEST = """
 import nbclient, nbformat, lualens_kernel
-code = "local n = 0; function f() return n end print(_VERSION)\\n%help string.rep"
+code = "local n = 0; function f() n = n + 1 end print(_VERSION)\\n%help string.rep"
 notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)])
 nbclient.execute(notebook, kernel_name="lualens")
 outputs = notebook.cells[0].outputs

@@ -14,10 +14,11 @@ LABEL: Final = 15
 INSET: Final = 4  # around cells
 _NARROWEST_CELL: Final = 24
 _CODE_LETTER: Final = 7.5
-# As parts of the font's size. Any other letter is as wide as a digit.
-_DIGIT: Final = 0.59
+# As parts of the font's size, with room for DejaVu Sans, the wide stand-in for Helvetica.
+# Any other letter is as wide as a digit.
+_DIGIT: Final = 0.64
 _LETTERS: Final = {
-    **dict.fromkeys("fijlrtI .,:;!'()[]-", 0.34),
+    **dict.fromkeys("fijlrtI .,:;!'()[]-", 0.39),
     **dict.fromkeys("ABCDEFGHKNOPQRSUVXYZw&", 0.78),
     **dict.fromkeys("mMW@%…—→", 1.0),
 }
@@ -89,8 +90,8 @@ def size_of(card: Card) -> Size:
         for row in lines
         if row.note or row.mark
     ]
-    heading = prose_width(card.title + "  " * bool(card.title), 14.2) + prose_width(card.detail, 12)
-    heading += prose_width(f"  {card.mark}", 13) * bool(card.mark)
+    heading = prose_width(card.title + "  " * bool(card.title), 14.4) + prose_width(card.detail, 11.2)
+    heading += prose_width(f"  {card.mark}", 12.4) * bool(card.mark)
     body = lead + max(texts, default=0) + max(tails, default=0) + 8
     width = max(heading + 10, body, sum(columns) + 2 * INSET + 2)
     heights = [
