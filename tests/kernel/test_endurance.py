@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+from lualens.gc import sizes
 from lualens.gc.checker import check_heap
 from lualens_kernel.session.pictures import Pictures
 
@@ -105,11 +106,13 @@ def test_redeclaring_the_same_locals_leaks_nothing(cells):
             assert out.result == f"{number}\t{{}}"
         cells.run("collectgarbage() collectgarbage()")
         lua_kilobytes = float(cells.run("collectgarbage('count')").result)
+        # As in real Lua, the string table stays doubled until it is three quarters empty.
+        lua_kilobytes -= sizes.state_bytes(cells.session.vm.heap) / 1024
         gc.collect()
         return lua_kilobytes, len(gc.get_objects()), len(cells.session.notebook.variables())
 
     cells.run("%diagrams off")
-    early, late = run(600), run(CELLS)  # by then the string table has its lasting size
+    early, late = run(300), run(CELLS)
     assert late[0] - early[0] < 1
     assert late[1] - early[1] < 200
     assert late[2] == early[2] == 3

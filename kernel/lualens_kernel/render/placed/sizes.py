@@ -90,7 +90,9 @@ def size_of(card: Card) -> Size:
         for row in lines
         if row.note or row.mark
     ]
-    heading = prose_width(card.title + "  " * bool(card.title), 14.4) + prose_width(card.detail, 11.2)
+    heading = prose_width(card.title + "  " * bool(card.title), 14.4) + prose_width(
+        card.detail, 11.2
+    )
     heading += prose_width(f"  {card.mark}", 12.4) * bool(card.mark)
     body = lead + max(texts, default=0) + max(tails, default=0) + 8
     width = max(heading + 10, body, sum(columns) + 2 * INSET + 2)
