@@ -8,7 +8,7 @@ import re
 import resource
 from pathlib import Path
 
-from engines import Timed, cache_python_bytecode, run_command
+from engines import Timed, cache_python_bytecode, new_cache, run_command
 from lupa import lua54
 from report import Report, cpu_time
 from speed import compare
@@ -35,6 +35,12 @@ def as_a_process(source: str) -> Timed:
     return spent() - before, output
 
 
+def for_the_first_time(source: str) -> Timed:
+    """With none of its modules in the cache."""
+    with new_cache():
+        return as_a_process(source)
+
+
 def with_modules(driver: Path, folders: list[Path]) -> str | None:
     """Its source, set to require from these folders. None if its program is in none of them."""
     source = driver.read_text(encoding="utf-8")
@@ -55,4 +61,9 @@ def whole(report: Report) -> None:
     for name in report.chosen(drivers):
         if source := with_modules(drivers[name], [*report.modules, DEBIAN_MODULES]):
             found[name + " *" * (drivers[name].parent.name == "held_out")] = source
-    compare(report, found, (on_real_lua, as_a_process), "whole programs", targets=(15, 22))
+    print("The first run, which compiles every module:")
+    compare(report, found, (on_real_lua, for_the_first_time), "first runs", targets=(15, 22))
+    print("Later runs, which find them in the cache:")
+    for source in found.values():
+        as_a_process(source)
+    compare(report, found, (on_real_lua, as_a_process), "later runs", targets=(15, 22))

@@ -5,12 +5,36 @@ functions.py    statements.py  loops.py  assignments.py  expressions.py    walk 
 scopes.py       names, blocks and upvalues    jumps.py       goto and break
 operands.py     where a value is              conditions.py  operators.py   combine values
 emitter.py      code, constants, registers    progress.py    lines and errors
-cells.py        a notebook cell's top-level locals
+cells.py        a notebook cell's top-level locals    stored.py   files, kept in the cache
 
 For whoever wants to look: instructions.py (every opcode's operands), listing.py, explanations.py
 and resolution.py (what each name meant). For `string.dump` and `load`: binary.py and verifier.py.
 """
 
-from lualens.compiler.chunks import compile_cell, compile_chunk
+import os
+from functools import cache
+from typing import TYPE_CHECKING
 
 __all__ = ["compile_cell", "compile_chunk"]
+
+# A program may have used up its open files by the time that the compiler and Lark are imported.
+_SPARE_FILE = os.open(os.devnull, os.O_RDONLY)
+
+
+@cache
+def _give_up_spare_file() -> None:
+    os.close(_SPARE_FILE)
+
+
+if TYPE_CHECKING:
+    from lualens.compiler.chunks import compile_cell, compile_chunk
+else:
+
+    def __getattr__(name: str) -> object:
+        """A program whose files are all in the cache starts sooner without the compiler."""
+        if name not in __all__:
+            raise AttributeError(name)
+        _give_up_spare_file()
+        from lualens.compiler import chunks
+
+        return getattr(chunks, name)

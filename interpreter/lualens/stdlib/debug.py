@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from lualens.compiler import compile_chunk
+from lualens import compiler
 from lualens.scalars import FALSE, TRUE, Value, boolean, from_bytes
 from lualens.syntax.errors import LuaSyntaxError, short_source
 from lualens.vm import closing, frames, hooks, names, protection, tracebacks, upvalues
@@ -323,7 +323,7 @@ def debug(fn: Native, *_: Value) -> Value:
         if command in ("", "cont\n"):
             return ()
         try:
-            chunk = vm.instantiate(compile_chunk(command, "=(debug command)", vm.dialect))
+            chunk = vm.instantiate(compiler.compile_chunk(command, "=(debug command)", vm.dialect))
         except LuaSyntaxError as error:
             outcome: tuple[Value, ...] = FALSE, error.message
         else:

@@ -6,7 +6,8 @@ import gc
 from itertools import islice
 from typing import TYPE_CHECKING, Final
 
-from lualens.compiler import compile_chunk
+from lualens import compiler
+from lualens.compiler.stored import compile_file
 from lualens.numbers import MAX_INTEGER
 from lualens.scalars import FALSE, Value
 from lualens.stdlib.files import StandardFile, open_file
@@ -56,7 +57,9 @@ def _reserve_for_compiling(heap: Memory, source: str) -> None:
         reserve_scratch(size, heap)
 
 
-def load_chunk(vm: Machine, chunk: str, chunk_name: str, mode: str = "bt") -> Closure:
+def load_chunk(
+    vm: Machine, chunk: str, chunk_name: str, mode: str = "bt", is_file: bool = False
+) -> Closure:
     """The main function of source or of a binary chunk. Raises LuaError."""
     kind = "binary" if chunk.startswith(_BINARY_MARK) else "text"
     if kind[0] not in mode:
@@ -64,7 +67,8 @@ def load_chunk(vm: Machine, chunk: str, chunk_name: str, mode: str = "bt") -> Cl
     try:
         if kind == "text":
             _reserve_for_compiling(vm.heap, chunk)
-            return vm.instantiate(compile_chunk(chunk, chunk_name, vm.dialect))
+            compile_text = compile_file if is_file else compiler.compile_chunk
+            return vm.instantiate(compile_text(chunk, chunk_name, vm.dialect))
         from lualens.compiler.binary import undump
 
         reserve_scratch(len(chunk) * _BYTES_PER_BINARY_BYTE, vm.heap)
@@ -91,7 +95,8 @@ def load_file(vm: Machine, name: str | None, mode: str = "bt") -> Closure:
                 file.close()
     except OSError as error:
         raise LuaError(vm.heap.new_string(f"cannot {action} {shown}: {reason(error)}")) from None
-    return load_chunk(vm, chunk_of_file(content), ("=" if name is None else "@") + shown, mode)
+    chunk_name = ("=" if name is None else "@") + shown
+    return load_chunk(vm, chunk_of_file(content), chunk_name, mode, is_file=name is not None)
 
 
 def chunk_of_file(content: str) -> str:
