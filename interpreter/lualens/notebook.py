@@ -10,6 +10,8 @@ from lualens.gc.heap import State
 from lualens.scalars import Value, from_text
 from lualens.vm import calls, entry
 
+EXPRESSION = "=expression"  # the name of its chunk
+
 
 class Notebook:
     def __init__(self, vm: State) -> None:
@@ -46,7 +48,7 @@ class Notebook:
     def evaluate(self, expression_text: str) -> tuple[Value, ...]:
         """The values of an expression list, with the top-level locals in scope."""
         text, scope = from_text(expression_text), self.top_level.scope()
-        prototype = compile_cell(text, "=expression", self.vm.dialect, scope, expression_only=True)
+        prototype = compile_cell(text, EXPRESSION, self.vm.dialect, scope, expression_only=True)
         return self._run(prototype, (), is_expression=True)
 
     def variables(self) -> dict[str, Value]:

@@ -79,3 +79,12 @@ def test_it_shows_the_error_of_a_close_that_replaced_the_first(cells):
     text = words(cells)
     assert failed.error.value in text
     assert "why = 7" in text
+
+
+def test_a_slip_in_a_magics_expression_leaves_the_snapshot(cells):
+    cells.run(NESTED)
+    before = words(cells)
+    assert cells.run("%draw nowhere.near + 1").error.name == "LuaError"
+    assert words(cells) == before
+    cells.run("%draw check(8)")
+    assert "half = 4" in words(cells)

@@ -212,3 +212,11 @@ def test_a_trace_has_no_steps_for_what_is_typed_at_the_prompt(cells):
     assert "Printed: `5`" in words
     assert "`t.x` is now `5`" in words
     assert not re.search("expression|hook", words)
+
+
+def test_a_step_passes_over_the_check_of_an_exercise(cells):
+    cells.run("local function hidden(t)\n  t.equal(1, 1)\nend")
+    code = f'{STOP}\nrequire("lualens").check(hidden)\nlocal after = 1'
+    shown = cells.run(code, ("s", "s", "c"))
+    assert lines_stopped_at(shown) == [1, 2, 3]
+    assert "Correct." in shown.stdout

@@ -109,7 +109,8 @@ def test_redeclaring_the_same_locals_leaks_nothing(cells):
         # As in real Lua, the string table stays doubled until it is three quarters empty.
         lua_kilobytes -= sizes.state_bytes(cells.session.vm.heap) / 1024
         gc.collect()
-        return lua_kilobytes, len(gc.get_objects()), len(cells.session.notebook.variables())
+        objects = len(gc.get_objects()) - len(cells.session.cell_texts)  # the history is kept
+        return lua_kilobytes, objects, len(cells.session.notebook.variables())
 
     cells.run("%diagrams off")
     early, late = run(300), run(CELLS)

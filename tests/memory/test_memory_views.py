@@ -186,3 +186,20 @@ def test_each_line_stands_under_the_step_that_did_it(cells):
     assert [line[: len(start)] for line, start in zip(lines, starts, strict=True)] == starts
     cells.run("gone = {}\ngone = nil")
     assert words(cells, "%gc step 9").splitlines()[1:3][0] == "Before step 5:"
+
+
+def test_a_short_string_that_two_lines_share_belongs_to_neither(cells):
+    cells.run(
+        "a, b = {}, {}\nfor i = 1, 500 do local name = ('n'):rep(30) .. i\n"
+        "a[i] = {name}\nb[i] = {name} end"
+    )
+    shares = Picture.from_output(cells.run("%heap").pictures[0]).facts.summary.by_line
+    assert all(one.bytes <= one.retained for one in shares if one.family)
+    assert [one.count >= 500 for one in shares if one.part == "strings"] == [True]
+
+
+def test_the_picture_of_leaks_has_every_row(cells):
+    cells.run(WINDOWS)
+    [output] = cells.run("%%leaks\nfor i = 1, 50 do open_window(i) end").pictures
+    assert "from 300 to 350 entries" in render_saved(output, "svg").decode()
+    assert render_saved(output, "png").startswith(b"\x89PNG")

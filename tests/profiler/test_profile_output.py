@@ -198,3 +198,21 @@ def test_a_bad_file_is_refused_before_the_run(name):
     result = run("--profile", name, "-e", "print(1)")
     assert (result.returncode, result.stdout) == (1, "")
     assert result.stderr.startswith(f"lualens: --profile {name}: ")
+
+
+@pytest.mark.parametrize(
+    ("aside", "typed"),
+    [
+        ("%draw {fib(9)}", ()),
+        ("lualens.breakpoint()", ("{fib(9)}", "c")),
+        ("lualens.check(function(t) t.equal(fib(9), 34) end)", ()),
+    ],
+)
+def test_what_is_typed_or_checked_meanwhile_is_not_counted(cells, aside, typed):
+    cells.run(f'lualens = require "lualens"\n{FIB}')
+    cells.run(f"%%profile\nlocal a = fib(5)\n{aside}\nlocal b = fib(5)", typed)
+    cells.run("%export costs.json profile")
+    ran = [one for one in json.loads(Path("costs.json").read_text())["functions"] if one["calls"]]
+    assert {one["source"] for one in ran} == {"In[1]", "In[2]"}
+    assert [one["calls"] for one in ran if one["name"] == "fib"] == [30]
+    assert sum(one["bytes"] for one in ran) < 100

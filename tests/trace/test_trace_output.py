@@ -288,3 +288,22 @@ def test_the_readmes_animation_is_of_its_first_example(cells):
     cell = (root / "README.md").read_text(encoding="utf-8").split("```")[1].removeprefix("lua\n")
     with Image.open(root / "docs" / "pictures" / "trace.gif") as animation:
         assert animation.n_frames == len(film_in(cells.run(cell).pictures[0]).frames)
+
+
+@pytest.mark.parametrize(
+    ("call", "told"),
+    [
+        ("two(1, 2, 3)", "with `1`, `2`, `3`."),
+        ("two(1)", "with `1`."),
+        ("two(1, table.unpack{2, 3, 4})", "with `1`, `2`, `3`, `4`."),
+        ("(function(...) local r = two(0, ...) end)(5, 6)", "with `0`, `5`, `6`."),
+    ],
+)
+def test_a_call_is_told_with_the_arguments_that_it_is_given(cells, call, told):
+    cells.run("function two(a, b) return a end")
+    assert f"`two` is called from line 2 {told}" in traced(cells, call)["data"]["text/plain"]
+
+
+def test_a_register_is_told_only_when_it_changes(cells):
+    output = traced(cells, "for i = 4, 5 do end", "instructions")
+    assert output["data"]["text/plain"].count("is now `4`") == 1

@@ -365,3 +365,10 @@ def test_a_flag_may_follow_the_values_and_a_title_may_end_in_a_quote(cells):
     words = picture["data"]["text/plain"]
     assert words.startswith('{1}, "a": 1 table')
     assert "array part (1 of 1 used)" in words
+
+
+@pytest.mark.parametrize(("left", "right"), [("izquierda", "derecha"), ("izq", "der")])
+def test_spanish_names_tell_a_trees_sides(cells, left, right):
+    code = f"%%draw t\nt = {{v = 2}} t.{right} = {{v = 3}} t.{left} = {{v = 1}}"
+    boxes = boxes_by_row(diagram_of(cells.run(code), "draw"), r"v = (\d)")
+    assert boxes["1"].left < boxes["2"].left < boxes["3"].left

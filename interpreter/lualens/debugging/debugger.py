@@ -7,7 +7,8 @@ at full speed. Only stepping in and pausing follow instructions, as far as the n
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import islice
@@ -82,7 +83,7 @@ class Debugger(Listener):
         self.front: FrontEnd | None = None
         self.stops_at_caught = self.stops_at_uncaught = False
         self.stop: Stop | None = None
-        self._is_busy = False  # stopped, or evaluating a condition
+        self._is_busy = False  # stopped, or running Lua that is no part of the program
         self._follower = _NextLine(self)
         self._awaited: set[object] = set()  # the calls that a step over or out ends in
         self._awaited_code: set[Prototype | None] = set()
@@ -123,6 +124,16 @@ class Debugger(Listener):
             self._awaited, self._awaited_code = set(), set()
             self.refresh()
 
+    @contextmanager
+    def without_stops(self) -> Iterator[None]:
+        """A step that is under way ends at the first line after this."""
+        was_busy = self._is_busy
+        try:
+            self._is_busy = True
+            yield
+        finally:
+            self._is_busy = was_busy
+
     # What the machine asks and tells.
 
     def probed_lines(self, prototype: Prototype) -> frozenset[int]:
@@ -153,13 +164,11 @@ class Debugger(Listener):
         if not condition:
             return Stop(self, Reason.BREAKPOINT)
         try:
-            self._is_busy = True
-            level = Level(self.vm, self.vm.thread, SteppedFrame(activation))
-            values = self.evaluator.evaluate(level, condition)
+            with self.without_stops():
+                level = Level(self.vm, self.vm.thread, SteppedFrame(activation))
+                values = self.evaluator.evaluate(level, condition)
         except (LuaError, LuaSyntaxError) as error:
             return Stop(self, Reason.BREAKPOINT, faulty_condition=error.message)
-        finally:
-            self._is_busy = False
         return Stop(self, Reason.BREAKPOINT) if values and is_truthy(values[0]) else None
 
     @uninterruptible

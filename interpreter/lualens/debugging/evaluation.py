@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Final
 
 from lualens.compiler import compile_chunk
 from lualens.compiler.bytecode import Op, Prototype
+from lualens.debugging.aside import uncounted
 from lualens.debugging.outer_names import outer_names
 from lualens.debugging.stack import Level, Variable, top_level
 from lualens.dialect import Dialect
@@ -52,7 +53,8 @@ class Evaluator:
                 raise _refusal(f"'{one.name}' is out of reach: this function does not capture it")
         held, count = vm.thread.held, len(vm.thread.held)
         try:
-            closure = self._closure(prototype, used)
+            with uncounted(vm):
+                closure = self._closure(prototype, used)
             captured = closure.upvalues[:]
             try:
                 return _call(vm, closure, level.frame.varargs())
@@ -141,7 +143,7 @@ def _call(vm: State, function: Value, arguments: tuple[Value, ...]) -> tuple[Val
         for follower in followers:
             vm.remove_listener(follower)
         vm.refresh_watching()
-        with vm.boundary():
+        with vm.boundary(), uncounted(vm):
             return vm.protect(function, arguments)
     finally:
         thread.in_hook = was_in_hook

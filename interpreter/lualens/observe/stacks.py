@@ -218,7 +218,8 @@ def _registers(
             may_close = is_marked or role is Role.CLOSING_VALUE
             must_close = may_close and any(one is values[number] for one in thread.to_close)
             if is_every or role is not Role.TEMPORARY or is_users(reader.vm, values[number]):
-                found[number] = Register(local.name, values[number], role, must_close)
+                name = "(temporary)" if role is Role.TEMPORARY else local.name
+                found[number] = Register(name, values[number], role, must_close)
             if pc == local.end_pc and role is Role.LOCAL and is_users(reader.vm, values[number]):
                 reader.namer.leaving[values[number]] = local.name
     return found

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 
+from lualens.debugging.aside import uncounted
+from lualens.debugging.debugger import Debugger
 from lualens.gc.heap import State
 from lualens.messages import translated
 from lualens.observe.journal import Journal
@@ -39,9 +41,10 @@ def _source(path: Path) -> str:
     return from_text(path.read_text(encoding="utf-8"))
 
 
-def run(vm: State, arguments: tuple[Value, ...]) -> tuple[bool, str]:
+def run(debugger: Debugger, arguments: tuple[Value, ...]) -> tuple[bool, str]:
     """Whether the answer is right, and what to tell the learner, as a Lua string."""
-    with _unseen(vm):
+    vm = debugger.vm
+    with debugger.without_stops(), uncounted(vm), _unseen(vm):
         passed, report = _call_runner(vm, arguments)
     if passed is None:
         raise library_error(report)

@@ -5,7 +5,7 @@ from os.path import expanduser
 from pathlib import Path
 from typing import Final
 
-from lualens.messages import in_language
+from lualens.messages import in_language, message
 from lualens.observe.json_form import as_document
 from lualens.observe.observer import Observer
 from lualens_kernel.errors import UsageError, known_language
@@ -56,23 +56,32 @@ def _export(session: Session, request: _Request) -> None:
 
         if request.view not in (None, "heap"):
             raise UsageError(f"a .{_HEAP_SNAPSHOT} file is of the heap as it is now, not of a view")
-        data, what = heap_snapshot(session.vm), "the reachable heap"
+        data, what = heap_snapshot(session.vm), message("the reachable heap")
     elif format_name == "json" and request.view in (None, *main_views()):
         data = formats.json_bytes(as_document(Observer(session.vm).observe(whole=True).snapshot))
-        what = "the snapshot"
+        what = message("the snapshot")
     else:
         picture = _picture(session, request.view)
-        what = f"the {picture.view} view"
+        what = message("the {view} view", view=picture.view)
         if request.frames:
             frames = render_frames(picture.drawing, format_name, options)
             paths = write_files((path.with_stem(f"{path.stem}-{n}"), data) for n, data in frames)
-            session.say(f"Wrote {len(paths):,} frames, {paths[0]} to {paths[-1]}.")
+            session.say(
+                message(
+                    "Wrote {count:,} frames, {first} to {last}.",
+                    count=len(paths),
+                    first=paths[0],
+                    last=paths[-1],
+                )
+            )
             return
         if options.step is not None and picture.view != "trace":
-            raise UsageError(f"step= is for a trace, and this is {what}")
+            raise UsageError(message("step= is for a trace, and this is {what}", what=what))
         data = formats.render(picture, format_name, options)
     write_files([(path, data)])
-    session.say(f"Wrote {what} to {path} ({size_text(len(data))}).")
+    session.say(
+        message("Wrote {what} to {path} ({size}).", what=what, path=path, size=size_text(len(data)))
+    )
 
 
 def _picture(session: Session, view: str | None) -> Picture:

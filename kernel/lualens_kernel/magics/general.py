@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lualens import messages
-from lualens.messages import message
+from lualens.messages import message, template
 from lualens.observe.values import is_identifier
 from lualens.scalars import from_text, to_text
 from lualens.stdlib.system import from_system
@@ -65,9 +65,9 @@ def who(session: Session, arguments: str) -> None:
         )
         for name, scope, value in variables[:MAX_LISTED_VARIABLES]
     ]
-    session.say(_table(rows) or "No variables.")
+    session.say(_table(rows) or message("No variables."))
     if len(variables) > len(rows):
-        session.say(f"... and {len(variables) - len(rows):,} more")
+        session.say(message("... and {count:,} more", count=len(variables) - len(rows)))
 
 
 @line_magic("reset", usage="%reset")
@@ -89,7 +89,13 @@ def timed(session: Session, arguments: str, body: Body) -> None:
     processor, wall = time.process_time(), time.perf_counter()
     body.run()
     processor, wall = time.process_time() - processor, time.perf_counter() - wall
-    session.say(f"CPU time: {duration(processor)}, wall time: {duration(wall)}")
+    session.say(
+        message(
+            "CPU time: {processor}, wall time: {wall}",
+            processor=duration(processor),
+            wall=duration(wall),
+        )
+    )
 
 
 @contextlib.contextmanager
@@ -180,7 +186,7 @@ def reload(session: Session, arguments: str) -> None:
             raise UsageError(f"'{words[0]}' is not among the modules loaded from files: {known}")
         chosen = [module]
     if not chosen:
-        session.say("No loaded module has changed.")
+        session.say(message("No loaded module has changed."))
     entry.run_for_host(session.vm, lambda: modules.reload(chosen, lambda _: True))
 
 
@@ -194,9 +200,10 @@ def writefile(session: Session, arguments: str, body: Body) -> None:
     appends = len(names) < len(words)
     text = body.text if body.text.endswith("\n") or not body.text else body.text + "\n"
     with _file(names[0], "write") as path:
-        verb = "Wrote" if not path.exists() else "Appended to" if appends else "Overwrote"
+        done = template("Appended to {file}") if appends else template("Overwrote {file}")
+        done = done if path.exists() else template("Wrote {file}")
         write_files([(path, text.encode())], append=appends)
-    session.say(f"{verb} {names[0]}")
+    session.say(message(done, file=names[0]))
 
 
 def _size(amount: int) -> str:
@@ -231,8 +238,8 @@ def limits(session: Session, arguments: str) -> None:
             heap.limit = amount
     rows: list[tuple[str, ...]] = [
         ("memory", _size(heap.limit)),
-        ("output", f"{_size(output.text_limit)} a cell"),
-        ("displays", f"{output.display_limit:,} a cell"),
+        ("output", message("{amount} a cell", amount=_size(output.text_limit))),
+        ("displays", message("{amount} a cell", amount=messages.grouped(output.display_limit))),
     ]
     session.say(_table(rows))
 

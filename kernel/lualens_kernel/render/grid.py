@@ -1,13 +1,18 @@
 """Rows of figures and code in columns, as text, as HTML and as shapes."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Final, NamedTuple
 
 from lualens_kernel.render import markup
-from lualens_kernel.render.player.shapes import Box, Shape, Sheet, Text, text_width
+from lualens_kernel.render.cards import Diagram
+from lualens_kernel.render.player.shapes import Box, Shape, Sheet, Text, moved, text_width
 from lualens_kernel.render.theme import LIGHT, escape, in_columns, visible
 
 _ROW_HEIGHT: Final = 18
+_MARGIN: Final = 14
+_NOTE_LETTER: Final = 6.2
+_NARROWEST_NOTE: Final = 520
 
 
 class GridRow(NamedTuple):
@@ -44,3 +49,21 @@ def sheet(rows: Sequence[GridRow], least_width: int) -> Sheet:
         color = "faint" if row.tone == "faint" else "ink"
         shapes.append(Text(0, top + 13, line, "code", color))
     return Sheet(width, len(rows) * _ROW_HEIGHT, shapes)
+
+
+def report(heading: Diagram, parts: Sequence[tuple[str, str, Sheet]]) -> Sheet:
+    """Each part under its title and detail, between the heading's title and its notes."""
+    shapes: list[Shape] = []
+    top, width = 0, _NARROWEST_NOTE
+    for title, detail, part in [(heading.title, heading.summary, Sheet(0, 0, ())), *parts]:
+        after = _MARGIN + text_width(title, "title") + 8
+        shapes.append(Text(_MARGIN, top + 24, title, "title", "ink"))
+        shapes.append(Text(after, top + 24, detail, "note", "faint"))
+        shapes += [moved(one, _MARGIN, top + 30) for one in part.shapes]
+        top += 30 + part.height
+        width = max(width, _MARGIN + part.width, after + text_width(detail, "note"))
+    for note in heading.notes:
+        for line in textwrap.wrap(visible(note.text), int(width / _NOTE_LETTER)):
+            top += 16
+            shapes.append(Text(_MARGIN, top + 6, line, "note", "faint"))
+    return Sheet(width + _MARGIN, top + 6 + _MARGIN, shapes)

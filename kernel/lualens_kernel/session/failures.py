@@ -61,12 +61,13 @@ class LastError(Listener):
     def failed(self, error: LuaError, is_caught: bool) -> None:
         if error.inner_tracebacks:
             return  # It was taken in the coroutine, and has the resuming calls too.
-        self.facts = None
+        earlier, self.facts = self.facts, None
         # The error may be that files or memory have run out, and it must still be reported.
         with contextlib.suppress(ImportError, OSError, MemoryError, RecursionError):
             from lualens_kernel.session import last_error
 
-            self.facts = last_error.take(self._vm, error)
+            is_slip = last_error.is_in_expression(self._vm)
+            self.facts = earlier if is_slip else last_error.take(self._vm, error)
 
 
 class SourceError(Exception):
@@ -111,8 +112,11 @@ def describe(problem: BaseException, session: Session) -> Failure:
         case LuaExit():
             return _failure(
                 "Exit",
-                f"os.exit ended this cell with status {problem.status}. "
-                "The kernel and your variables are still here.",
+                sentence(
+                    "os.exit ended this cell with status {status}. "
+                    "The kernel and your variables are still here.",
+                    status=problem.status,
+                ),
             )
         case UsageError():
             return _failure("UsageError", str(problem))

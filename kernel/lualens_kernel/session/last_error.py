@@ -7,6 +7,7 @@ from typing import Final
 
 from lualens.debugging.stack import Level, Variable, levels
 from lualens.gc.heap import State
+from lualens.notebook import EXPRESSION
 from lualens.observe.observer import Observer
 from lualens.observe.stacks import Run
 from lualens.observe.values import place_of, show, variable_name
@@ -23,6 +24,12 @@ _MOST_LOCALS: Final = 10
 _MOST_UPVALUES: Final = 6
 _DEEPEST_OBSERVED: Final = 2000  # an observer reads every call
 _LONGEST_MESSAGE: Final = 300
+
+
+def is_in_expression(vm: State) -> bool:
+    """What has failed is a magic's own argument, and no function of the program."""
+    innermost = next(levels(vm), None)
+    return bool(innermost and innermost.prototype and innermost.prototype.chunk_name == EXPRESSION)
 
 
 def take(vm: State, error: LuaError) -> debug.Facts:

@@ -159,7 +159,7 @@ def _judge(session: Session, arguments: tuple[Value, ...]) -> tuple[bool, str]:
 
     if not arguments or type(arguments[0]) not in (str, *FUNCTION_TYPES):
         raise argument_error(1, "the name of a check, or a function, expected")
-    return checks.run(session.vm, arguments)
+    return checks.run(session.debugger, arguments)
 
 
 def _as_lua(heap: Memory, data: object, held: list[Value]) -> Value:

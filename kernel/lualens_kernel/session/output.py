@@ -19,6 +19,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from lualens.messages import message
 from lualens.vm.interrupts import uninterruptible
 
 Content: TypeAlias = dict[str, Any]
@@ -130,8 +131,10 @@ class Output:
         self._hold(data[cut:])
         self.line(
             "stderr",
-            "[This cell has reached its limit on output. It goes on running, and what it prints "
-            "is held back. %limits changes the limit.]",
+            message(
+                "[This cell has reached its limit on output. It goes on running, and what it "
+                "prints is held back. %limits changes the limit.]"
+            ),
         )
 
     def _hold(self, data: bytes) -> None:
@@ -159,8 +162,11 @@ class Output:
         if not self._held_displays:
             self.line(
                 "stderr",
-                f"[This cell has shown {self.display_limit:,} displays. It goes on running, and "
-                "further ones are held back. %limits changes the limit.]",
+                message(
+                    "[This cell has shown {count:,} displays. It goes on running, and "
+                    "further ones are held back. %limits changes the limit.]",
+                    count=self.display_limit,
+                ),
             )
         self._held_displays += 1
         return False
@@ -207,12 +213,17 @@ class Output:
                 del lines[0]  # It may have lost its beginning.
             self.line(
                 "stderr",
-                f"[Held back: {self._held_lines:,} lines, {self._held_bytes:,} bytes. "
-                "They ended with:]",
+                message(
+                    "[Held back: {lines:,} lines, {bytes:,} bytes. They ended with:]",
+                    lines=self._held_lines,
+                    bytes=self._held_bytes,
+                ),
             )
             self._queue.append(("stdout", b"".join(lines[-TAIL_LINES:])))
         if self._held_displays:
-            self.line("stderr", f"[Held back: {self._held_displays:,} displays.]")
+            self.line(
+                "stderr", message("[Held back: {count:,} displays.]", count=self._held_displays)
+            )
         self._held_bytes = self._held_lines = self._held_displays = 0
         self._tail = b""
 

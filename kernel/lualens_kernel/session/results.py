@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from lualens.messages import message, template
 from lualens.numbers import parse_number
 from lualens.scalars import Value, from_text, to_text
 from lualens.vm.errors import LuaError
@@ -137,4 +138,5 @@ class _Metamethods:
 
     def warn(self) -> None:
         for event, complaint in self._complaints.items():
-            self._session.warn(f"{event} failed, so the value is shown without it: {complaint}")
+            text = template("{event} failed, so the value is shown without it: {reason}")
+            self._session.warn(message(text, event=event, reason=complaint))

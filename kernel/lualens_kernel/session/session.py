@@ -20,7 +20,7 @@ from lualens import messages
 from lualens.compiler.bytecode import Prototype
 from lualens.dialect import Dialect
 from lualens.editing.top_level import Run
-from lualens.messages import message
+from lualens.messages import message, template
 from lualens.notebook import Notebook
 from lualens.observe.paths import Paths
 from lualens.scalars import Value, from_text
@@ -46,6 +46,8 @@ if TYPE_CHECKING:
 State = TypeVar("State")
 
 MAX_STACKED_MAGICS = 20
+_NO_DIAGRAM = template("[No diagram: {reason}]")
+_NO_NOTES = template("[No notes: {reason}]")
 _INTERRUPTS = (KeyboardInterrupt, Interrupted)
 # `name?` or `?name`, with two marks for more detail.
 QUESTION = re.compile(r"\?\??%{0,2}[\w.:]+|%{0,2}[\w.:]+\?\??")
@@ -200,7 +202,7 @@ class Session:
             if not self.has_stopped:
                 self.as_cell(cell_id, f"=In[{count}]", partial(self._run_cell, code))
             if not silent:
-                self._aside(self.reloading.end_cell, "No notes")
+                self._aside(self.reloading.end_cell, _NO_NOTES)
                 self._aside(
                     partial(
                         self.pictures.end_cell, count, self.interrupted, self.failure is not None
@@ -236,7 +238,7 @@ class Session:
         self.notebook.begin_run(identity, from_text(name))
         self.attempt(action)
         run = self.notebook.end_run()  # which is of another notebook, after a %reset
-        self._aside(partial(_tell_leftovers, run, self), "No notes")
+        self._aside(partial(_tell_leftovers, run, self), _NO_NOTES)
 
     def reach_end(self) -> None:
         """All of the cell has run, so whatever it has not declared is no longer its own."""
@@ -281,13 +283,13 @@ class Session:
             return problem
         return None
 
-    def _aside(self, action: Callable[[], None], loss: str = "No diagram") -> None:
+    def _aside(self, action: Callable[[], None], loss: str = _NO_DIAGRAM) -> None:
         """Work on pictures or notes, whose failure is not the cell's."""
         problem = self._problem_with(action)
         if isinstance(problem, _INTERRUPTS):
             self._stop(problem)  # The cell must fail, or Run All would carry on.
         elif problem:
-            self.warn(f"[{loss}: {describe(problem, self).value}]")
+            self.warn(message(loss, reason=describe(problem, self).value))
 
     def _user_expression(self, expression: str) -> Content:
         data: Content = {"text/plain": ""}
@@ -326,7 +328,9 @@ class Session:
             self.output.send("execute_result", content)
 
     def evaluate(self, expressions: str) -> tuple[Value, ...]:
-        with syntax_errors_in(expressions):
+        from lualens.debugging.aside import uncounted
+
+        with syntax_errors_in(expressions), uncounted(self.vm):
             return self.notebook.evaluate(expressions)
 
     def compile(

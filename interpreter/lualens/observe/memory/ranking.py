@@ -63,7 +63,7 @@ def rank(observer: Observer, focus: Sequence[Value] = ()) -> Ranking:
     reader, ranker = describer.reader, _Ranker(describer, tree)
     cut = list(dict.fromkeys(filter(None, map(graph.find, focus))))
     freed = graph.freed_by(cut) if focus else None
-    summary = summarize(families, _SUMMARY_ROWS, freed, reader, tree.dominated_by)
+    summary = summarize(families, _SUMMARY_ROWS, freed, reader, tree)
     if freed is None:
         return Ranking(reader.names, ranker.of_heap(summary), summary)
     return Ranking(

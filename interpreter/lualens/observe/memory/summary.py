@@ -17,6 +17,7 @@ from lualens.observe.memory.families import (
     Part,
     object_handle,
 )
+from lualens.observe.memory.retained import DominatorTree
 from lualens.observe.model import Fact, Family, Kind, Shown
 from lualens.observe.reading import Reader
 from lualens.observe.values import shorten
@@ -58,13 +59,14 @@ def summarize(
     most: int,
     within: Iterable[int] | None = None,
     reader: Reader | None = None,
-    retained_by: Callable[[list[Sequence[int]]], list[int]] | None = None,
+    tree: DominatorTree | None = None,
 ) -> Summary:
     """Of the whole heap, or of the nodes `within`. Classes need a `reader` for their names."""
     sorter = _Sorter(families, within, most)
-    tables = [sorter.by_kind(), sorter.by_line(), sorter.by_class(reader) if reader else []]
+    by_line = sorter.by_line(tree.dominators if tree else families.graph.parents)
+    tables = [sorter.by_kind(), by_line, sorter.by_class(reader) if reader else []]
     groups = [row.members for table in tables for row in table]
-    retained = iter(retained_by(groups) if retained_by else [0] * len(groups))
+    retained = iter(tree.dominated_by(groups) if tree else [0] * len(groups))
     shares = (tuple(replace(row.share, retained=next(retained)) for row in one) for one in tables)
     return Summary(sum(row.share.bytes for row in tables[0]), *shares)
 
@@ -127,12 +129,12 @@ class _Sorter:
         )
         return self._table([*rows, self._row(Part.STRINGS, self._strings), *self._fixed])
 
-    def by_line(self) -> list[_Row]:
-        """A string has no line, so it goes with the first object that holds it."""
+    def by_line(self, holders: Sequence[int]) -> list[_Row]:
+        """A string has no line, so it goes with its holder, which `holders` gives by node."""
         graph, families = self._graph, self._families
         held: dict[int, list[int]] = defaultdict(list)
         for node in self._strings:
-            held[families.of[graph.parents[node]]].append(node)
+            held[families.of[holders[node]]].append(node)
 
         def row(number: int) -> _Row:
             members, strings = self._users[number], graph.weigh(held.pop(number, ()))

@@ -11,6 +11,7 @@ from lualens.observe.trace.events import EventKind, How
 from lualens.observe.trace.steps import Note
 from lualens.scalars import Value
 from lualens.vm.execution.stepping import Activation
+from lualens.vm.functions import as_values
 
 if TYPE_CHECKING:
     from lualens.observe.trace.notes import Notes
@@ -94,3 +95,14 @@ class Call:
         self.point = points[-1]  # the last instruction that was announced
         self.saved: Value = None  # what that instruction may have overwritten
         self.births: dict[int, int] = {}  # by register
+
+    def arguments_to(self, function: Value) -> tuple[Value, ...] | None:
+        """As given, whatever parameters it has. None unless this is calling it just now."""
+        point, slots = self.point, self.activation.slots
+        first, count = point.instruction.a, point.instruction.b
+        if point.op not in (Op.CALL, Op.TAILCALL) or slots[first] is not function:
+            return None
+        if count:
+            return tuple(slots[first + 1 : first + count])
+        last = self.prototype.code[point.pc - 1].a  # where the open results begin
+        return (*slots[first + 1 : last], *as_values(self.activation.rest))

@@ -169,8 +169,10 @@ class Recorder(Listener):
                 self._cut()
             self._cell = self._enter(activation, 0)
             return
+        arguments = self._call.arguments_to(function) if self._call else None
+        if arguments is None:
+            arguments = (*activation.slots[: prototype.parameter_count], *activation.varargs)
         self._enter(activation, prototype.line_defined if prototype.lines else 0)
-        arguments = (*activation.slots[: prototype.parameter_count], *activation.varargs)
         how = How.TAIL_CALL if is_tail else None
         self._notes.add_urgent(Note(EventKind.CALL, how, "", function, arguments))
 

@@ -144,7 +144,7 @@ class _Report:
         )
 
     def share(self, share: Share) -> Line:
-        figures = size_text(max(share.retained, share.bytes - share.string_bytes))
+        figures = size_text(max(share.retained, share.bytes))
         return Line(
             "",
             self.phrases.class_text(share),

@@ -54,14 +54,19 @@ class _Report:
             tuple(map(self.card, range(len(holders)), holders)),
             notes=tuple(map(Span, self.notes())),
         )
-        return outline.page(diagram, outlines)
+        return outline.page(diagram, outlines)._replace(sheet=outline.sheet(diagram, outlines))
 
     def name(self, subject: Subject, route: Route) -> str:
         """A name that starts at an upvalue says whose; else the whole path is the best name."""
         return (subject.owner and self.phrases.name(subject)) or self.phrases.route(route)
 
     def holder(self, holder: Holder) -> Line:
-        what = self.phrases.what(holder.subject.value)
+        name, what = (
+            self.name(holder.subject, holder.route),
+            self.phrases.what(holder.subject.value),
+        )
+        if name == what:
+            what = message("built in")
         if holder.entries:
             what = plural(
                 "{what}, with {count} more entry",
@@ -81,7 +86,7 @@ class _Report:
             for group in holder.groups
         ]
         weight = holder.bytes / self.total
-        name, figures = self.name(holder.subject, holder.route), (size_text(holder.bytes),)
+        figures = (size_text(holder.bytes),)
         return Line(
             name, what, figures, holder.subject.handle, weight, groups, weight >= _OPEN_FROM
         )

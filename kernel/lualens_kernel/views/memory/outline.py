@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Final, NamedTuple
 
-from lualens_kernel.render import markup
+from lualens_kernel.render import grid, markup
 from lualens_kernel.render.cards import Diagram, Page
+from lualens_kernel.render.grid import GridRow
 from lualens_kernel.render.markup import CODE, FAINT, RULE, element
+from lualens_kernel.render.player.shapes import Sheet
 from lualens_kernel.render.theme import LIGHT, escape, visible
 from lualens_kernel.render.words import headline
 from lualens_kernel.views.memory.phrases import why
@@ -38,11 +40,22 @@ def page(heading: Diagram, outlines: Iterable[Outline]) -> Page:
     return Page(heading, "\n".join(map(visible, lines)), markup.page(heading, _in_html(filled)))
 
 
+def sheet(heading: Diagram, outlines: Iterable[Outline]) -> Sheet:
+    """The same as a picture."""
+    parts = [
+        (one.title, "", grid.sheet([GridRow(one.columns, "", "faint"), *_rows(one.lines, "")], 0))
+        for one in outlines
+        if one.lines
+    ]
+    return grid.report(heading, parts)
+
+
 def _in_words(outlines: Iterable[Outline]) -> list[str]:
     """What starts closed in HTML is left out, but for whole outlines."""
     found = []
     for outline in outlines:
-        found += ["", f"{_figures(outline.columns)}  {outline.title}", *_words(outline.lines, "")]
+        rows = [GridRow(outline.columns, outline.title), *_rows(outline.lines, "")]
+        found += ["", *(f"{_figures(row.figures)}  {row.text}" for row in rows)]
     return found
 
 
@@ -50,14 +63,14 @@ def _figures(figures: Iterable[str]) -> str:
     return " ".join(f"{one:>10}" for one in figures)
 
 
-def _words(lines: Iterable[Line], margin: str) -> Iterator[str]:
+def _rows(lines: Iterable[Line], margin: str) -> Iterator[GridRow]:
     for line in lines:
-        figures, label = _figures(line.figures), ": ".join(filter(None, (line.name, line.text)))
-        yield f"{figures}  {margin}{label}  [{why(line.handle)}]"
+        label = ": ".join(filter(None, (line.name, line.text)))
+        yield GridRow(line.figures, f"{margin}{label}  [{why(line.handle)}]")
         if line.below:
-            yield f"{' ' * len(figures)}  {margin}  {line.below}"
+            yield GridRow(("",) * len(line.figures), f"{margin}  {line.below}", "faint")
         if line.is_open:
-            yield from _words(line.children, margin + "  ")
+            yield from _rows(line.children, margin + "  ")
 
 
 def _in_html(outlines: Iterable[Outline]) -> str:

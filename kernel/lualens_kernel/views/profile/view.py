@@ -1,6 +1,5 @@
 """The page of a profile. Each part is made once, and then set as text, as HTML and as shapes."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Final, NamedTuple
@@ -10,7 +9,7 @@ from lualens.observe.costs import Cost, Costs, Measure, Root, Source
 from lualens_kernel.render import grid, markup, words
 from lualens_kernel.render.cards import Diagram, Page, Span
 from lualens_kernel.render.grid import GridRow
-from lualens_kernel.render.player.shapes import Shape, Sheet, Text, moved, text_width, to_svg
+from lualens_kernel.render.player.shapes import Sheet, to_svg
 from lualens_kernel.render.theme import LIGHT, visible
 from lualens_kernel.views.profile import flame
 from lualens_kernel.views.profile.labels import function_name, shade, share, short_place
@@ -19,8 +18,6 @@ Facts = Costs
 
 _MOST_FUNCTIONS: Final = 12
 _MOST_RANGES: Final = 12
-_MARGIN: Final = 14
-_NOTE_LETTERS: Final = 150
 
 
 class _Part(NamedTuple):
@@ -56,7 +53,8 @@ def draw(costs: Costs) -> Page:
         html += [markup.element("div", "margin:10px 0 2px", heading), part.html]
     lines += ["", *(note.text for note in diagram.notes)]
     text = "\n".join(map(visible, lines))
-    return Page(diagram, text, markup.page(diagram, "".join(html)), sheet=_sheet(diagram, parts))
+    sheet = grid.report(diagram, [(part.title, part.detail, part.sheet) for part in parts])
+    return Page(diagram, text, markup.page(diagram, "".join(html)), sheet=sheet)
 
 
 def _sum(costs: Sequence[Cost]) -> Cost:
@@ -156,20 +154,3 @@ def _notes(costs: Costs) -> Iterator[str]:
         yield message("Source not shown: {names}.", names=listed(unseen, 3, count))
     if any(line.number not in one.text for one in costs.sources for line in one.lines):
         yield message("%%profile lines=N shows more source, and the .json export has every line.")
-
-
-def _sheet(diagram: Diagram, parts: list[_Part]) -> Sheet:
-    shapes: list[Shape] = []
-    top, width = 0, 0
-    for part in [_Part(diagram.title, diagram.summary, [], "", Sheet(0, 0, ())), *parts]:
-        after = _MARGIN + text_width(part.title, "title") + 8
-        shapes.append(Text(_MARGIN, top + 24, part.title, "title", "ink"))
-        shapes.append(Text(after, top + 24, part.detail, "note", "faint"))
-        shapes += [moved(one, _MARGIN, top + 30) for one in part.sheet.shapes]
-        top += 30 + part.sheet.height
-        width = max(width, _MARGIN + part.sheet.width, after + text_width(part.detail, "note"))
-    for note in diagram.notes:
-        for line in textwrap.wrap(note.text, _NOTE_LETTERS):
-            top += 16
-            shapes.append(Text(_MARGIN, top + 6, line, "note", "faint"))
-    return Sheet(width + _MARGIN, top + 6 + _MARGIN, shapes)

@@ -7,10 +7,16 @@ from typing import Final
 from lualens.observe.model import NIL, Holder, Kind, Link, Shown
 
 # Structure cannot tell left from right, or which way a doubly linked list runs. Custom can.
-_SIDES: Final = (("left", "right"), ("l", "r"), ("lhs", "rhs"), ("lo", "hi"), ("low", "high"))
+_SPELLED_SIDES: Final = (
+    ("left", "right"),
+    ("izquierda", "derecha"),
+    ("izquierdo", "derecho"),
+    ("izq", "der"),
+)
+_SIDES: Final = (*_SPELLED_SIDES, ("l", "r"), ("lhs", "rhs"), ("lo", "hi"), ("low", "high"))
 _SIDE_NAMES: Final = frozenset(name for pair in _SIDES for name in pair)
-_FORWARD: Final = ("next", "nxt", "succ", "cdr", "rest")
-_BACKWARD: Final = ("prev", "previous", "pred", "back", "parent", "up")
+_FORWARD: Final = ("next", "nxt", "succ", "cdr", "rest", "siguiente", "sig", "resto")
+_BACKWARD: Final = ("prev", "previous", "pred", "back", "parent", "up", "anterior", "ant", "padre")
 _MOST_BRANCHES: Final = 8
 
 
@@ -114,7 +120,7 @@ class Shapes:
         backward = [field for field in fields if field not in forward]
         for left, right in _SIDES:
             others = [one for one in forward if one not in (left, right)]
-            if len(others) < len(forward) and (left == "left" or not others):
+            if len(others) < len(forward) and ((left, right) in _SPELLED_SIDES or not others):
                 forward = [left, *others, right]
         # Two tables and one reference are no list, unless its name says so.
         if len(links) == 1 and forward[0] not in (*_FORWARD, *_SIDE_NAMES):

@@ -30,7 +30,7 @@ SENTENCES: Final[dict[tuple[Kind, How | None], tuple[str, ...]]] = {
         template("The debug hook, {who}, is called."),
     ),
     (Kind.CALL, How.METAMETHOD): (template("The {name} metamethod is called with {values}."),),
-    (Kind.RETURN, None): (template("{who} returns {values}."),),
+    (Kind.RETURN, None): (template("{who} returns {values}."), template("{who} returns nothing.")),
     (Kind.OPENED, None): (
         template("It captures {name}: upvalue #{id} opens, pointing at {slot}."),
     ),
