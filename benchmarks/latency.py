@@ -1,6 +1,7 @@
 """How long a user waits: for the kernel, a cell, a picture and the command line."""
 
 import statistics
+import time
 
 from engines import cache_python_bytecode, run_command
 from kernels import EMPTY, LUALENS, Kernel, started
@@ -28,14 +29,16 @@ pears.increment()
 print(apples.read(), pears.read())
 """
 
-# What stands above the lesson's code, how many pictures that gives, and the target.
+# What stands above the lesson's code, and how many pictures that gives.
 PICTURE_CELLS = {
-    "automatic": ("", 1, 5),
-    "upvalues": ("%%upvalues\n", 1, 5),
-    "open": ("%%open\n", 1, 5),
-    "gc": ("%%gc\n", 1, 5),
-    "three-pictures": ("%%upvalues\n%%open\n%%gc\n", 3, 10),
+    "automatic": ("", 1),
+    "upvalues": ("%%upvalues\n", 1),
+    "open": ("%%open\n", 1),
+    "gc": ("%%gc\n", 1),
+    "three-pictures": ("%%upvalues\n%%open\n%%gc\n", 3),
 }
+PICTURE_TARGET = 3  # times an empty kernel's cell, for each picture
+IDLE_SECONDS = 1
 
 
 def heap_of(objects: int) -> str:
@@ -82,16 +85,20 @@ def round_trip(report: Report) -> None:
 
 def pictures(report: Report) -> None:
     """A lesson-sized cell with pictures (median), and each view of a heap of 10,000 objects"""
+    cache_python_bytecode()
+    if report.chosen(["first"]):
+        firsts, laters = zip(*(_first_and_later() for _ in range(report.repeats)), strict=True)
+        _compare(report, "first picture after idling, over a later", min(firsts), min(laters), 2)
     with started(EMPTY) as empty, started(LUALENS) as ours:
         first = ours.draw(LESSON.replace("NUMBER", "0"))
-        print(f"(a session's first picture, which loads Graphviz, took {milliseconds(first)})")
+        print(f"(a first picture with no time to idle took {milliseconds(first)})")
         for name in report.chosen(PICTURE_CELLS):
-            magics, count, target = PICTURE_CELLS[name]
+            magics, count = PICTURE_CELLS[name]
             # Running a cell again leaves garbage, which makes the collector's picture larger.
             for when, reset_every in ("first run", 1), ("run five times", 5):
                 runs = 10 * report.repeats
                 medians = _medians(ours, empty, magics + LESSON, count, runs, reset_every)
-                _compare(report, f"lesson cell, {name}, {when}", *medians, target)
+                _compare(report, f"lesson cell, {name}, {when}", *medians, PICTURE_TARGET * count)
 
         ours.run("%reset")
         ours.run("%diagrams off")
@@ -102,6 +109,17 @@ def pictures(report: Report) -> None:
                 ours.run("records[1].visit()")  # A changed heap has to be looked at afresh.
                 times.append(ours.draw(view))
             report.at_most(f"{view.split()[0]} of 10,000 objects", min(times), 0.3, " s")
+
+
+def _first_and_later() -> tuple[float, float]:
+    """A new kernel's first picture once it has idled, and the median of the next five."""
+    times = []
+    with started(LUALENS) as ours:
+        time.sleep(IDLE_SECONDS)
+        for number in range(6):
+            times.append(ours.draw(LESSON.replace("NUMBER", str(number))))
+            ours.run("%reset")
+    return times[0], statistics.median(times[1:])
 
 
 def results(report: Report) -> None:

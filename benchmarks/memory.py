@@ -74,10 +74,10 @@ def collector(report: Report) -> None:
         with started(LUALENS) as kernel:
             kernel.run("%diagrams off")
             kernel.run(heap_of(1_000_000))
-            for view in "%gc", WHY:
+            for view, target in ("%gc", 1), (WHY, 5):
                 kernel.run("records[1].visit()")
                 what = f"{view.split()[0]} of a million live objects"
-                report.at_most(what, kernel.draw(view), 5, " s")
+                report.at_most(what, kernel.draw(view), target, " s")
 
 
 def collection_time(build: str, step: str, length: int, repeats: int) -> float:

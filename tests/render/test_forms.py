@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 from lualens_kernel.errors import UsageError
-from lualens_kernel.render import engine, forms
+from lualens_kernel.render import engine, forms, raster
 from lualens_kernel.render.cards import Arrow, Card, Diagram, Page, Row
 from lualens_kernel.render.player.animation import Animation, Frame, Listing, Panel
 from lualens_kernel.render.player.shapes import Box, Text
@@ -108,7 +108,7 @@ def plugins(monkeypatch):
     usual_context = engine.library.gvContextWithBuiltins
 
     def forget():
-        for cached in (engine._context, engine._quickest_png_format, engine.has_fonts):
+        for cached in (engine._context, engine.has_fonts):
             cached.cache_clear()
 
     def use(*others):
@@ -136,13 +136,14 @@ def plugins(monkeypatch):
 
 @on_linux
 @each_image
-def test_plain_png_and_pdf_are_enough(drawing, plugins):
-    """As with quartz on macOS: one plugin writes `png` and `pdf`, and there is no gd."""
-    size = png_in(forms.bundle(drawing)).size
+def test_plain_png_and_pdf_are_enough(drawing, plugins, monkeypatch):
+    """As with quartz on macOS: one plugin writes `png` and `pdf`, and cairo is out of reach."""
+    assert engine._with_cairo()
+    painted = forms.bundle(drawing)
     plugins("pango")
+    monkeypatch.setattr(engine, "_with_cairo", lambda: None)
     for _ in range(2):
-        assert png_in(forms.bundle(drawing)).size == size
-    assert engine._quickest_png_format() == "png"
+        assert forms.bundle(drawing)["image/png"] == painted["image/png"]
     for name in SIGNATURES.keys() & forms.formats_of(drawing):
         assert forms.render(drawing, name).startswith(SIGNATURES[name])
 
@@ -163,8 +164,7 @@ def test_a_png_or_pdf_that_fails_costs_nothing_else(drawing, plugins):
 def test_the_first_png_of_a_process_keeps_its_styles():
     def png():
         with engine.laid_out("digraph { a -> b [style=invis]; a -> c [color=red] }") as layout:
-            return layout.quick_png()
+            return raster.small_png(layout.quick_image())
 
     engine.has_fonts.cache_clear()
-    engine._quickest_png_format.cache_clear()
     assert png() == png()

@@ -192,7 +192,7 @@ def test_any_string_is_shown_as_text(cells, capfd, literal, shown):
         assert shown in svg_text(svg_of(picture)) and shown in forms["text/plain"]
         assert forms["text/html"].count("<") == 3 and "$" not in forms["text/html"]
         assert len(str(picture)) < 200_000
-    assert [line for line in capfd.readouterr().err.splitlines() if "Fontconfig" not in line] == []
+    assert capfd.readouterr().err == ""
 
 
 def test_a_picture_that_cannot_be_laid_out_is_given_in_words(cells, monkeypatch):

@@ -105,5 +105,4 @@ def test_pictures_of_random_heaps_are_true(seed, capfd):
             for picture in output.pictures:
                 nodes = [one for one in svg_of(picture).iter() if one.get("class") == "node"]
                 assert len(nodes) <= 50
-    complaints = capfd.readouterr().err.splitlines()
-    assert [line for line in complaints if "Fontconfig" not in line] == []
+    assert capfd.readouterr().err == ""

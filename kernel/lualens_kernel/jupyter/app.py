@@ -21,6 +21,10 @@ class KernelApp(IPKernelApp):
         self.kernel_class = LuaKernel
         super().init_kernel()
 
+    def _ip_default(self) -> str:
+        """jupyter_client lists the network's interfaces, even when it is given an address."""
+        return super()._ip_default() if self.transport == "ipc" else "127.0.0.1"
+
     def init_path(self) -> None:
         """Keep the notebook's folder off Python's path, where a file could shadow a module."""
 

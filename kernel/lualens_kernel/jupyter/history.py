@@ -1,19 +1,18 @@
 """The cells run since the kernel started, as a console's history requests want them."""
 
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 SESSION_NUMBER = 1
 
 
-@dataclass
-class Entry:
-    count: int
+class Entry(NamedTuple):
+    number: int
     code: str
     result: str | None
 
     def row(self, with_result: bool) -> tuple[int, int, str | tuple[str, str | None]]:
-        return SESSION_NUMBER, self.count, (self.code, self.result) if with_result else self.code
+        return SESSION_NUMBER, self.number, (self.code, self.result) if with_result else self.code
 
 
 class History:
@@ -29,7 +28,7 @@ class History:
         return [
             entry
             for entry in self._entries
-            if entry.count >= (start or 0) and (stop is None or entry.count < stop)
+            if entry.number >= (start or 0) and (stop is None or entry.number < stop)
         ]
 
     def latest(self, number: int | None, pattern: str = "*", unique: bool = False) -> list[Entry]:

@@ -20,6 +20,7 @@ from lualens_kernel.jupyter import consoles
 from lualens_kernel.jupyter.history import History
 from lualens_kernel.jupyter.interrupts import interrupt_cell
 from lualens_kernel.jupyter.pacing import Pacer
+from lualens_kernel.jupyter.warm_up import WarmUp
 from lualens_kernel.magics import MAGICS
 from lualens_kernel.session.output import FLUSH_SECONDS, Content
 from lualens_kernel.session.session import Session
@@ -49,6 +50,10 @@ class LuaKernel(Kernel):
         self._running = threading.Event()
         self._panel: Panel | None = None
         threading.Thread(target=self._flush_while_running, name="output", daemon=True).start()
+
+    def start(self) -> None:
+        super().start()
+        self._warm_up = WarmUp(self.dialect, self.io_loop.call_later)
 
     @property
     def kernel_info(self) -> Content:
@@ -110,6 +115,7 @@ class LuaKernel(Kernel):
 
     def post_handler_hook(self) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+        self._warm_up.put_off()
 
     async def interrupt_request(self, stream: Any, ident: Any, parent: Content) -> None:
         """This is the control thread. ipykernel's own handler does nothing on Windows."""

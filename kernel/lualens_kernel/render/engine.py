@@ -5,14 +5,16 @@ anything larger is refused here.
 """
 
 import ctypes
+import os
 import re
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import cache, cached_property
-from typing import IO, Any, Final, NamedTuple
+from contextlib import contextmanager
+from functools import cache, cached_property, lru_cache
+from typing import IO, Any, Final, NamedTuple, NoReturn
 
+from pygraphviz import _graphviz
 from pygraphviz import graphviz as library
 
 from lualens.messages import message, template
@@ -25,6 +27,7 @@ MAX_EDGES: Final = 300
 MAX_PIXELS: Final = 100_000_000
 _LONGEST_SIDE: Final = 32_000  # cairo's limit
 _QUICK_ZOOM: Final = 0.85
+_CAIRO_ARGB32: Final = 0
 _NO_FONTS: Final = template(
     "this machine has no fonts, so the text of a PNG or PDF would be empty boxes. "
     "Install one, such as the package fonts-liberation, and restart the kernel"
@@ -65,6 +68,17 @@ class Svg(NamedTuple):
     height: int
 
 
+class Pixels(NamedTuple):
+    """Each is a machine word: alpha, red, green and blue, from the highest byte down.
+
+    The next picture is painted over them.
+    """
+
+    data: memoryview
+    width: int
+    height: int
+
+
 class Layout:
     """A graph whose nodes have their places. It is valid inside `laid_out` only."""
 
@@ -75,12 +89,15 @@ class Layout:
     def render(self, format_name: str) -> bytes:
         result = library.gvRenderData(self._context, self._graph, format_name.encode())
         if isinstance(result, int) or result[0] or not result[1]:
-            self.has_failed = True
-            raise DrawingError(
-                message("Graphviz could not write this picture as {format}", format=format_name)
-            )
+            self._fail(format_name)
         data: bytes = result[1]
         return data
+
+    def _fail(self, format_name: str) -> NoReturn:
+        self.has_failed = True
+        raise DrawingError(
+            message("Graphviz could not write this picture as {format}", format=format_name)
+        )
 
     @cached_property
     def svg(self) -> Svg:
@@ -101,21 +118,45 @@ class Layout:
         body = _SVG_BOX.sub(_whole_box, _SVG_FRACTION.sub("", body))
         return Svg(opening + body, width, height)
 
-    def png(self, format_name: str = "png") -> bytes:
+    def png(self) -> bytes:
+        self._require_paintable()
+        return self.render("png")
+
+    def _require_paintable(self) -> None:
         _require_fonts()
         _, width, height = self.svg
         if width * height > MAX_PIXELS or max(width, height) > _LONGEST_SIDE:
             raise DrawingError(message(_TOO_MANY_PIXELS, width=width, height=height))
-        return self.render(format_name)
 
-    def quick_png(self) -> bytes:
-        """As few pixels as can be read, since their number decides what a picture costs."""
+    def quick_image(self) -> Pixels | bytes:
+        """As few pixels as can be read, since their number decides what a picture costs.
+
+        They come as a PNG where cairo is out of reach. Packing one takes ten times the painting.
+        """
         # Whole ones: a pixel that the paper covers only in part would come out as a gray edge.
         width, height = (int(side * _QUICK_ZOOM) for side in self.svg[1:])
         centre = (library.agget(self._graph, b"viewport") or b"").decode().split(",")[3:]
         viewport = ",".join(map(str, [width, height, _QUICK_ZOOM, *centre]))
         library.agsafeset(self._graph, b"viewport", viewport.encode(), b"")
-        return self.png(_quickest_png_format())
+        return self._painted(native, width, height) if (native := _with_cairo()) else self.png()
+
+    @uninterruptible
+    def _painted(self, native: ctypes.CDLL, width: int, height: int) -> Pixels:
+        self._require_paintable()
+        data = _canvas_memory(megabytes=(4 * width * height >> 20) + 1)
+        ctypes.memset(data, 0, 4 * width * height)
+        surface = native.cairo_image_surface_create_for_data(
+            data, _CAIRO_ARGB32, width, height, 4 * width
+        )
+        canvas = native.cairo_create(surface)
+        context, graph = _Pointer(int(self._context)), _Pointer(int(self._graph))
+        # Given a canvas, cairo's SVG device paints on it and writes nothing.
+        has_failed = native.gvRenderContext(context, graph, b"svg:cairo", canvas)
+        native.cairo_destroy(canvas)
+        native.cairo_surface_destroy(surface)
+        if has_failed:
+            self._fail("png")
+        return Pixels(memoryview(data), width, height)
 
     def pdf(self) -> bytes:
         _require_fonts()
@@ -129,7 +170,6 @@ def laid_out(dot: str, scale: float = 1) -> Iterator[Layout]:
         # Graphviz keeps the last layout's attributes in globals, so a trial made in the middle of
         # this one would take away its styles, and show its invisible edges.
         has_fonts()
-        _quickest_png_format()
     graph, context = _read(dot), _context()
     layout = Layout(graph, context)
     try:
@@ -178,22 +218,48 @@ def _context() -> Any:
     return library.gvContextWithBuiltins()
 
 
-@cache
-def _quickest_png_format() -> str:
-    """With gd it takes half the time, but the wheels for macOS have neither gd nor cairo."""
-    _context.cache_clear()  # a refusal must not damage the context of the picture being drawn
-    with laid_out(_SAMPLE) as layout, suppress(DrawingError):
-        layout.render("png:cairo:gd")
-    return "png" if layout.has_failed else "png:cairo:gd"
+@lru_cache(maxsize=1)
+def _canvas_memory(megabytes: int) -> ctypes.Array[ctypes.c_char]:
+    """Fresh pages from the system would cost as much as painting them."""
+    return ctypes.create_string_buffer(megabytes << 20)
+
+
+class _Pointer(ctypes.c_void_p):
+    """As a result type, ctypes would turn `c_void_p` itself into an int, and pass that as one."""
 
 
 @cache
+def _with_cairo() -> ctypes.CDLL | None:
+    """The C libraries behind pygraphviz, whose bindings cannot paint on a canvas of ours.
+
+    The wheels for macOS have no cairo, and on Windows a library does not show what it links to.
+    """
+    native = ctypes.PyDLL(_graphviz.__file__)
+    if not hasattr(native, "cairo_create"):
+        return None
+    native.cairo_create.restype = native.cairo_image_surface_create_for_data.restype = _Pointer
+    return native
+
+
+@cache
+@uninterruptible
 def has_fonts() -> bool:
     """With no font every letter is the same empty box, so narrow ones are as wide as any."""
-    with laid_out(_SAMPLE) as layout:
+    with _without_stderr(), laid_out(_SAMPLE) as layout:
         lines = layout.render("plain").decode().splitlines()
     narrow, wide = (float(line.split()[4]) for line in lines if line.startswith("node"))
     return narrow < wide * 0.8
+
+
+@contextmanager
+def _without_stderr() -> Iterator[None]:
+    """The wheel's old Fontconfig complains of a newer system's settings as it first reads them."""
+    with open(os.devnull, "wb") as nowhere, open(os.dup(2), "wb") as stderr:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)
 
 
 def _require_fonts() -> None:

@@ -85,10 +85,10 @@ def bundle(
                 if isinstance(still, Diagram):
                     svg = layout.svg
                     forms["text/html"] = markup.figure(svg.text, svg.width, words.caption(still))
-                png = layout.quick_png()
+                image = layout.quick_image()
             from lualens_kernel.render import raster
 
-            forms["image/png"] = markup.in_base64(raster.small_png(png))
+            forms["image/png"] = markup.in_base64(raster.small_png(image))
     except DrawingError as error:
         if "text/html" not in forms:
             raise

@@ -56,13 +56,18 @@ def figure(svg: str, width: int, description: str) -> str:
 
 def explorable(picture: str, svg: str) -> str:
     """`picture` shows `svg`. Where scripts may run, its arrows light up, and it can be zoomed."""
-    labels = [message("Zoom in, then drag"), message("Zoom out"), message("Normal size")]
-    script = f"({minified(__package__, 'figure.js')})(this,{json.dumps(labels)})"
     is_large = 'class="node"' in svg and svg.count("<text") > _FEW_TEXTS
     needs_script = is_large or 'class="edge"' in svg
-    handler = f" onpointerenter='{script.translate(_IN_SINGLE_QUOTES)}'" * needs_script
+    labels = message("Zoom in, then drag"), message("Zoom out"), message("Normal size")
+    handler = _handler(labels) * needs_script
     style = "overflow-x:auto;position:relative"
     return f'<div class="mathjax_ignore" style="{style}"{handler}>{picture}</div>'
+
+
+@cache
+def _handler(labels: tuple[str, ...]) -> str:
+    script = f"({minified(__package__, 'figure.js')})(this,{json.dumps(labels)})"
+    return f" onpointerenter='{script.translate(_IN_SINGLE_QUOTES)}'"
 
 
 def small_print(tag: str, text: str, style: str = "") -> str:

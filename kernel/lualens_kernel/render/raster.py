@@ -1,6 +1,7 @@
 """What is done to Graphviz's pixels: fewer colours, and steps joined as a GIF."""
 
 import io
+import sys
 from collections.abc import Iterator
 from functools import cache
 from typing import Final
@@ -8,18 +9,20 @@ from typing import Final
 from PIL import Image, ImageColor
 
 from lualens.messages import message
+from lualens_kernel.render.engine import Pixels
 from lualens_kernel.render.errors import DrawingError
 from lualens_kernel.render.theme import LIGHT, Palette
 
 _STEP_MILLISECONDS: Final = 1500
 _LAST_STEP_MILLISECONDS: Final = 4000
 _MAX_GIF_PIXELS: Final = 600_000_000
+_WORD_ORDER: Final = "BGRX" if sys.byteorder == "little" else "XRGB"
 
 
-def small_png(png: bytes) -> bytes:
+def small_png(image: Pixels | bytes) -> bytes:
     """For a notebook, which stores one with every picture."""
     buffer = io.BytesIO()
-    _in_few_colors(png, LIGHT, shades=3).save(buffer, "PNG", compress_level=3)
+    _in_few_colors(image, LIGHT, shades=3).save(buffer, "PNG", compress_level=2)
     return buffer.getvalue()
 
 
@@ -46,13 +49,18 @@ def gif(pngs: Iterator[bytes], count: int, palette: Palette) -> bytes:
     return buffer.getvalue()
 
 
-def _in_few_colors(png: bytes, palette: Palette, shades: int) -> Image.Image:
-    image = Image.open(io.BytesIO(png)).convert("RGB")
+def _opened(image: Pixels | bytes) -> Image.Image:
+    if isinstance(image, Pixels):
+        return Image.frombytes("RGB", (image.width, image.height), image.data, "raw", _WORD_ORDER)
+    return Image.open(io.BytesIO(image)).convert("RGB")
+
+
+def _in_few_colors(image: Pixels | bytes, palette: Palette, shades: int) -> Image.Image:
     tones = palette.tones.values()
     fills = tuple(tone.fill for tone in tones)
     inks = (palette.ink, palette.faint, *(tone.line for tone in tones))
     model = _color_table(palette.paper, fills, inks, shades)
-    return image.quantize(palette=model, dither=Image.Dither.NONE)
+    return _opened(image).quantize(palette=model, dither=Image.Dither.NONE)
 
 
 @cache

@@ -1,15 +1,13 @@
 """The magics that a session is given. It runs them by name, and knows none of them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from difflib import get_close_matches
 from inspect import cleandoc
+from typing import NamedTuple
 
 from lualens_kernel.errors import UsageError
 
 
-@dataclass(frozen=True)
-class Magic:
+class Magic(NamedTuple):
     spelling: str  # with its percent signs
     usage: str
     function: Callable[..., None]  # of the session, the arguments and, after `%%`, the body
@@ -35,6 +33,8 @@ class MagicTable:
         return self._magics[spelling]
 
     def unknown(self, spelling: str) -> UsageError:
+        from difflib import get_close_matches
+
         known = [magic.spelling for magic in self.all()]
         namesakes = [other for other in known if other.lstrip("%") == spelling.lstrip("%")]
         [nearest] = namesakes or get_close_matches(spelling[:40].lower(), known, 1, cutoff=0)

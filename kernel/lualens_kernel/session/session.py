@@ -14,7 +14,7 @@ import threading
 from collections.abc import Callable, Container, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 from lualens import messages
 from lualens.compiler.bytecode import Prototype
@@ -74,8 +74,7 @@ class Outcome:
     expressions: dict[str, Content] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Body:
+class Body(NamedTuple):
     """A cell, or what is left of one after a `%%` magic."""
 
     session: "Session"

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from textwrap import wrap
 from typing import Final
 
@@ -32,6 +33,7 @@ def arrow_id(arrow: Arrow) -> str:
     return "/".join("" if end is None else str(end) for end in ends)
 
 
+@lru_cache(maxsize=1024)
 def font(text: str, color: str, size: int = 0, face: str = "", bold: bool = False) -> str:
     attributes = f' point-size="{size}"' * bool(size) + f' face="{face}"' * bool(face)
     content = f"<b>{label_text(text)}</b>" if bold else label_text(text)
