@@ -25,13 +25,18 @@ _MODULES: Final = (
     "lualens_kernel.render.dot",
     "lualens_kernel.render.engine",
     "lualens_kernel.render.raster",
+    "PIL.PngImagePlugin",
 )
-_CELLS: Final = (
-    "%diagrams off\nlocal function new(n) return function() n = n + 1 end end\nlocal t = {new(1)}",
-    "%open",
-    "%upvalues",
-    "%gc",
-)
+_SAMPLE: Final = """
+local function account(rate)
+  local balance = 0
+  return {pay = function(sum) balance = balance + sum * rate end, rate = function() return rate end}
+end
+local one, other = account(1), account(2)
+one.pay(10)
+print(other.rate())
+"""
+_CELLS: Final = (f"%diagrams off{_SAMPLE}", "%open", "%gc", f"%diagrams auto{_SAMPLE}")
 
 
 class WarmUp:
