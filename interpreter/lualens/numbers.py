@@ -126,6 +126,8 @@ _NUMERAL = re.compile(
 
 def parse_number(string: str) -> Number | None:
     """The number that `string` spells, as both the lexer and `tonumber` read it."""
+    if len(string) < 19 and string.isdigit() and string.isascii():
+        return int(string)
     match = _NUMERAL.fullmatch(string)
     if match is None:
         return None
@@ -153,8 +155,9 @@ def format_number(number: Number, dialect: Dialect) -> str:
         return str(number)
     if number != number:
         return "-nan" if math.copysign(1.0, number) < 0 else "nan"
-    for digits in dialect.runtime.float_digits:
-        text = f"{number:.{digits}g}"
-        if float(text) == number:
+    choices = dialect.runtime.float_digits
+    for digits in choices:
+        text = "%.*g" % (digits, number)  # noqa: UP031 (twice as fast as a nested field)
+        if digits == choices[-1] or float(text) == number:
             break
-    return text + ".0" if text.lstrip("-").isdigit() else text
+    return text if "." in text or "e" in text or "n" in text else text + ".0"

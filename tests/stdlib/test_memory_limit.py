@@ -58,7 +58,7 @@ REFUSED = {
     # Patterns and formats
     "a long pattern": "mega:find(('.'):rep(2e7))",
     "a pattern of sets": "mega:find(('[^a]'):rep(1e5))",
-    "a long replacement": "mega:gsub('y', ('%0ab'):rep(5e6))",
+    "a long replacement": "mega:gsub('^x', ('%0ab'):rep(5e6))",
     "a long format": "('%d'):rep(5e6):format(1)",
     "a long pack format": "string.packsize(('b'):rep(2e7))",
     # What is kept

@@ -15,7 +15,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Final
 
 from lualens.gc import atomic, cards, leftovers
-from lualens.gc.marking import Marker, is_white, roots
+from lualens.gc.marking import MARKABLE, Marker, is_white, roots
 from lualens.gc.python_cycles import PythonCycles
 from lualens.scalars import Value
 from lualens.vm import coroutines, stack_sizes, stacks
@@ -81,15 +81,16 @@ class Collector:
 
     def back_barrier(self, holder: Collectable, value: Value) -> None:
         """Turn the holder gray again. For tables, where one write is seldom the last."""
-        is_marking = self.phase is PROPAGATE or self.phase is ATOMIC
         if type(value) is str:
-            if is_marking or self.is_generational:
+            if self.is_generational or self.phase is PROPAGATE or self.phase is ATOMIC:
                 self._given_strings[holder] = None
-        elif (is_marking or self.is_generational) and is_white(value) and holder.color == BLACK:
-            (self.marker.gray_again if is_marking else self.touched).append(holder)
-            holder.color = GRAY
-            for listener in self._heap.vm.listeners:
-                listener.barrier_fired(holder, value, False)
+        elif type(value) in MARKABLE and value.color == WHITE and holder.color == BLACK:
+            is_marking = self.phase is PROPAGATE or self.phase is ATOMIC
+            if is_marking or self.is_generational:
+                (self.marker.gray_again if is_marking else self.touched).append(holder)
+                holder.color = GRAY
+                for listener in self._heap.vm.listeners:
+                    listener.barrier_fired(holder, value, False)
 
     def forward_barrier(self, holder: Collectable, value: Value) -> None:
         """Turn the value gray. For upvalues and metatables, which hold one value."""

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from lualens.gc.heap import State
     from lualens.vm.execution.routine import Routine
 
-_MARKABLE: Final = OBJECT_TYPES | {Upvalue}
+MARKABLE: Final = OBJECT_TYPES | {Upvalue}
 _PLAIN: Final = frozenset({int, float, type(None)})
 
 
@@ -36,7 +36,7 @@ def weakness(table: Table) -> tuple[bool, bool]:
 
 
 def is_white(value: Value) -> bool:
-    return type(value) in _MARKABLE and value.color == WHITE
+    return type(value) in MARKABLE and value.color == WHITE
 
 
 def roots(vm: State) -> Iterator[Value]:
@@ -84,7 +84,7 @@ class Marker:
                     self.found.long[id(value)] = value
                 else:
                     self.found.short[value] = value
-            elif type(value) in _MARKABLE and value.color == WHITE:
+            elif type(value) in MARKABLE and value.color == WHITE:
                 value.color = GRAY
                 self.gray.append(value)
 
@@ -119,7 +119,7 @@ class Marker:
                 mark(array)
             for key, value in entries:
                 if value is None:
-                    if type(key) in _MARKABLE or (
+                    if type(key) in MARKABLE or (
                         type(key) is str and len(key) > LONGEST_SHORT_STRING
                     ):
                         self.with_removed_keys.add(current)
@@ -128,7 +128,7 @@ class Marker:
                     strings[key] = key
                 elif type(key) is not int:
                     mark((key,))
-                if type(value) in _MARKABLE:
+                if type(value) in MARKABLE:
                     if value.color == WHITE:
                         value.color = GRAY
                         gray.append(value)

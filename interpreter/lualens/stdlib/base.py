@@ -2,8 +2,8 @@
 
 import re
 
-from lualens.numbers import parse_number, wrap
-from lualens.scalars import FALSE, Value, boolean
+from lualens.numbers import format_number, parse_number, wrap
+from lualens.scalars import FALSE, TRUE, Value
 from lualens.stdlib import garbage
 from lualens.stdlib.scratch import BLOCK, blocks, joined
 from lualens.vm import calls, frames, protection
@@ -22,7 +22,6 @@ from lualens.vm.native import (
     check_string,
     check_table,
     library_error,
-    optional_integer,
     type_error,
 )
 from lualens.vm.table import Table
@@ -85,7 +84,13 @@ def type_(fn: Native, value: Value = ABSENT, *_: Value) -> Value:
 def tostring(fn: Native, value: Value = ABSENT, *_: Value) -> Value:
     vm = fn.vm
     if type(value) is int and "number" not in vm.type_metatables:
-        return vm.heap.new_string(str(value))
+        return vm.heap.new_string(f"{value}")
+    if type(value) is float and "number" not in vm.type_metatables:
+        return vm.heap.new_string(format_number(value, vm.dialect))
+    if type(value) is str:
+        meta = vm.type_metatables.get("string")
+        if meta is None or "__tostring" not in meta.hash:
+            return value
     return vm.string_of(check_any(value, 1))
 
 
@@ -94,7 +99,10 @@ def tonumber(fn: Native, value: Value = ABSENT, base: Value = None, *_: Value) -
     if base is None:
         if type(value) is str:
             return parse_number(value)
-        return value if type(check_any(value, 1)) in (int, float) else None
+        if type(value) is int or type(value) is float:
+            return value
+        check_any(value, 1)
+        return None
     base = check_integer(base, 2)
     if type(value) is not str:
         raise type_error(value, 1, "string")
@@ -112,7 +120,7 @@ def tonumber(fn: Native, value: Value = ABSENT, base: Value = None, *_: Value) -
 
 @library.function("error")
 def error(fn: Native, value: Value = None, level: Value = None, *_: Value) -> Value:
-    raise _positioned(fn.vm, value, optional_integer(level, 2, 1))
+    raise _positioned(fn.vm, value, 1 if level is None else check_integer(level, 2))
 
 
 def _positioned(vm: Machine, value: Value, level: int) -> LuaError:
@@ -127,7 +135,7 @@ def assert_(fn: Native, value: Value = ABSENT, *others: Value) -> Value:
         raise _positioned(fn.vm, others[0] if others else "assertion failed!", 1)
     if value is ABSENT:
         check_any(value, 1)
-    return (value, *others) if others else value
+    return (value,) + others if others else value  # noqa: RUF005
 
 
 @library.function("pcall")
@@ -151,7 +159,7 @@ def xpcall(fn: Native, function: Value = None, handler: Value = ABSENT, *argumen
 @library.function("select")
 def select(fn: Native, which: Value = ABSENT, *values: Value) -> Value:
     if type(which) is not int:
-        if type(which) is str and which[:1] == "#":
+        if which == "#" or (type(which) is str and which[:1] == "#"):
             return len(values)
         which = check_integer(which, 1)
     if which > 0:
@@ -182,7 +190,9 @@ def setmetatable(fn: Native, table: Value = ABSENT, meta: Value = ABSENT, *_: Va
 
 @library.function("rawequal")
 def rawequal(fn: Native, a: Value = ABSENT, b: Value = ABSENT, *_: Value) -> Value:
-    return boolean(check_any(a, 1) == check_any(b, 2))
+    if b is ABSENT:
+        check_any(b, 1 if a is ABSENT else 2)
+    return TRUE if a == b else FALSE
 
 
 @library.function("rawlen")
@@ -196,6 +206,8 @@ def rawlen(fn: Native, value: Value = ABSENT, *_: Value) -> Value:
 
 @library.function("rawget")
 def rawget(fn: Native, table: Value = ABSENT, key: Value = ABSENT, *_: Value) -> Value:
+    if type(table) is Table and type(key) is str:
+        return table.hash.get(key)
     return check_table(table, 1).get(check_any(key, 2))
 
 
@@ -203,28 +215,31 @@ def rawget(fn: Native, table: Value = ABSENT, key: Value = ABSENT, *_: Value) ->
 def rawset(
     fn: Native, table: Value = ABSENT, key: Value = ABSENT, value: Value = ABSENT, *_: Value
 ) -> Value:
-    check_table(table, 1).set(fn.vm.heap, check_any(key, 2), check_any(value, 3))
+    if type(table) is not Table or value is ABSENT:
+        check_table(table, 1)
+        check_any(value, 2 if key is ABSENT else 3)
+    table.set(fn.vm.heap, key, value)
     return table
 
 
 @library.function("next")
 def next_(fn: Native, table: Value = ABSENT, key: Value = None, *_: Value) -> Value:
-    return check_table(table, 1).next(key)
+    return (table if type(table) is Table else check_table(table, 1)).next(key)
 
 
 @library.function("pairs")
 def pairs(fn: Native, value: Value = ABSENT, *_: Value) -> Value:
     vm = fn.vm
     count = vm.dialect.runtime.pairs_results
-    if type(value) is not Table or value.meta is not None:
+    if type(value) is not Table or (value.meta is not None and "__pairs" in value.meta.hash):
         if (handler := vm.metafield(check_any(value, 1), "__pairs")) is not None:
             return calls.adjusted(vm, calls.call_nested(vm, handler, (value,)), count)
-    return (vm.next_function, value, None, None)[:count]
+    return (vm.next_function, value, None) if count == 3 else (vm.next_function, value, None, None)
 
 
 @library.function("ipairs")
 def ipairs(fn: Native, value: Value = ABSENT, *_: Value) -> Value:
-    return fn.vm.ipairs_step, check_any(value, 1), 0
+    return fn.vm.ipairs_step, check_any(value, 1) if value is ABSENT else value, 0
 
 
 def ipairs_step(fn: Native, sequence: Value = None, position: Value = ABSENT, *_: Value) -> Value:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import lru_cache
-from itertools import islice
 from typing import TYPE_CHECKING, Final
 
 from lualens.numbers import MAX_INTEGER, format_number
 from lualens.scalars import FALSE, Value
-from lualens.stdlib.patterns import PATTERNS, Match, Pattern
+from lualens.stdlib.patterns import PATTERNS, PLAIN_TEXTS, Match, Pattern
+from lualens.stdlib.patterns.items import Capture
 from lualens.stdlib.scratch import (
     BATCH,
     BLOCK,
@@ -41,6 +41,9 @@ if TYPE_CHECKING:
 library = Library()
 
 _SPECIAL: Final = frozenset("^$*+?.([%-")
+_POSITION: Final = Capture.POSITION
+_known_pattern: Final = PATTERNS.get  # in half the time of a subscript
+_SHORT_SUBJECT: Final = 80
 # `re` keeps the replacements that it is given in a cache of its own.
 _LONGEST_PYTHON_TEMPLATE: Final = 200
 # What `re.sub` holds for each byte of a subject that is full of matches, replacements apart.
@@ -57,21 +60,30 @@ def _arguments(subject: Value, source: Value, position: Value) -> tuple[str, str
 
 def _captures(heap: Memory, pattern: Pattern, match: Match) -> tuple[Value, ...]:
     if heap.has_huge_string:  # Nested captures each copy the same text.
-        numbers = range(1, len(pattern.captures) + 1)
-        heap.reserve(sum(max(0, match.end(number) - match.start(number)) for number in numbers))
+        _reserve_captures(heap, pattern, match)
+    new_string = heap.new_string
+    values: tuple[Value, ...] = ()
     if pattern.only_text:
-        return tuple(map(heap.new_string, match.groups()))
-    captures = pattern.all_captures(match)
-    return tuple([heap.new_string(one) if type(one) is str else one for one in captures])
+        for text in match.groups():
+            values += (new_string(text),)
+    else:
+        for number, kind in enumerate(pattern.captures, 1):
+            value = match.start(number) + 1 if kind is _POSITION else pattern.capture(match, number)
+            values += (new_string(value) if type(value) is str else value,)
+    return values
+
+
+def _reserve_captures(heap: Memory, pattern: Pattern, match: Match) -> None:
+    numbers = range(1, len(pattern.captures) + 1)
+    heap.reserve(sum(max(0, match.end(number) - match.start(number)) for number in numbers))
 
 
 def _results(heap: Memory, pattern: Pattern, match: Match) -> Value:
     """What a match returns: its captures, or else all of it."""
     count = len(pattern.captures)
-    if count <= 1 and pattern.only_text:
-        return heap.new_string(match[count])
-    captures = _captures(heap, pattern, match)
-    return captures if count > 1 else captures[0]
+    if count > 1:
+        return _captures(heap, pattern, match)
+    return heap.new_string(match[count]) if pattern.only_text else pattern.capture(match, 1)
 
 
 @library.function("find")
@@ -90,12 +102,12 @@ def find(
     if (plain is not None and plain is not FALSE) or _SPECIAL.isdisjoint(source):
         start = subject.find(source, start)
         return None if start < 0 else (start + 1, start + len(source))
-    pattern = PATTERNS[source]
+    pattern = _known_pattern(source) or PATTERNS[source]
     if start > len(subject) or (match := pattern.search(subject, start)) is None:
         return None
     start, end = match.span()
     if pattern.captures:
-        return (start + 1, end, *_captures(fn.vm.heap, pattern, match))
+        return (start + 1, end) + _captures(fn.vm.heap, pattern, match)  # noqa: RUF005
     return start + 1, end
 
 
@@ -107,7 +119,7 @@ def first_match(
         start -= 1
     else:
         subject, source, start = _arguments(subject, source, start)
-    pattern = PATTERNS[source]
+    pattern = _known_pattern(source) or PATTERNS[source]
     if start > len(subject) or (match := pattern.search(subject, start)) is None:
         return None
     return _results(fn.vm.heap, pattern, match)
@@ -136,11 +148,11 @@ def _next_match(fn: Native, *_: Value) -> Value:
     """
     subject, source, place = upvalues = fn.upvalues
     try:
-        pattern = PATTERNS[source]
+        pattern = _known_pattern(source) or PATTERNS[source]
         if pattern.repeatable is not None:  # None of its matches is empty.
             match = pattern.search(subject, place if place >= 0 else ~place)
         else:
-            match = pattern.following(subject, max(place, ~place), place)
+            match = pattern.following(subject, place if place >= 0 else ~place, place)
     except TypeError:  # `debug.setupvalue` can do that
         raise library_error("the iterator's upvalues have been replaced") from None
     if match is None:
@@ -164,59 +176,79 @@ def substitute(
         subject, source = check_string(subject, 1), check_string(source, 2)
         limit = optional_integer(limit, 4, MAX_INTEGER)
     vm = fn.vm
-    pattern = PATTERNS[source]
     kind = type(replacement)
     if kind is int or kind is float:
         replacement, kind = check_string(replacement, 3), str
-    if kind is str:
-        if pattern.repeatable and limit > 0 and len(replacement) <= _LONGEST_PYTHON_TEMPLATE:
-            # `re` builds its result unchecked, so it gets the job only if the worst would fit.
-            template = _python_template(len(pattern.captures), replacement)
-            worst = len(subject) * (_BYTES_PER_SUBJECT_BYTE + 4 * len(replacement))
-            if template is not None and pattern.only_text:
-                if worst < 16 * BLOCK or has_scratch_room(vm.heap, worst):
-                    result, count = pattern.repeatable.subn(template, subject, limit)
-                    return (vm.heap.new_string(result) if count else subject), count
-        replace = _from_template(vm.heap, pattern, replacement)
-    elif kind is Table:
-        replace = _from_table(vm, pattern, replacement)
-    elif kind in FUNCTION_TYPES:
-        replace = _from_function(vm, pattern, replacement)
-    else:
+    elif kind is not str and kind is not Table and kind not in FUNCTION_TYPES:
         raise type_error(replacement, 3, "string/function/table")
+    if limit <= 0:
+        return subject, 0
+    if kind is str and (text := PLAIN_TEXTS[source]) and "%" not in replacement:
+        if text not in subject:
+            return subject, 0
+        return _replace_text(vm.heap, subject, text, replacement, limit)
+    pattern = _known_pattern(source) or PATTERNS[source]
+    if kind is str and pattern.repeatable:
+        # Most subjects have no match. A long one is not worth searching twice to find that out.
+        if len(subject) < _SHORT_SUBJECT and pattern.search(subject, 0) is None:
+            return subject, 0
+        if (template := _unchecked_template(vm.heap, pattern, subject, replacement)) is not None:
+            result, count = pattern.repeatable.subn(template, subject, limit)
+            return (vm.heap.new_string(result) if count else subject), count
+    if (match := pattern.search(subject, 0)) is None:
+        return subject, 0
+    if kind is str:
+        template = _unchecked_template(vm.heap, pattern, subject, replacement)
+        if template is not None and pattern.anchored:
+            text = template if isinstance(template, str) else template(match)
+            return vm.heap.new_string(text + subject[match.end() :]), 1
+        replace = _from_template(vm.heap, pattern, replacement)
+    else:
+        replace = (_from_table if kind is Table else _from_function)(vm, pattern, replacement)
 
     _in_use = PATTERNS.count_use(vm.heap, source)
     output: Buffer | None = None  # only for a result of many pieces
     pieces: list[str] = []
     copied = count = 0
-    for match in islice(pattern.matches(subject), limit if limit > 0 else 0):
+    while match is not None:
         count += 1
         if len(pieces) > BATCH:
             output = output or Buffer(vm)
             output.add_joined(pieces)
             pieces.clear()
-        value = replace(match)
-        if type(value) is not str:
-            if value is None or value is FALSE:
-                continue
-            if type(value) is not int and type(value) is not float:
-                raise library_error(f"invalid replacement value (a {type_name(value)})")
-            value = format_number(value, vm.dialect)
         start, end = match.span()
-        pieces += subject[copied:start], value
-        copied = end
+        value = replace(match)
+        if value is not None and value is not FALSE:
+            if type(value) is not str:
+                if type(value) is not int and type(value) is not float:
+                    raise library_error(f"invalid replacement value (a {type_name(value)})")
+                value = format_number(value, vm.dialect)
+            pieces += subject[copied:start], value
+            copied = end
+        if count == limit or pattern.anchored:
+            break
+        if pattern.repeatable:
+            match = pattern.search(subject, end)
+        else:
+            match = pattern.following(subject, end, end)
     if output is None:
         return joined(vm.heap, [*pieces, subject[copied:]]) if pieces else subject, count
     output.add_joined([*pieces, subject[copied:]])
     return output.result(), count
 
 
+def _replace_text(heap: Memory, subject: str, text: str, replacement: str, limit: int) -> Value:
+    if (count := subject.count(text)) > limit:
+        count = limit
+    if (size := len(subject) + count * (len(replacement) - len(text))) > BLOCK:
+        heap.reserve(size)
+    return heap.new_string(subject.replace(text, replacement, count)), count
+
+
 def _from_function(vm: Machine, pattern: Pattern, function: Value) -> Callable[[Match], Value]:
     def replace(match: Match) -> Value:
-        if pattern.captures:
-            results = vm.call(function, _captures(vm.heap, pattern, match))
-        else:
-            results = vm.call(function, (vm.heap.new_string(match[0]),))
+        arguments = _results(vm.heap, pattern, match)
+        results = vm.call(function, arguments if type(arguments) is tuple else (arguments,))
         return results[0] if results else None
 
     return replace
@@ -225,9 +257,23 @@ def _from_function(vm: Machine, pattern: Pattern, function: Value) -> Callable[[
 def _from_table(vm: Machine, pattern: Pattern, table: Table) -> Callable[[Match], Value]:
     def replace(match: Match) -> Value:
         key = pattern.capture(match, 1)
-        return vm.index(table, vm.heap.new_string(key) if type(key) is str else key)
+        if type(key) is not str:
+            return vm.index(table, key)
+        key = vm.heap.new_string(key)
+        return table.hash.get(key) if table.meta is None else vm.index(table, key)
 
     return replace
+
+
+def _unchecked_template(
+    heap: Memory, pattern: Pattern, subject: str, replacement: str
+) -> str | Callable[[Match], str] | None:
+    """The replacement for Python to fill in with no look at the limit, if the worst would fit."""
+    if pattern.only_text and len(replacement) <= _LONGEST_PYTHON_TEMPLATE:
+        worst = len(subject) * (_BYTES_PER_SUBJECT_BYTE + 4 * len(replacement))
+        if worst < 16 * BLOCK or has_scratch_room(heap, worst):
+            return _python_template(len(pattern.captures), replacement)
+    return None
 
 
 def _from_template(heap: Memory, pattern: Pattern, template: str) -> Callable[[Match], Value]:
@@ -265,13 +311,18 @@ _TEMPLATES: Final = TextCache(
 
 
 @lru_cache(maxsize=512)
-def _python_template(capture_count: int, template: str) -> str | None:
-    """The replacement as `re` writes it, unless it is in error."""
-    escapes = {str(number): rf"\g<{number}>" for number in range(capture_count + 1)}
+def _python_template(capture_count: int, template: str) -> str | Callable[[Match], str] | None:
+    """The replacement as `re` takes it, unless it is in error.
+
+    Python 3.11 fills in a format three times as fast as one of `re`'s own templates.
+    """
+    if "%" not in template and "\\" not in template:
+        return template
+    escapes = {str(number): f"{{0[{number}]}}" for number in range(capture_count + 1)}
     escapes.setdefault("1", escapes["0"])
     escapes["%"] = "%"
-    pieces = _split_template(template.replace("\\", "\\\\"))
+    pieces = _split_template(template.replace("{", "{{").replace("}", "}}"))
     if not escapes.keys() >= set(pieces[1::2]):
         return None
     pieces[1::2] = [escapes[escape] for escape in pieces[1::2]]
-    return "".join(pieces)
+    return "".join(pieces).format

@@ -24,6 +24,8 @@ BLOCK: Final = 1 << 16
 BATCH: Final = 1024
 # Python's objects weigh about four times what Lua counts for them. Scratch work gets the same rate.
 _PYTHON_BYTES_PER_LUA_BYTE: Final = 4
+# So few strings of ordinary size are joined first, and checked against the limit afterwards.
+_FEW_PIECES: Final = 8
 _CACHE_BYTES: Final = 4 << 20
 _CACHE_ENTRIES: Final = 1024
 _LIGHT_TEXT: Final = 64
@@ -48,6 +50,8 @@ def blocks(text: str) -> Iterator[str]:
 
 def joined(heap: Memory, pieces: list[str], separator: str = "") -> str:
     """A new string of the pieces."""
+    if len(pieces) <= _FEW_PIECES and not heap.has_huge_string:
+        return heap.new_string(separator.join(pieces))
     return heap.new_string(checked_join(heap, pieces, separator))
 
 

@@ -60,8 +60,11 @@ def substring(
 def byte(
     fn: Native, text: Value = ABSENT, first: Value = 1, last: Value = None, *_: Value
 ) -> Value:
-    if last is None and type(text) is str and type(first) is int and 0 < first <= len(text):
-        return ord(text[first - 1])
+    if type(text) is str and type(first) is int and 0 < first <= len(text):
+        if last is None or (type(last) is int and last == first):
+            return ord(text[first - 1])
+        if type(last) is int and first < last < first + BLOCK:
+            return tuple(text[first - 1 : last].encode("latin-1"))
     text, first = check_string(text, 1), optional_integer(first, 2, 1)
     last = optional_integer(last, 3, first)
     start, end = start_offset(first, len(text)), end_offset(last, len(text))
@@ -131,7 +134,8 @@ def repeat(
     vm = fn.vm
     if size > vm.dialect.library.max_string_size:
         raise library_error("resulting string too large")
-    vm.heap.reserve(size - len(separator))
+    if size > BLOCK:
+        vm.heap.reserve(size - len(separator))
     if separator:
         return vm.heap.new_string((text + separator) * (times - 1) + text)
     return vm.heap.new_string(text * times)

@@ -39,10 +39,8 @@ library = Library()
 
 _MAX_SIZE: Final = 2**31 - 1
 _MAX_HASH_SIZE: Final = 2**30
-# So few strings of ordinary size are joined first, and checked against the limit afterwards.
 _STRINGS: Final = frozenset({str})
 _STRINGS_AND_INTEGERS: Final = frozenset({str, int})
-_FEW_PIECES: Final = 8
 
 
 def _check_container(vm: Machine, value: Value, position: int, *events: str) -> None:
@@ -114,10 +112,12 @@ def insert(fn: Native, container: Value = ABSENT, value: Value = ABSENT, *more: 
         and value is not ABSENT
     ):
         end = vm.border(container) + 1
-        if end <= container.array_size and container.color != BLACK:
-            container.array[end] = value
-        else:
-            container.set(vm.heap, wrap(end), value)
+        if end > container.array_size:
+            container.set(vm.heap, end if end <= _MAX_SIZE else wrap(end), value)
+            return ()
+        if container.color == BLACK:
+            vm.heap.back_barrier(container, value)
+        container.array[end] = value
         return ()
     end = position = wrap(_length(vm, container, "__index", "__newindex") + 1)
     if value is ABSENT or len(more) > 1:
@@ -126,9 +126,11 @@ def insert(fn: Native, container: Value = ABSENT, value: Value = ABSENT, *more: 
         position, value = check_integer(value, 2), more[0]
         if (position - 1) & UNSIGNED_MASK >= end & UNSIGNED_MASK:
             raise argument_error(2, "position out of bounds")
-        if _in_array(container, position, end) and container.color != BLACK:
+        if _in_array(container, position, end):
+            if container.color == BLACK:
+                vm.heap.back_barrier(container, value)
             array = container.array
-            array[position : end + 1] = more[0], *array[position:end]
+            array[position : end + 1] = value, *array[position:end]
             return ()
         if position < end:
             # The last element goes first and alone, since it may make the array grow.
@@ -201,7 +203,8 @@ def concatenate(
     *_: Value,
 ) -> Value:
     vm = fn.vm
-    size = _length(vm, container, "__index")
+    is_plain = type(container) is Table and container.meta is None
+    size = vm.border(container) if is_plain else _length(vm, container, "__index")
     if type(separator) is not str:
         separator = optional_string(separator, 2, "")
     if type(first) is not int:
@@ -211,12 +214,12 @@ def concatenate(
     if _in_array(container, first, last):
         values = container.array[first : last + 1]
         try:
-            if len(values) <= _FEW_PIECES and not vm.heap.has_huge_string:
-                return vm.heap.new_string(separator.join(values))
             return joined(vm.heap, values, separator)
         except TypeError:
             if len(values) <= BATCH and set(map(type, values)) <= plain:
                 return joined(vm.heap, list(map(str, values)), separator)
+    elif first > last:
+        return vm.heap.new_string("")
     # With `__index` there may be no end to the elements, and each number's text takes room.
     result = Buffer(vm)
     for start in range(first, last + 1, BATCH):
@@ -253,7 +256,9 @@ def unpack(
     if type(container) is Table and container.meta is None and type(first) is int:
         if last is None:
             last = vm.border(container)
-        if type(last) is int and 0 < first < last <= container.array_size < MAX_RESULTS - 1:
+        if type(last) is int and 0 < first <= last <= container.array_size < MAX_RESULTS - 1:
+            if first == last:
+                return container.array[first]
             if vm.reads_count:
                 stack_sizes.push(vm, last - first)
             return tuple(container.array[first : last + 1])

@@ -178,7 +178,7 @@ def tokenize(source: str, chunk_name: str, dialect: Dialect) -> Tokens:
             if text.endswith("]"):
                 line += _count_lines(text)
             continue
-        elif group == "number" and (value := _number(text)) is not None:
+        elif group == "number" and (value := parse_number(text)) is not None:
             kind = NUMBER
         elif group == "string" and "\\" not in text:
             kind, value = STRING, tokens.shared(text[1:-1])
@@ -194,10 +194,6 @@ def tokenize(source: str, chunk_name: str, dialect: Dialect) -> Tokens:
     if dialect.language.has_global_declarations and "global" in source:
         _offer_global_keyword(tokens)
     return tokens
-
-
-def _number(text: str) -> Value:
-    return int(text) if len(text) < 19 and text.isdigit() else parse_number(text)
 
 
 def _count_lines(text: str) -> int:

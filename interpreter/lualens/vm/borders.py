@@ -31,7 +31,7 @@ def border_near_hint(table: Table) -> int:
     else:
         at = size
     table.hint = at
-    return _border_in_hash(table, size) if at == size and table.hash else at
+    return _border_in_hash(table, size) if at == size and size + 1 in table.hash else at
 
 
 def border_from_end(table: Table) -> int:
@@ -45,7 +45,7 @@ def border_from_end(table: Table) -> int:
         if array[size] is None:
             table.hint = end = end + 1 if array[end + 2] is None else _bisect(table, end, size)
             return end
-    return _border_in_hash(table, size) if table.hash else size
+    return _border_in_hash(table, size) if size + 1 in table.hash else size
 
 
 def _border_before(table: Table, hole: int) -> int:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Final
 
 from lualens import numbers
 from lualens.numbers import Number
-from lualens.scalars import Value, is_truthy
+from lualens.scalars import FALSE, Value, is_truthy
 from lualens.vm import calls, names
 from lualens.vm.objects import Userdata
 from lualens.vm.table import Table
@@ -40,6 +40,8 @@ def arithmetic_on_numbers(event: str, a: Number, b: Number) -> Number:
 
 def arithmetic(vm: Machine, event: str, a: Value, b: Value) -> Value:
     """A string takes part through the string library's metamethods."""
+    if type(a) is Table and a.meta is not None and (handler := a.meta.hash.get(event)) is not None:
+        return calls.call_metamethod(vm, handler, a, b)
     if type(a) in _NUMBERS and type(b) in _NUMBERS:
         return arithmetic_on_numbers(event, a, b)
     if (handler := _handler(vm, event, a, b)) is not None:
@@ -69,7 +71,8 @@ def equals(vm: Machine, a: Value, b: Value) -> bool:
     if type(a) is not type(b) or (type(a) is not Table and type(a) is not Userdata):
         return False
     handler = _handler(vm, "__eq", a, b)
-    return handler is not None and is_truthy(calls.call_metamethod(vm, handler, a, b))
+    result = None if handler is None else calls.call_metamethod(vm, handler, a, b)
+    return result is not None and result is not FALSE
 
 
 def less_than(vm: Machine, a: Value, b: Value) -> bool:
@@ -86,7 +89,8 @@ def less_or_equal(vm: Machine, a: Value, b: Value) -> bool:
 
 def _order(vm: Machine, event: str, a: Value, b: Value) -> bool:
     if (handler := _handler(vm, event, a, b)) is not None:
-        return is_truthy(calls.call_metamethod(vm, handler, a, b))
+        result = calls.call_metamethod(vm, handler, a, b)
+        return result is not None and result is not FALSE
     may_swap = event == "__le" and vm.dialect.runtime.le_falls_back_on_lt
     if may_swap and (handler := _handler(vm, "__lt", b, a)) is not None:
         return not is_truthy(calls.call_metamethod(vm, handler, b, a))
@@ -98,7 +102,8 @@ def _order(vm: Machine, event: str, a: Value, b: Value) -> bool:
 def length(vm: Machine, value: Value) -> Value:
     if type(value) is str:
         return len(value)
-    if (handler := vm.metafield(value, "__len")) is not None:
+    meta = value.meta if type(value) is Table else vm.metatable(value)
+    if meta is not None and (handler := meta.hash.get("__len")) is not None:
         return calls.call_metamethod(vm, handler, value, value)
     if type(value) is Table:
         return vm.border(value)

@@ -72,7 +72,14 @@ def protected_call(
     nesting, depth, top = thread.nesting, thread.calls, thread.top
     opened, to_close, held = len(thread.open_upvalues), len(thread.to_close), len(thread.held)
     try:
-        return (TRUE,) + calls.call_nested(vm, function, arguments)  # noqa: RUF005
+        if nesting >= thread.nesting_limit:
+            calls.nest(vm)  # which fails
+        thread.nesting = nesting + 1
+        result = calls.start_call(vm, function, arguments)
+        if result is calls.TAIL_CALL:
+            result = calls.finish_tail_calls(vm)
+        thread.nesting = nesting
+        return (TRUE,) + result if type(result) is tuple else (TRUE, result)  # noqa: RUF005
     except Exception as caught:
         error = as_lua_error(vm, caught)
     thread.nesting = nesting

@@ -7,7 +7,7 @@ express them, drive a matcher of our own (`backtracking`). Both give matches of 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Final, TypeAlias
 
 from lualens.scalars import Value
@@ -18,20 +18,19 @@ from lualens.vm.native import library_error
 
 Match: TypeAlias = re.Match[str] | backtracking.Match
 
-_POSITION = Capture.POSITION
+_TEXT, _POSITION = Capture.TEXT, Capture.POSITION
 _BYTES_PER_ITEM: Final = 100
 _BYTES_PER_SET: Final = 9000
 
 
 class Pattern:
-    __slots__ = ("anchored", "captures", "not_text", "only_text", "repeatable", "search")
+    __slots__ = ("anchored", "captures", "only_text", "repeatable", "search")
 
     def __init__(self, source: str) -> None:
         self.anchored = source.startswith("^")
         items, self.captures = read_items(source[self.anchored :])
-        self.not_text = [n for n, kind in enumerate(self.captures) if kind is not Capture.TEXT]
         # The captures are the groups of a match, just as they are.
-        self.only_text = not self.not_text
+        self.only_text = all(kind is _TEXT for kind in self.captures)
         engine: re.Pattern[str] | backtracking.Matcher
         if backtracking.is_needed(items):
             engine = backtracking.Matcher(items, self.captures)
@@ -47,19 +46,6 @@ class Pattern:
             if any(type(item) is Single and item.repeat in ("", "+") for item in items):
                 self.repeatable = engine
 
-    def matches(self, subject: str) -> Iterator[Match]:
-        if self.repeatable is not None:
-            return self.repeatable.finditer(subject)
-        return self._one_by_one(subject)
-
-    def _one_by_one(self, subject: str) -> Iterator[Match]:
-        start, previous_end = 0, -1
-        while match := self.following(subject, start, previous_end):
-            yield match
-            if self.anchored:
-                return
-            start = previous_end = match.end()
-
     def following(self, subject: str, start: int, previous_end: int) -> Match | None:
         """The next of a series of matches. None may end where the one before it did."""
         while start <= len(subject) and (match := self.search(subject, start)):
@@ -74,17 +60,11 @@ class Pattern:
             if number > 1:
                 raise library_error(f"invalid capture index %{number}")
             return match[0]
-        if number - 1 not in self.not_text:
+        if (kind := self.captures[number - 1]) is _TEXT:
             return match[number]
-        if self.captures[number - 1] is not _POSITION:
+        if kind is not _POSITION:
             raise library_error("unfinished capture")
         return match.start(number) + 1
-
-    def all_captures(self, match: Match) -> tuple[Value, ...]:
-        values: list[Value] = [*match.groups()]
-        for index in self.not_text:
-            values[index] = self.capture(match, index + 1)
-        return tuple(values)
 
 
 def _weigh(source: str) -> int:
@@ -92,3 +72,19 @@ def _weigh(source: str) -> int:
 
 
 PATTERNS: Final = TextCache(Pattern, _weigh)
+
+
+_PLAIN_TEXT: Final = re.compile(r"(?:[^$%()*+\-.?[^]|%[^0-9A-Za-z])++")
+_ESCAPE: Final = re.compile("%(.)", re.DOTALL)
+_LONGEST_PLAIN_TEXT: Final = 1000
+
+
+def _plain_text(source: str) -> str:
+    if len(source) > _LONGEST_PLAIN_TEXT or not _PLAIN_TEXT.fullmatch(source):
+        return ""
+    return "".join(_ESCAPE.split(source))
+
+
+# The one text that a pattern matches, or "". Programs make many such patterns and use each once,
+# and reading one takes as long as a hundred searches.
+PLAIN_TEXTS: Final = TextCache(_plain_text, lambda source: 2 * len(source))

@@ -21,6 +21,7 @@ from lualens.stdlib.patterns.items import (
 )
 
 _QUANTIFIERS: Final = {"": "", "*": "*", "+": "+", "-": "*?", "?": "?"}
+_RUN: Final = re.compile(b"\1+")
 _NOT_A_BYTE: Final = "\u0100"
 
 
@@ -65,5 +66,10 @@ def _one_of(members: CharacterSet) -> str:
     if len(members) <= 1:
         return re.escape(min(members, default=_NOT_A_BYTE))
     negated = len(members) > len(ANY) // 2
-    listed = "".join(map(re.escape, sorted(ANY - members if negated else members)))
+    flags = bytearray(ord(_NOT_A_BYTE) + 1)
+    for member in ANY - members if negated else members:
+        flags[ord(member)] = 1
+    # `re` reads a set far sooner as ranges.
+    runs = (map(chr, (run.start(), run.end() - 1)) for run in _RUN.finditer(flags))
+    listed = "".join("-".join(map(re.escape, dict.fromkeys(ends))) for ends in runs)
     return f"[^{listed}]" if negated else f"[{listed}]"
