@@ -164,7 +164,7 @@ def test_a_png_or_pdf_that_fails_costs_nothing_else(drawing, plugins):
 def test_the_first_png_of_a_process_keeps_its_styles():
     def png():
         with engine.laid_out("digraph { a -> b [style=invis]; a -> c [color=red] }") as layout:
-            return raster.small_png(layout.quick_image())
+            return raster.small_png(layout.image(1))
 
     engine.has_fonts.cache_clear()
     assert png() == png()

@@ -26,7 +26,6 @@ MAX_NODES: Final = 150
 MAX_EDGES: Final = 300
 MAX_PIXELS: Final = 100_000_000
 _LONGEST_SIDE: Final = 32_000  # cairo's limit
-_QUICK_ZOOM: Final = 0.85
 _CAIRO_ARGB32: Final = 0
 _NO_FONTS: Final = template(
     "this machine has no fonts, so the text of a PNG or PDF would be empty boxes. "
@@ -119,30 +118,22 @@ class Layout:
         return Svg(opening + body, width, height)
 
     def png(self) -> bytes:
-        self._require_paintable()
+        _require_paintable(self.svg.width, self.svg.height)
         return self.render("png")
 
-    def _require_paintable(self) -> None:
-        _require_fonts()
-        _, width, height = self.svg
-        if width * height > MAX_PIXELS or max(width, height) > _LONGEST_SIDE:
-            raise DrawingError(message(_TOO_MANY_PIXELS, width=width, height=height))
-
-    def quick_image(self) -> Pixels | bytes:
-        """As few pixels as can be read, since their number decides what a picture costs.
-
-        They come as a PNG where cairo is out of reach. Packing one takes ten times the painting.
-        """
-        # Whole ones: a pixel that the paper covers only in part would come out as a gray edge.
-        width, height = (int(side * _QUICK_ZOOM) for side in self.svg[1:])
+    def image(self, zoom: float) -> Pixels | bytes:
+        """A PNG where cairo is out of reach: packing one takes ten times the painting."""
+        # Whole pixels: one that the paper covers only in part would come out as a gray edge.
+        width, height = (int(side * zoom) for side in self.svg[1:])
         centre = (library.agget(self._graph, b"viewport") or b"").decode().split(",")[3:]
-        viewport = ",".join(map(str, [width, height, _QUICK_ZOOM, *centre]))
+        viewport = ",".join(map(str, [width, height, zoom, *centre]))
         library.agsafeset(self._graph, b"viewport", viewport.encode(), b"")
-        return self._painted(native, width, height) if (native := _with_cairo()) else self.png()
+        _require_paintable(width, height)
+        native = _with_cairo()
+        return self._painted(native, width, height) if native else self.render("png")
 
     @uninterruptible
     def _painted(self, native: ctypes.CDLL, width: int, height: int) -> Pixels:
-        self._require_paintable()
         data = _canvas_memory(megabytes=(4 * width * height >> 20) + 1)
         ctypes.memset(data, 0, 4 * width * height)
         surface = native.cairo_image_surface_create_for_data(
@@ -260,6 +251,12 @@ def _without_stderr() -> Iterator[None]:
             yield
         finally:
             os.dup2(stderr.fileno(), 2)
+
+
+def _require_paintable(width: int, height: int) -> None:
+    _require_fonts()
+    if width * height > MAX_PIXELS or max(width, height) > _LONGEST_SIDE:
+        raise DrawingError(message(_TOO_MANY_PIXELS, width=width, height=height))
 
 
 def _require_fonts() -> None:

@@ -27,6 +27,7 @@ DRAWN_FORMATS: Final = ("svg", "png", "pdf", "dot")
 SMALLEST_SCALE: Final = 0.25
 LARGEST_SCALE: Final = 16
 _PNG_SCALE: Final = 2
+_NOTEBOOK_ZOOM: Final = 0.85  # as few pixels as can be read, since every picture stores them
 _PRINTED_PANELS: Final = 3  # as much of a storyboard as fits on a page
 
 
@@ -85,7 +86,7 @@ def bundle(
                 if isinstance(still, Diagram):
                     svg = layout.svg
                     forms["text/html"] = markup.figure(svg.text, svg.width, words.caption(still))
-                image = layout.quick_image()
+                image = layout.image(_NOTEBOOK_ZOOM)
             from lualens_kernel.render import raster
 
             forms["image/png"] = markup.in_base64(raster.small_png(image))
@@ -201,13 +202,17 @@ def _plotted(drawing: Chart, format_names: tuple[str, ...], options: Options) ->
 
 def _gif(animation: Animation, options: Options) -> bytes:
     with _libraries():
-        from lualens_kernel.render import raster
+        from lualens_kernel.render import dot, engine, raster
+
+    def image(sheet: Sheet) -> engine.Pixels | bytes:
+        with engine.laid_out(dot.to_dot(sheet, options.palette)) as layout:
+            return layout.image(scale)
 
     scale = options.scale or 1
     width, height, _ = _sheet(animation, 1)
     raster.check_gif_size(len(animation.frames), round(width * scale), round(height * scale))
-    frames = render_frames(animation, "png", Options(options.dark, scale=scale))
-    return raster.gif((png for _, png in frames), len(animation.frames), options.palette)
+    images = map(image, sheets.step_sheets(animation))
+    return raster.gif(images, len(animation.frames), options.palette)
 
 
 @contextmanager

@@ -39,8 +39,8 @@ def check_gif_size(count: int, width: int, height: int) -> None:
         )
 
 
-def gif(pngs: Iterator[bytes], count: int, palette: Palette) -> bytes:
-    images = (_in_few_colors(png, palette, shades=5) for png in pngs)
+def gif(steps: Iterator[Pixels | bytes], count: int, palette: Palette) -> bytes:
+    images = (_in_few_colors(step, palette, shades=5) for step in steps)
     durations = [_STEP_MILLISECONDS] * (count - 1) + [_LAST_STEP_MILLISECONDS]
     buffer = io.BytesIO()
     next(images).save(
