@@ -217,3 +217,22 @@ def test_a_machine_without_fonts_is_told_so(tmp_path):
     )
     assert "['text/html', 'text/plain']" in said and said.count("has no fonts") == 2
     assert sorted(path.name for path in tmp_path.glob("a.*")) == ["a.svg"]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "asking"),
+    [
+        ("", "\n%upvalues"),
+        ("", "require('lualens').draw()"),
+        ("draw = require('lualens').draw", "draw()"),
+    ],
+)
+def test_changes_are_marked_with_diagrams_off(cells, earlier, asking):
+    cells.run(f"%diagrams off\ndo local n = 7; function bump() n = n + 1 end end {earlier}")
+    assert "was 7" in cells.run(f"bump(); {asking}").pictures[0]["data"]["text/plain"]
+
+
+def test_names_are_remembered_through_cells_that_cannot_draw(cells):
+    for code in "%diagrams off", "local basket = {}", "basket = nil":
+        cells.run(code)
+    assert "was named basket" in cells.run("%gc").pictures[0]["data"]["text/plain"]

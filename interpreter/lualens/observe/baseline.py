@@ -9,8 +9,9 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import accumulate, chain, compress, count, islice, starmap, takewhile, zip_longest
-from operator import attrgetter, getitem, is_not, or_
+from operator import attrgetter, is_not, or_
 from typing import TYPE_CHECKING, Final, TypeVar
 
 from msgspec.structs import replace
@@ -50,18 +51,28 @@ def newest_id(vm: State) -> int:
 def named_objects(vm: State) -> dict[Value, str]:
     """The objects that the newest globals and top-level locals hold."""
     globals_ = islice(reversed(vm.globals.hash.items()), 2 * MOST)
-    newest = list(islice(reversed(vm.notebook.residents), 2 * MOST))[::-1]
-    top_level = ((one.variable.name, vm.notebook.value_of(one.variable)) for one in newest)
+    newest = [one.variable for one in islice(reversed(vm.notebook.residents), 2 * MOST)]
+    slots = vm.notebook.slots
+    top_level = [(one.name, slots[one.register]) for one in newest if one.register is not None]
     return {
         value: name
-        for name, value in chain(globals_, top_level)
+        for name, value in chain(globals_, reversed(top_level))
         if type(value) in OBJECT_TYPES and value.id > 0 and type(name) is str
     }
 
 
+@lru_cache(maxsize=8 * MOST)
+def _name_of_variable(name: str) -> Name:
+    return Name((variable_name(name),))
+
+
+def _newest_threads(vm: State) -> dict[Thread, None]:
+    return dict.fromkeys((vm.main_thread, *vm.heap.threads[-MOST:]))
+
+
 def _list_of(thread: Thread) -> Stack:
     """Only the head of its open list."""
-    head = tuple(one.id for one in reversed(thread.open_upvalues[-MOST:]))
+    head = tuple(map(attrgetter("id"), reversed(thread.open_upvalues[-MOST:])))
     return Stack(thread.id, thread.status, head, len(thread.open_upvalues))
 
 
@@ -80,44 +91,47 @@ class Baseline:
         self.stacks = stacks
         self.names = names
         self.copies = {one: _copy(one) for one in objects if type(one) in (Table, Closure)}
-        # There may be thousands of upvalues, so only those found to be touched get a copy.
-        self.upvalues = [one for one in objects if type(one) is Upvalue]
-        self._values, self._reasons = _values_of(self.upvalues), _reasons_of(self.upvalues)
+        self._watch_upvalues(objects)
         self.variables: dict[Value, str] = {}
         self._metatables: dict[Table, Table | None] = {}  # of those too large to copy
         self._colors: dict[int, int] = {}
         self._newest_birth = newest_birth
 
     @classmethod
-    def of_heap(cls, vm: State, names: dict[int, Name] | None = None) -> Baseline:
-        """Of a large heap, the newest objects and what variables lead to at once.
+    def of_names(cls, vm: State, names: dict[int, Name]) -> Baseline:
+        """Alone, it tells only what is new. The variables' names are added to `names`."""
+        baseline = cls(vm, (), list(map(_list_of, _newest_threads(vm))), names)
+        baseline.variables = named_objects(vm)
+        names.update({one.id: _name_of_variable(name) for one, name in baseline.variables.items()})
+        return baseline
 
-        The variables' names are added to `names`.
-        """
-        heap, size, named = vm.heap, object_count(vm), named_objects(vm)
-        near: list[Value] = [*named, *islice(heap.newest_first(), MOST)]
+    @classmethod
+    def of_heap(cls, vm: State, names: dict[int, Name] | None = None) -> Baseline:
+        """Of a large heap, the newest objects and what variables lead to at once."""
+        baseline = cls.of_names(vm, {} if names is None else names)
+        heap, size = vm.heap, object_count(vm)
+        near: list[Value] = [*baseline.variables, *islice(heap.newest_first(), MOST)]
         if size <= _CLOSELY_WATCHED:
             near = list(heap.objects())
         closures = [one for one in near if type(one) is Closure]
-        threads = {vm.main_thread: None, **dict.fromkeys(heap.threads[-MOST:])}
-        reached = (one.open_upvalues[-MOST:] for one in threads)
+        reached = (one.open_upvalues[-MOST:] for one in _newest_threads(vm))
         around = chain(near, *(one.upvalues for one in closures), *reached)
         candidates = heap.objects() if size <= WHOLLY_WATCHED else around
-        upvalues = [one for one in candidates if type(one) is Upvalue]
-        captured = islice((one for one in _values_of(upvalues) if type(one) is Table), MOST)
+        baseline._watch_upvalues(candidates)
+        captured = islice((one for one in baseline._values if type(one) is Table), MOST)
         nearby = dict.fromkeys(chain(captured, near[:_CLOSELY_WATCHED]))
         tables = sorted((one for one in nearby if type(one) is Table and one.id > 0), key=_slots)
         copied = bisect_right(list(accumulate(map(_slots, tables))), _COPIED_SLOTS)
-        names = {} if names is None else names
-        names.update({one.id: Name((variable_name(name),)) for one, name in named.items()})
-        baseline = cls(
-            vm, [*closures, *upvalues, *tables[:copied]], list(map(_list_of, threads)), names
-        )
+        baseline.copies = {one: _copy(one) for one in (*closures, *tables[:copied])}
         baseline._metatables = {one: one.meta for one in tables[copied:]}
-        baseline.variables = named
         baseline._colors = {one.id: one.color for one in (vm.main_thread, vm.globals, *near)}
         baseline._colors.pop(vm.registry.id, None)  # as a root it stands for the whole library
         return baseline
+
+    def _watch_upvalues(self, objects: Iterable[Value]) -> None:
+        """There may be thousands, so only those found to be touched get a copy."""
+        self.upvalues = [one for one in objects if type(one) is Upvalue]
+        self._values, self._reasons = _values_of(self.upvalues), _reasons_of(self.upvalues)
 
     def watch(self, table: Table, removed: tuple[Value, Value] | None = None) -> None:
         """Add a table that has not changed yet, or has only lost the `removed` key and value."""
@@ -179,12 +193,11 @@ class Baseline:
 
 
 def _values_of(upvalues: list[Upvalue]) -> list[Value]:
-    stores, positions = (map(attrgetter(name), upvalues) for name in ("store", "position"))
-    return list(map(getitem, stores, positions))
+    return [one.store[one.position] for one in upvalues]
 
 
 def _reasons_of(upvalues: list[Upvalue]) -> list[str | None]:
-    return list(map(attrgetter("closed_by"), upvalues))
+    return [one.closed_by for one in upvalues]
 
 
 def _slots(table: Table) -> int:

@@ -49,9 +49,10 @@ class Pictures:
         self._drawn: set[str] = set()  # in this cell
         self._has_told_of_large_heap = False
 
-    def begin_cell(self) -> None:
+    def begin_cell(self, may_ask: bool = True) -> None:
+        """`may_ask` is whether the cell has any way to ask for a picture."""
         self._drawn = set()
-        self.watch.begin_cell()
+        self.watch.begin_cell(may_draw=may_ask or self.settings.after_each_cell != ())
 
     def end_cell(self, count: int, was_interrupted: bool, has_failed: bool) -> None:
         chosen, self.watch.is_ending = self.settings.after_each_cell, True

@@ -159,6 +159,7 @@ class Session:
         self.reloading = Reloading(self)
         self.pictures = Pictures(self.vm, self.output, self._picture_settings)
         self.presenter = Presenter(self)
+        self._has_opened_module = False
         loader = self.vm.heap.new_native("lualens", lambda _fn, *_: self._open_module())
         self.vm.registry.get("_PRELOAD").set(self.vm.heap, "lualens", loader)
         self._standard_globals = dict(self.vm.globals.items())
@@ -178,6 +179,7 @@ class Session:
     def _open_module(self) -> Value:
         from lualens_kernel.session import lua_module
 
+        self._has_opened_module = True
         return lua_module.library(self).open(self.vm)
 
     # Running a cell
@@ -197,7 +199,8 @@ class Session:
         with self._cell(silent=silent):
             if not silent:
                 self.cell_texts.setdefault(f"=In[{count}]", []).append(code)
-                self._aside(self.pictures.begin_cell)
+                may_ask = self._has_opened_module or "%" in code or "lualens" in code
+                self._aside(partial(self.pictures.begin_cell, may_ask))
             if not self.has_stopped:
                 self.as_cell(cell_id, f"=In[{count}]", partial(self._run_cell, code))
             if not silent:

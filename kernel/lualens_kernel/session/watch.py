@@ -35,8 +35,8 @@ class Watch:
         self._is_still = False
         self._shared: Observer | None = None
 
-    def begin_cell(self) -> None:
-        self._at_start, self._baselines, self.is_ending = self._new_baseline(), {}, False
+    def begin_cell(self, may_draw: bool = True) -> None:
+        self._at_start, self._baselines, self.is_ending = self._new_baseline(may_draw), {}, False
         self._new_journal()
 
     def end_cell(self, count: int) -> None:
@@ -98,10 +98,10 @@ class Watch:
         self.journal = Journal(self.vm)
         self.vm.add_listener(self.journal)
 
-    def _new_baseline(self) -> Baseline:
+    def _new_baseline(self, may_draw: bool = True) -> Baseline:
         for oldest in list(islice(self._names, max(len(self._names) - _MOST_NAMES, 0))):
             del self._names[oldest]
-        return Baseline.of_heap(self.vm, self._names)
+        return (Baseline.of_heap if may_draw else Baseline.of_names)(self.vm, self._names)
 
     def _remember(self, snapshot: Snapshot) -> None:
         self.last_snapshot = self.last_snapshot if snapshot.focus else snapshot
