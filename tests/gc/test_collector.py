@@ -207,6 +207,30 @@ def test_minor_collections_mark_only_what_is_new_in_a_large_table(monkeypatch):
     assert sum(marked) < 3000 * 300  # reading all of it each time would make 3000 * 2000
 
 
+@pytest.mark.parametrize(
+    "start, waits",
+    [
+        ("", True),
+        ("local before = collectgarbage('count')", False),
+        ("local weak = setmetatable({}, {__mode = 'v'})", False),
+        ("local finalized = setmetatable({}, {__gc = function() end})", False),
+    ],
+)
+def test_garbage_waits_only_while_the_program_cannot_tell(start, waits):
+    def cycles(patience):
+        vm = machine()
+        vm.heap.collector.patience = patience
+        assert run_on(vm, f"{start} for _ = 1, 50000 do local _ = {{}} end").error is None
+        return list(vm.heap.collector.history)
+
+    prompt, patient = cycles(0), cycles(1 << 20)
+    if waits:
+        assert len(prompt) > 50 and len(patient) == 3
+        assert max(cycle.bytes_before for cycle in patient) < 1.2 * (1 << 20)
+    else:
+        assert patient == prompt
+
+
 def test_a_large_old_table_keeps_all_that_it_holds():
     vm = machine()
     setup = """collectgarbage("generational") t = {} math.randomseed(1)

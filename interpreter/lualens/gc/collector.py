@@ -11,7 +11,6 @@ from __future__ import annotations
 
 import sys
 from collections import deque
-from operator import attrgetter
 from typing import TYPE_CHECKING, Final
 
 from lualens.gc import atomic, cards, leftovers
@@ -37,8 +36,8 @@ FINALIZE: Final = "finalize"
 _FINALIZER_COST: Final = 10
 _UNINTERRUPTED_WORK: Final = 50_000
 _LEAST_CREDIT: Final = 20_000
+_MOST_WAITING_IN_ROOM: Final = 64
 _LEAST_THOROUGH_BYTES: Final = 8 << 20
-_size_of: Final = attrgetter("size")
 
 
 class Collector:
@@ -55,6 +54,9 @@ class Collector:
         }
         self.is_running = True
         self.is_generational = False
+        # A host that shows no collections may let them wait for this many bytes. See `_may_wait`.
+        self.patience = 0
+        self._credit = 0  # what the last pause allowed
         self.phase: str = PAUSE
         self.marker = Marker(heap.vm)
         self.unswept: list[Collectable] = []
@@ -109,8 +111,25 @@ class Collector:
             self._heap.allow(_LEAST_CREDIT)
         elif self._heap.stress:
             self.collect()
+        elif self.patience and self._may_wait():
+            self._heap.allow(self._credit)
         else:
             self.step()
+
+    def _may_wait(self) -> bool:
+        """Whether to pass up a turn that nothing could tell from the next one.
+
+        A small heap is collected every few hundred objects, and each time costs Python dearly.
+        A program sees that only through "count", a weak table or a finalizer.
+        """
+        heap = self._heap
+        grown = heap.total_bytes - self.history[-1].bytes_after
+        return (
+            grown < min(self.patience, heap.room // _MOST_WAITING_IN_ROOM)
+            and self.phase is PAUSE
+            and not heap.vm.reads_count
+            and not heap.finalizers.shows_collections
+        )
 
     def step(self) -> bool:
         """One basic step. True if it finished a cycle."""
@@ -267,9 +286,13 @@ class Collector:
         return most if self.phase is SWEEP else len(alive) + 1
 
     def _free_white(self, batch: list[Collectable]) -> list[Collectable]:
-        alive = [one for one in batch if one.color != WHITE]
+        alive, freed = [], 0
+        for one in batch:
+            if one.color == WHITE:
+                freed += one.size
+            else:
+                alive.append(one)
         if len(alive) < len(batch):
-            freed = sum(map(_size_of, batch)) - sum(map(_size_of, alive))
             self._heap.correct(-freed)
             self._freed_bytes += freed
             for listener in self._heap.vm.listeners:
@@ -308,9 +331,10 @@ class Collector:
         heap, parameters = self._heap, self.parameters
         if self.is_generational and (self.history[-1].kind == "minor" or not self._stays_major):
             # Each minor collection scans the stacks, which is dear next to a tiny heap.
-            heap.allow(max(heap.total_bytes * parameters["minormul"] // 100, _LEAST_CREDIT))
+            self._credit = max(heap.total_bytes * parameters["minormul"] // 100, _LEAST_CREDIT)
         else:
-            heap.allow(heap.total_bytes * max(parameters["pause"] - 100, 0) // 100)
+            self._credit = heap.total_bytes * max(parameters["pause"] - 100, 0) // 100
+        heap.allow(self._credit)
 
     # Generations.
 

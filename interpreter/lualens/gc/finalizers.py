@@ -25,6 +25,7 @@ class Finalizers:
         self.queue: deque[Collectable] = deque()
         self.finalized: set[Collectable] = set()  # and not yet found dead again
         self._closing = False
+        self._has_seen_weak_table = False
 
     @property
     def current(self) -> Collectable | None:
@@ -35,10 +36,17 @@ class Finalizers:
     def running(self) -> bool:
         return self._heap.vm.finalizing is not None
 
+    @property
+    def shows_collections(self) -> bool:
+        """Whether the program could notice one. The standard files are never finalized early."""
+        newest = next(reversed(self.marked), None)
+        return self._has_seen_weak_table or bool(self.queue) or bool(newest and newest.id > 0)
+
     def notice(self, subject: Collectable, meta: Table) -> None:
         """`subject` gets a metatable that concerns the collector."""
         listeners = self._heap.vm.listeners
         if type(subject) is Table and meta.hash.get("__mode") is not None:
+            self._has_seen_weak_table = True
             for listener in listeners:
                 listener.made_weak(subject)
         if meta.hash.get("__gc") is None or self._closing:

@@ -39,6 +39,7 @@ _UPVALUE_BYTES: Final = 40
 _USERDATA_BYTES: Final = 48
 _NATIVE_CLOSURE_BYTES: Final = 32
 _VALUE_BYTES: Final = 16
+_FEW_VALUES: Final = 16
 _HUGE_STRINGS_IN_LIMIT: Final = 32
 _MARGIN: Final = 64  # a collection at the limit must leave this part of it free
 _MOST_ROOM_LEFT: Final = 256 << 10
@@ -80,6 +81,7 @@ class Heap:
         self._ceiling = DEFAULT_LIMIT  # the limit, or a little more after `leave_room`
         self._stress = False
         self._ids = self._library_ids = count(0, -1)
+        self._pack_plans = [plan_table(self.runtime, None, size, 1) for size in range(_FEW_VALUES)]
         self.finalizers = Finalizers(self)
         self.collector = Collector(self)
         self.back_barrier = self.collector.back_barrier
@@ -269,6 +271,9 @@ class Heap:
 
     def new_pack(self, values: Sequence[Value]) -> Table:
         """The values, with their count in `n`: what `table.pack` and a named `...` give."""
+        if 0 < len(values) < len(self._pack_plans):
+            plan = self._pack_plans[len(values)]
+            return self.make_table(plan, [None, *values], {"n": len(values)})
         table = self.new_sequence(values, 1)
         table.hash["n"] = len(values)
         return table

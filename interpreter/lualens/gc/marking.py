@@ -79,12 +79,13 @@ class Marker:
         for value in values:
             if value is None:
                 continue
-            if type(value) is str:
+            kind = type(value)
+            if kind is str:
                 if len(value) > LONGEST_SHORT_STRING:
                     self.found.long[id(value)] = value
                 else:
                     self.found.short[value] = value
-            elif type(value) in MARKABLE and value.color == WHITE:
+            elif (kind is Table or kind in MARKABLE) and value.color == WHITE:
                 value.color = GRAY
                 self.gray.append(value)
 
@@ -108,43 +109,48 @@ class Marker:
                     gray.append(meta)
                 if "__mode" in meta.hash and self._visit_if_weak(current):
                     continue
-            array = current.array
-            entries: Iterable[tuple[Value, Value]] = current.hash.items()
+            array, entries = current.array, current.hash
             if cards and current in cards:
-                array, entries = (
-                    cards[current].unsettled_items(),
-                    cards[current].unsettled_entries(),
-                )
+                array = cards[current].unsettled_items()
+                entries = dict(cards[current].unsettled_entries())
             if array is not NO_ARRAY and (size < 16 or not _PLAIN.issuperset(map(type, array))):
                 mark(array)
-            for key, value in entries:
+            if not entries:
+                continue
+            for key, value in entries.items():
                 if value is None:
                     if type(key) in MARKABLE or (
                         type(key) is str and len(key) > LONGEST_SHORT_STRING
                     ):
                         self.with_removed_keys.add(current)
                     continue  # a removed key keeps nothing alive
-                if type(key) is str and len(key) <= LONGEST_SHORT_STRING:
-                    strings[key] = key
-                elif type(key) is not int:
-                    mark((key,))
-                if type(value) in MARKABLE:
-                    if value.color == WHITE:
-                        value.color = GRAY
-                        gray.append(value)
-                elif type(value) is str:
-                    mark((value,))
+                if key not in strings:  # Most keys are fields that other tables have too.
+                    if type(key) is str and len(key) <= LONGEST_SHORT_STRING:
+                        strings[key] = key
+                    elif type(key) is not int:
+                        mark((key,))
+                kind = type(value)
+                if kind is int:
+                    continue
+                if kind is str:
+                    if len(value) <= LONGEST_SHORT_STRING:
+                        strings[value] = value
+                    else:
+                        self.found.long[id(value)] = value
+                elif (kind is Table or kind in MARKABLE) and value.color == WHITE:
+                    value.color = GRAY
+                    gray.append(value)
         return budget
 
     def _visit_other(self, current: Value) -> int:
-        if type(current) is Thread:
-            return self._visit_thread(current)
-        if type(current) is Closure:
+        if type(current) is Upvalue:
+            self.mark((current.store[current.position],))
+        elif type(current) is Closure:
             if current.routine not in self.found.routines:
                 self._visit_code(current.routine)
             self.mark(current.upvalues)
-        elif type(current) is Upvalue:
-            self.mark((current.store[current.position],))
+        elif type(current) is Thread:
+            return self._visit_thread(current)
         else:
             self.mark(current.upvalues if type(current) is NativeClosure else (current.meta,))
         return 2

@@ -8,6 +8,7 @@ import io
 import sys
 from importlib import import_module
 
+from lualens.python_gc import without_python_collector
 from lualens_kernel import __version__
 
 USAGE = """\
@@ -44,5 +45,7 @@ def main(argv: list[str] | None = None) -> int:
         return 2
     if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name may not fit its encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
-    status: int = import_module(COMMANDS[command]).main(arguments)
+    with without_python_collector():
+        module = import_module(COMMANDS[command])
+    status: int = module.main(arguments)
     return status

@@ -42,6 +42,8 @@ usage: lualens run [OPTIONS] [SCRIPT [ARGUMENTS]]
   --              what follows is the script, even if it starts with "-"
   -               the script is standard input, as it is without SCRIPT, -e and -v"""
 
+_PATIENCE: Final = 2 << 20  # Nobody looks at this collector, so its garbage may wait.
+
 
 class UsageError(Exception):
     pass
@@ -126,11 +128,13 @@ def main(argv: list[str]) -> int:
     gc.disable()  # The machine calls Python's collector itself, when that is worth it.
     host = Host(_reopen(sys.stdin, "rb"), _reopen(sys.stdout, "wb"), _reopen(sys.stderr, "wb"))
     vm = new_machine(invocation.dialect, host)
+    gc.freeze()  # It need never look at the modules.
     if invocation.megabytes is not None:
         vm.heap.limit = invocation.megabytes << 20
     try:
         with interrupts.handling(vm):
             if invocation.profile is None:
+                vm.heap.collector.patience = _PATIENCE
                 return _run_and_close(vm, invocation)
             from lualens_kernel.cli.profile import run_profiled
 
