@@ -172,3 +172,8 @@ def test_cd(cells, tmp_path, monkeypatch):
     assert cells.run("%cd -").stdout == f"{tmp_path}\n"
     assert cells.run('%cd "~/l\'été 1"\nos.getenv "PWD"').result == str(folder)
     assert cells.run("os.remove 'here.lua'; os.remove(os.getenv 'PWD');\n%cd ~").error is None
+
+
+def test_a_file_in_utf_16_is_called_that(cells, tmp_path):
+    (tmp_path / "wide.lua").write_text("print(1)", encoding="utf-16")
+    assert "UTF-16" in cells.run(f"%run {tmp_path / 'wide.lua'}").error.traceback[-1]

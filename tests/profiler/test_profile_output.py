@@ -1,5 +1,6 @@
 """What `%%profile`, `--profile` and `%timeit` show, and what they refuse."""
 
+import base64
 import json
 import re
 import subprocess
@@ -216,3 +217,9 @@ def test_what_is_typed_or_checked_meanwhile_is_not_counted(cells, aside, typed):
     assert {one["source"] for one in ran} == {"In[1]", "In[2]"}
     assert [one["calls"] for one in ran if one["name"] == "fib"] == [30]
     assert sum(one["bytes"] for one in ran) < 100
+
+
+def test_the_flame_graph_follows_the_theme(cells):
+    html = cells.run(f"%%profile\n{FIB}\nfib(5)").pictures[0]["data"]["text/html"]
+    svg = base64.b64decode(re.search(r"base64,([^\"]+)", html)[1]).decode()
+    assert re.findall(r"\{color:(#|light-dark)", svg) == ["light-dark"] * svg.count("{color:") != []

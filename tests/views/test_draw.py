@@ -372,3 +372,11 @@ def test_spanish_names_tell_a_trees_sides(cells, left, right):
     code = f"%%draw t\nt = {{v = 2}} t.{right} = {{v = 3}} t.{left} = {{v = 1}}"
     boxes = boxes_by_row(diagram_of(cells.run(code), "draw"), r"v = (\d)")
     assert boxes["1"].left < boxes["2"].left < boxes["3"].left
+
+
+def test_a_table_that_is_cut_short_takes_a_few_lines(cells):
+    code = "%%draw log\nlog = {} for i = 1, 5000 do log[i] = 'event number ' .. i end"
+    diagram = diagram_of(cells.run(code), "draw")
+    shown = sum(len(row.cells) for row in diagram.cards[0].rows)
+    assert f"{5000 - shown:,} more entries" in diagram.cards[0].rows[-1].text
+    assert shown >= 20 and check_geometry(diagram).height < 500

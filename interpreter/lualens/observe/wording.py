@@ -51,7 +51,8 @@ def scalar_text(value: Shown, most: int = SHORT_STRING, with_size: bool = True) 
     size = value.length or sum(1 if one[0] == "\\" else len(one.encode()) for one in characters)
     if not with_size:
         return f'"{start}…"'
-    return plural("{text} ({count} byte)", "{text} ({count} bytes)", size, text=f'"{start}…"')
+    cut = plural("{text} ({count} byte)", "{text} ({count} bytes)", size, text=f'"{start}…"')
+    return cut if value.length or len(cut) < len(value.text) else value.text
 
 
 def key_text(key: Shown) -> str:

@@ -26,6 +26,7 @@ _SMALLEST_SCALE: Final = 0.72  # a narrow window scrolls, rather than shrink the
 _FEW_TEXTS: Final = 60
 _LIGHT_COLOR: Final = re.compile("|".join(IN_THE_DARK))
 _PAINTS: Final = re.compile(f' (fill|stroke)="({_LIGHT_COLOR.pattern})"')
+_STYLE_SHEET: Final = re.compile(r"<style>[^<]*")
 _DECLARATIONS: Final = re.compile(f'(?<=[";])[a-z-]+:(?:1px solid )?(?:{_LIGHT_COLOR.pattern})')
 _IN_SINGLE_QUOTES: Final = str.maketrans({"&": "&amp;", "'": "&#39;", "<": "&lt;", "$": "&#36;"})
 
@@ -43,13 +44,18 @@ def image(svg: str, width: int, description: str, style: str = "") -> str:
     )
 
 
-def figure(svg: str, width: int, description: str) -> str:
+def themed(svg: str) -> str:
     """A still picture in light colours, made to follow the theme of the page around its image."""
     rules = "".join(
         f'[{paint}="{light}"]{{{paint}:{_by_theme(light)}}}'
         for paint, light in dict.fromkeys(_PAINTS.findall(svg))
     )
-    svg = svg.replace("</style>", f":root{{color-scheme:light dark}}{rules}</style>", 1)
+    svg = _STYLE_SHEET.sub(lambda sheet: _by_theme(sheet[0]), svg, count=1)
+    return svg.replace("</style>", f":root{{color-scheme:light dark}}{rules}</style>", 1)
+
+
+def figure(svg: str, width: int, description: str) -> str:
+    svg = themed(svg)
     least = f"display:block;min-width:{round(width * _SMALLEST_SCALE)}px;"
     return explorable(image(svg, width, description, least), svg)
 

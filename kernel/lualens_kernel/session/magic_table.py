@@ -37,8 +37,9 @@ class MagicTable:
 
         known = [magic.spelling for magic in self.all()]
         namesakes = [other for other in known if other.lstrip("%") == spelling.lstrip("%")]
-        [nearest] = namesakes or get_close_matches(spelling[:40].lower(), known, 1, cutoff=0)
-        return UsageError(f"there is no magic {spelling}. The nearest is {nearest}; see %help.")
+        for nearest in namesakes or get_close_matches(spelling[:40].lower(), known, 1):
+            return UsageError(f"there is no magic {spelling}. The nearest is {nearest}; see %help.")
+        return UsageError(f"there is no magic {spelling}; %help lists those that there are.")
 
     def all(self) -> list[Magic]:
         magics = self._magics.values()

@@ -66,8 +66,7 @@ class Writer:
             ranksep=f"{self.shape.gap / 72:.2f}",
             pad="0.12",
             margin="0",
-            # Without this, columns are chosen inside each frame alone.
-            newrank=str(bool(diagram.regions)).lower(),
+            newrank=str(self._ranks_across_frames()).lower(),
             # Caps on the search for a good layout, which cannot be interrupted.
             nslimit="20",
             mclimit="1",
@@ -94,6 +93,18 @@ class Writer:
         for arrow in diagram.arrows:
             self._arrow(graph, arrow)
         return graph
+
+    def _ranks_across_frames(self) -> bool:
+        """That is narrower, but dot then leads a long arrow out of a frame through other cards."""
+        cards, arrows = self.cards, self.diagram.arrows
+        if not self.diagram.regions:
+            return False
+        column, _ = measure.columns(cards, arrows)
+        return not any(
+            abs(column[one.target] - column[one.source]) > 1
+            for one in arrows
+            if one.style != "by id" and cards[one.source].region and not cards[one.target].region
+        )
 
     def _color(self, tone: str) -> str:
         if tone in self.palette.tones:

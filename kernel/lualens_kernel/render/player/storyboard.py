@@ -83,7 +83,7 @@ def _between(animation: Animation, numbers: range) -> Iterator[str]:
 def _panel(animation: Animation, panel: Panel) -> str:
     frame = animation.frames[panel.frame]
     code, title = animation.code_of(frame), label(animation, panel.frame)
-    svg = to_svg(animation.drawing_of(panel), LIGHT)
+    svg = markup.themed(to_svg(animation.drawing_of(panel), LIGHT))
     image = markup.image(svg, panel.width, message("The machine after: {step}", step=title))
     quoted = f" &nbsp;<code>{escape(code)}</code>" if code else ""
     return (

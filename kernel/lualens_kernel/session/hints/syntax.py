@@ -121,6 +121,8 @@ def _for_character(character: str) -> str:
         text = template(
             "there is an invisible character here ({name}). Delete it or type a plain space."
         )
+    elif character == "\N{REPLACEMENT CHARACTER}":
+        text = template("this text is in another encoding, such as UTF-16. Save it as UTF-8.")
     elif character in "–—−":
         text = template(
             "{character} is not the minus sign that Lua reads ({name}). Type - in its place."

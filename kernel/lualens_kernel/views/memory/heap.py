@@ -115,6 +115,9 @@ class _Report:
         is_in_upvalue = bool(parent and parent.family and parent.family.kind is Kind.UPVALUE)
         name = self.phrases.name(subject, with_owner=branch.count == 1 and not is_in_upvalue)
         if branch.count == 1:
+            if subject.value.kind is Kind.UPVALUE:  # its name has the word already
+                site = subject.value.family and subject.value.family.site
+                return name, parts.commas(f"#{subject.value.id}", str(site or ""))
             return name, self.phrases.what(subject.value)
         if branch.is_chain:
             return name, message("{objects}, linked", objects=group)
@@ -205,6 +208,8 @@ class _Report:
         if is_group:
             title = phrases.group_text(branch.part, branch.count, family and Family(family.kind))
             detail = parts.commas(*([family.variable, str(family.site or "")] if family else []))
+            if branch.is_chain and (name := self.label(branch, parent)[0]):
+                title, detail = name, parts.commas(title, detail)
         else:
             title, detail = (
                 self.label(branch, parent)[0],

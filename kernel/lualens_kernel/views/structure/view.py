@@ -31,6 +31,8 @@ _MOST_ARROWS_TO_A_CLASS: Final = 4
 _MOST_ARROWS_TO_AN_UPVALUE: Final = 2
 _MOST_CHAINS: Final = 3
 _CARDLESS_IDS: Final = 3
+_LETTERS_PER_CARD: Final = 13  # of the limit on cards, for a table that is cut short
+_LETTERS_AROUND: Final = 2  # a cell's borders
 _LONGEST_GIVEN_STRING: Final = 100
 _VALUES: Final = "values"
 
@@ -184,7 +186,8 @@ class _Picture(Canvas):
             self.add_opaque(holder)
 
     def add_cells(self, table: Holder, heading: Card) -> None:
-        builder = TableCard(self, self.shapes, self.trimmed(table), self.in_rows, self.homes)
+        table = self.without_long_tail(self.trimmed(table))
+        builder = TableCard(self, self.shapes, table, self.in_rows, self.homes)
         self.add(builder.build(heading, table.id in self.structure.grids))
         self._arrows |= dict.fromkeys(builder.arrows)
 
@@ -202,6 +205,18 @@ class _Picture(Canvas):
         if table.id not in self.structure.grids:
             cardless = cardless[_CARDLESS_IDS:] * (len(cardless) > 2 * _CARDLESS_IDS)
         return replace(table, links=tuple(one for one in table.links if one not in cardless))
+
+    def without_long_tail(self, table: Holder) -> Holder:
+        """Of a table that cannot be drawn whole, a few lines tell as much as a screenful."""
+        if table.is_whole or table.id in self.structure.grids:
+            return table
+        room, kept = _LETTERS_PER_CARD * self.facts.cards, []
+        for link in table.links:
+            room -= len(self.words.value(link.value)) + _LETTERS_AROUND
+            is_plain = link.key and not (link.key.kind or link.value.kind)
+            if room > 0 or not is_plain or self.link_mark(table.id, link):
+                kept.append(link)
+        return replace(table, links=tuple(kept))
 
     def add_opaque(self, thing: Thing) -> None:
         """A userdata, a file, or a function of the library that holds something."""
