@@ -7,7 +7,6 @@ is plain data, and most of it is lists that a prototype takes over as they are.
 import marshal
 from collections import defaultdict
 from itertools import count, starmap
-from operator import attrgetter
 from typing import Any, Final
 
 from lualens import compiler
@@ -29,7 +28,6 @@ _OPS: Final = tuple(Op)
 _CONVERTED: Final = {"code", "constants", "upvalues", "children", "locals"}
 _GIVEN: Final = {"dialect", "chunk_name", "chunk_text", "__weakref__"}
 _PLAIN: Final = [name for name in Prototype.__slots__ if name not in _CONVERTED | _GIVEN]
-_operands: Final = attrgetter("op", "a", "b", "c", "k")
 
 
 @without_python_collector()
@@ -50,7 +48,7 @@ def _flattened(main: Prototype) -> Any:
     functions = [
         (
             [getattr(one, name) for name in _PLAIN],
-            list(map(numbers.__getitem__, map(_operands, one.code))),
+            [numbers[i.op, i.a, i.b, i.c, i.k] for i in one.code],
             [bool(value) if type(value) is Boolean else value for value in one.constants],
             list(map(tuple, one.upvalues)),
             [(local.name, local.register, local.start_pc, local.end_pc) for local in one.locals],

@@ -135,10 +135,15 @@ def format_values(fn: Native, template: Value = ABSENT, *values: Value) -> Value
     if type(template) is not str:
         template = check_string(template, 1)
     vm = fn.vm
-    plan = _plans[template]
-    is_direct = tuple(map(type, values)) in plan.direct_types
-    if is_direct and not (vm.reads_count and plan.converts_to_string(values)):
-        for meta in vm.type_metatables.values():
+    plan = _plans.get(template) or _plans[template]
+    if len(values) == 1:
+        types: tuple[type, ...] = (type(values[0]),)
+    elif len(values) == 2:
+        types = type(values[0]), type(values[1])
+    else:
+        types = tuple(map(type, values))
+    if types in plan.direct_types and not (vm.reads_count and plan.converts_to_string(values)):
+        for meta in vm.type_metatables.values() if "s" in template else ():
             if meta is not None and "__tostring" in meta.hash:
                 break
         else:

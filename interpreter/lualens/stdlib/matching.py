@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 library = Library()
 
 _SPECIAL: Final = frozenset("^$*+?.([%-")
-_POSITION: Final = Capture.POSITION
+_TEXT, _POSITION = Capture.TEXT, Capture.POSITION
 _known_pattern: Final = PATTERNS.get  # in half the time of a subscript
 _SHORT_SUBJECT: Final = 80
 # `re` keeps the replacements that it is given in a cache of its own.
@@ -63,27 +63,19 @@ def _captures(heap: Memory, pattern: Pattern, match: Match) -> tuple[Value, ...]
         _reserve_captures(heap, pattern, match)
     new_string = heap.new_string
     values: tuple[Value, ...] = ()
-    if pattern.only_text:
-        for text in match.groups():
-            values += (new_string(text),)
-    else:
-        for number, kind in enumerate(pattern.captures, 1):
-            value = match.start(number) + 1 if kind is _POSITION else pattern.capture(match, number)
-            values += (new_string(value) if type(value) is str else value,)
+    for number, kind in pattern.numbered:
+        if kind is _TEXT:
+            values += (new_string(match[number]),)
+        elif kind is _POSITION:
+            values += (match.start(number) + 1,)
+        else:
+            raise library_error("unfinished capture")
     return values
 
 
 def _reserve_captures(heap: Memory, pattern: Pattern, match: Match) -> None:
     numbers = range(1, len(pattern.captures) + 1)
     heap.reserve(sum(max(0, match.end(number) - match.start(number)) for number in numbers))
-
-
-def _results(heap: Memory, pattern: Pattern, match: Match) -> Value:
-    """What a match returns: its captures, or else all of it."""
-    count = len(pattern.captures)
-    if count > 1:
-        return _captures(heap, pattern, match)
-    return heap.new_string(match[count]) if pattern.only_text else pattern.capture(match, 1)
 
 
 @library.function("find")
@@ -122,7 +114,10 @@ def first_match(
     pattern = _known_pattern(source) or PATTERNS[source]
     if start > len(subject) or (match := pattern.search(subject, start)) is None:
         return None
-    return _results(fn.vm.heap, pattern, match)
+    if (group := pattern.sole_text) is not None:
+        return fn.vm.heap.new_string(match[group])
+    values = _captures(fn.vm.heap, pattern, match)
+    return values if len(values) > 1 else values[0]
 
 
 @library.function("gmatch")
@@ -158,9 +153,10 @@ def _next_match(fn: Native, *_: Value) -> Value:
     if match is None:
         return ()
     upvalues[2] = match.end()
-    if not pattern.captures:
-        return fn.vm.heap.new_string(match[0])
-    return _results(fn.vm.heap, pattern, match)
+    if (group := pattern.sole_text) is not None:
+        return fn.vm.heap.new_string(match[group])
+    values = _captures(fn.vm.heap, pattern, match)
+    return values if len(values) > 1 else values[0]
 
 
 @library.function("gsub")
@@ -209,6 +205,7 @@ def substitute(
     _in_use = PATTERNS.count_use(vm.heap, source)
     output: Buffer | None = None  # only for a result of many pieces
     pieces: list[str] = []
+    later = pattern.repeatable and pattern.repeatable.finditer(subject, match.end())
     copied = count = 0
     while match is not None:
         count += 1
@@ -227,10 +224,7 @@ def substitute(
             copied = end
         if count == limit or pattern.anchored:
             break
-        if pattern.repeatable:
-            match = pattern.search(subject, end)
-        else:
-            match = pattern.following(subject, end, end)
+        match = pattern.following(subject, end, end) if later is None else next(later, None)
     if output is None:
         return joined(vm.heap, [*pieces, subject[copied:]]) if pieces else subject, count
     output.add_joined([*pieces, subject[copied:]])
@@ -247,8 +241,10 @@ def _replace_text(heap: Memory, subject: str, text: str, replacement: str, limit
 
 def _from_function(vm: Machine, pattern: Pattern, function: Value) -> Callable[[Match], Value]:
     def replace(match: Match) -> Value:
-        arguments = _results(vm.heap, pattern, match)
-        results = vm.call(function, arguments if type(arguments) is tuple else (arguments,))
+        if (group := pattern.sole_text) is not None:
+            results = vm.call(function, (vm.heap.new_string(match[group]),))
+        else:
+            results = vm.call(function, _captures(vm.heap, pattern, match))
         return results[0] if results else None
 
     return replace
@@ -256,7 +252,7 @@ def _from_function(vm: Machine, pattern: Pattern, function: Value) -> Callable[[
 
 def _from_table(vm: Machine, pattern: Pattern, table: Table) -> Callable[[Match], Value]:
     def replace(match: Match) -> Value:
-        key = pattern.capture(match, 1)
+        key = pattern.capture(match, 1) if pattern.sole_text is None else match[pattern.sole_text]
         if type(key) is not str:
             return vm.index(table, key)
         key = vm.heap.new_string(key)

@@ -4,6 +4,7 @@ Lark's own cache is a pickle, which can run code. What it would pickle is kept a
 """
 
 import marshal
+import sys
 from contextlib import suppress
 from typing import Any
 
@@ -38,5 +39,5 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return type(value)(map(_plain, value))
     if isinstance(value, str):
-        return str(value)
+        return sys.intern(str(value))  # which makes the parser's lookups quicker
     return value if isinstance(value, int) else None

@@ -163,7 +163,10 @@ def tokenize(source: str, chunk_name: str, dialect: Dialect) -> Tokens:
     value: Value
     for match in _PIECE.finditer(source, start):
         group = match.lastgroup or ""
-        text = match[group]
+        if group == "newline":
+            line += 1
+            continue
+        text = match[number := match.lastindex or 0]  # quicker than by name
         if group == "symbol":
             kind = value = intern(text)
         elif group == "name":
@@ -171,9 +174,6 @@ def tokenize(source: str, chunk_name: str, dialect: Dialect) -> Tokens:
             value = intern(text) if len(text) <= MAX_SHORT_STRING else tokens.shared(text)
             if value in KEYWORDS:
                 kind, value = value, _KEYWORD_VALUES.get(value, value)
-        elif group == "newline":
-            line += 1
-            continue
         elif group == "comment":
             if text.endswith("]"):
                 line += _count_lines(text)
@@ -188,7 +188,7 @@ def tokenize(source: str, chunk_name: str, dialect: Dialect) -> Tokens:
         add_kind(kind)
         add_value(value)
         add_line(line)
-        add_start(match.start(group))
+        add_start(match.start(number))
         if value is None and kind in (END, FAULT):
             break
     if dialect.language.has_global_declarations and "global" in source:

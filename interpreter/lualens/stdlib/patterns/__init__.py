@@ -24,13 +24,24 @@ _BYTES_PER_SET: Final = 9000
 
 
 class Pattern:
-    __slots__ = ("anchored", "captures", "only_text", "repeatable", "search")
+    __slots__ = (
+        "anchored",
+        "captures",
+        "numbered",
+        "only_text",
+        "repeatable",
+        "search",
+        "sole_text",
+    )
 
     def __init__(self, source: str) -> None:
         self.anchored = source.startswith("^")
         items, self.captures = read_items(source[self.anchored :])
         # The captures are the groups of a match, just as they are.
         self.only_text = all(kind is _TEXT for kind in self.captures)
+        self.numbered = list(enumerate(self.captures, 1))
+        # The group whose text is all that a match returns, as it is for most patterns.
+        self.sole_text = len(self.captures) if self.only_text and len(self.captures) <= 1 else None
         engine: re.Pattern[str] | backtracking.Matcher
         if backtracking.is_needed(items):
             engine = backtracking.Matcher(items, self.captures)
