@@ -17,8 +17,8 @@ _MOST_REPEATS: Final = {"n": 10**9, "r": 1000}
 def profile(session: Session, arguments: str, body: Body) -> None:
     """Run the cell, and show the calls, instructions and bytes of each function and line.
 
-    The counts are exact, and the same at each run. `bytes` ranks and shades by the bytes
-    allocated. Up to 80 lines of source are shown, or `lines=N`. %export saves the profile as a
+    The counts are exact. `bytes` ranks and shades by the bytes allocated.
+    Up to 80 lines of source are shown, or `lines=N`. %export saves the profile as a
     picture, as .folded stacks or as .json.
     """
     from lualens.observe.costs import USUAL_LINES, Measure, read_costs

@@ -7,6 +7,7 @@ from lualens.messages import listed, message, plural, template
 from lualens.observe.memory.captures import Capture
 from lualens.observe.memory.leaks import Growth, Holder, Leaks, Outcome
 from lualens.observe.memory.subjects import Route, Subject
+from lualens.observe.model import Kind
 from lualens.observe.wording import joined, key_text
 from lualens_kernel.render.cards import Card, Diagram, Page, Row, Span
 from lualens_kernel.render.theme import size_text
@@ -66,7 +67,8 @@ class _Report:
             self.phrases.what(holder.subject.value),
         )
         if name == what:
-            what = message("built in")
+            is_thread = holder.subject.value.kind is Kind.COROUTINE
+            what = message("root") if is_thread else message("built in")
         if holder.entries:
             what = plural(
                 "{what}, with {count} more entry",
