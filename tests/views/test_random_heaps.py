@@ -6,7 +6,7 @@ import pytest
 from sample_programs import diagram_of, svg_of
 
 from lualens.gc.checker import reachable
-from lualens.gc.references import references
+from lualens.gc.references import Strength, all_held, holdings, references
 from lualens.observe.observer import Observer
 from lualens.observe.reachability import Reachability, is_users
 from lualens.observe.retention import explain
@@ -82,6 +82,13 @@ def check_collector_picture(vm, diagram):
 def check_paths(vm, chance):
     alive = reachable(vm)
     assert set(Reachability(vm).holders) == alive
+    for one in vm.heap.objects():
+        if (held := all_held(one)) is not None:
+            parts = holdings(vm, one)
+            assert all(strength is Strength.STRONG for _, strength, _, _ in parts)
+            keys = [key for key, value in getattr(one, "hash", {}).items() if value is not None]
+            expected = [*keys, *(value for *_, values in parts for value in values)]
+            assert {id(None), *map(id, held)} == {id(None), *map(id, expected)}
     users = [one for one in vm.heap.objects() if is_users(vm, one)]
     for one in chance.sample(users, min(len(users), 2)):
         retention = explain(Observer(vm), one)

@@ -5,7 +5,7 @@ The marker has a loop of its own, for speed, and is tested against it.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Final, NamedTuple, TypeAlias
 
@@ -89,6 +89,27 @@ def holdings(vm: Machine, holder: Value, error: LuaError | None = None) -> list[
     if meta is not None:
         found.append((_METATABLE, _STRONG, _NO_LABEL, (meta,)))
     return found
+
+
+def all_held(holder: Value) -> Sequence[Value] | None:
+    """What `holdings` has, and the keys, for a walk over millions that needs no labels.
+
+    None unless it is a closure, an upvalue, or a table that holds everything strongly.
+    """
+    kind = type(holder)
+    if kind is Table:
+        meta, entries = holder.meta, holder.hash
+        if meta is None:
+            if not entries:
+                return holder.array  # type: ignore[no-any-return]
+        elif "__mode" in meta.hash:
+            return None
+        if None in (values := entries.values()):
+            entries = [key for key in entries if entries[key] is not None]
+        return [*holder.array, *entries, *values, meta]
+    if kind is Closure:
+        return holder.upvalues  # type: ignore[no-any-return]
+    return (holder.store[holder.position],) if kind is Upvalue else None
 
 
 def references(vm: Machine, holder: Collectable) -> Iterator[Reference]:

@@ -12,7 +12,7 @@ from typing import Final
 
 from lualens.gc.heap import State
 from lualens.gc.marking import roots
-from lualens.gc.references import Holding, Reference, Strength, Via, holdings
+from lualens.gc.references import Holding, Reference, Strength, Via, all_held, holdings
 from lualens.scalars import Value
 from lualens.vm.errors import LuaError
 from lualens.vm.functions import Closure
@@ -60,7 +60,7 @@ class Reachability:
         """
         self._vm = vm
         self._error = error
-        self._budget = budget
+        self._budget, self._is_unbounded = budget, budget == sys.maxsize
         self._excluded = excluded
         self.is_complete = True
         self.holders: dict[Value, Value] = {}  # in the order found; a root's is None
@@ -114,7 +114,16 @@ class Reachability:
                     pending.append(target)
 
         reach(starts)
+        is_unbounded = self._is_unbounded
         for current in pending:
+            if is_unbounded and (held := all_held(current)) is not None:
+                for value in held:  # as `reach` does, but there may be millions
+                    if type(value) in COLLECTABLE and value not in holders:
+                        holders[value] = current
+                        pending.append(value)
+                if waiting and current in waiting:
+                    reach(waiting.pop(current))
+                continue
             is_thread = type(current) is Thread
             found = self.holdings(current) if is_thread else holdings(vm, current)
             for via, strength, labels, values in found:
@@ -125,7 +134,7 @@ class Reachability:
                 if via is on_stack:
                     self._temporaries += [(value, current) for value in values]
                 elif strength is strong:
-                    for value in values:  # as `reach` does, but there may be millions
+                    for value in values:
                         if type(value) in COLLECTABLE and value not in holders:
                             holders[value] = current
                             pending.append(value)

@@ -24,7 +24,7 @@ from lualens.observe.model import (
     Thing,
 )
 from lualens.observe.names import Namer
-from lualens.observe.reachability import Reachability, is_users
+from lualens.observe.reachability import COLLECTABLE, Reachability, is_users
 from lualens.observe.values import (
     LONGEST_STRING,
     entry_count,
@@ -230,7 +230,14 @@ class Reader:
                 wanted += _references(parts[-1:])
                 total += 1
         else:
-            held = [r for r in _references(parts) if is_users(vm, r[2]) or is_users(vm, r[3])]
+            # Most of the library's tables have no object in them.
+            with_objects = [
+                (via, strength, labels, values)
+                for via, strength, labels, values in parts
+                if not COLLECTABLE.isdisjoint(map(type, chain(values, labels)))
+            ]
+            found_in = _references(with_objects)
+            held = [r for r in found_in if is_users(vm, r[2]) or is_users(vm, r[3])]
             every, most, size, total = iter(held), detail.first_held, len(held), len(held)
             if one in self.keys and state.meta is not None:
                 wanted += _references(parts[-1:])

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from lualens.gc.heap import State
 from lualens.gc.marking import weakness
-from lualens.gc.references import Reference, Strength, Via, holdings
+from lualens.gc.references import Reference, Strength, Via, all_held, holdings
 from lualens.observe.baseline import newest_id
 from lualens.observe.memory.families import Families, Part
 from lualens.observe.memory.graph import ROOT, UNREACHED, HeapGraph
@@ -233,6 +233,8 @@ def _hold(graph: HeapGraph, node: int, referrers: list[_Referrer]) -> Hold:
 
 def _referrers(vm: State, subject: Collectable) -> Iterator[_Referrer]:
     for holder in vm.heap.objects():
+        if (held := all_held(holder)) is not None and subject not in held:
+            continue
         for via, strength, labels, values in holdings(vm, holder):
             if subject in values and holder is not subject and _is_told(vm, holder, via):
                 for label, value in zip(labels, values, strict=True):

@@ -4,12 +4,12 @@ import heapq
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterable
 from functools import cached_property
-from itertools import chain, islice
-from operator import attrgetter
+from itertools import chain, filterfalse, groupby, islice
 from typing import Final
 
 from msgspec.structs import replace
 
+from lualens.gc.heap import State
 from lualens.gc.references import Via
 from lualens.observe.collector import NEAR_ROOTS
 from lualens.observe.model import Captures, Family, Kind, Tally
@@ -41,17 +41,26 @@ class Census:
     def __init__(self, reader: Reader, within: Reachability | None = None) -> None:
         self._reader = reader
         vm, reachable = reader.vm, reader.reach.holders
-        garbage = (one for one in vm.heap.objects() if one not in reachable)
-        # Only what has no line of its own can be the library's or a cell's.
-        self.objects: list[Value] = [
-            one
-            for one in (chain(reachable, garbage) if within is None else within.holders)
-            if (one.site is not None and one.site.line) or is_users(vm, one)
-        ]
-        self._outside_modules = self.objects
+        is_reachable = reachable.__contains__
+        if within is None:
+            garbage = list(filterfalse(is_reachable, vm.heap.objects()))
+            runs = [(False, _users(vm, reachable)), (True, _users(vm, garbage))]
+        else:
+            parts = groupby(_users(vm, within.holders), is_reachable)
+            runs = [(not is_alive, list(run)) for is_alive, run in parts]
+        self.objects: list[Value] = []
         by_site: dict[tuple[type, Site | None, bool], list[Value]] = defaultdict(list)
-        for one in self.objects:
-            by_site[type(one), one.site, one not in reachable].append(one)
+        for is_garbage, run in runs:
+            self.objects += run
+            # A site is slow to hash, and many objects share one.
+            lists: dict[type, dict[int, list[Value]]] = defaultdict(dict)
+            for one in run:
+                if (alike := lists[type(one)].get(id(one.site))) is None:
+                    alike = lists[type(one)][id(one.site)] = by_site[
+                        type(one), one.site, is_garbage
+                    ]
+                alike.append(one)
+        self._outside_modules = self.objects
         self._families: dict[tuple[type, bool, Hashable, str], list[Value]] = defaultdict(list)
         modules = vm.module_watcher
         inside: set[Value] = set()
@@ -96,19 +105,19 @@ class Census:
         reader = self._reader
         if family.kind is not Kind.CLOSURE or family.is_mixed:
             return ()
-        omitted = (one.upvalues for one in members if one not in reader.chosen)
-        counts = Counter(chain.from_iterable(omitted))
-        by_site: dict[Site | None, list[Upvalue]] = defaultdict(list)
+        is_chosen = reader.chosen.__contains__
+        counts = Counter([up for one in filterfalse(is_chosen, members) for up in one.upvalues])
+        by_site: dict[int, list[Upvalue]] = defaultdict(list)
         for upvalue in counts:
-            by_site[upvalue.site].append(upvalue)
+            by_site[id(upvalue.site)].append(upvalue)
         by_family: dict[Family, list[Upvalue]] = defaultdict(list)
         for upvalues in by_site.values():
-            if own := [one for one in upvalues if is_users(reader.vm, one)]:
+            if own := _users(reader.vm, upvalues):
                 by_family[family_of(reader.vm, own[0], reader.reach.is_garbage(own[0]))] += own
         found = []
         for held, upvalues in by_family.items():
-            others = [one for one in upvalues if one not in reader.chosen]
-            holders = {one.id: counts[one] for one in upvalues if one in reader.chosen}
+            others = list(filterfalse(is_chosen, upvalues))
+            holders = {one.id: counts[one] for one in filter(is_chosen, upvalues)}
             found.append(Captures(held, holders, len(others), _open_count(others)))
         return tuple(found)
 
@@ -116,13 +125,14 @@ class Census:
         """A snapshot's `anchors` and `beyond`."""
         vm, holders, chosen = self._reader.vm, self._reader.reach.holders, self._reader.chosen
         # The anchor of what each object holds. As a root, the registry stands for the library.
-        below: dict[Value, int | None] = {None: None, **{one: one.id for one in chosen}}
+        own: dict[Value, int | None] = {None: None, **{one: one.id for one in chosen}}
         for one in islice(holders, NEAR_ROOTS):
             if one.id < 1 and type(one) is Table:
-                below[one] = vm.registry.id
-        below |= {root: root.id for root in (vm.main_thread, vm.globals)}
+                own[one] = vm.registry.id
+        own |= {root: root.id for root in (vm.main_thread, vm.globals)}
+        below = holders | own  # A copy is filled much faster than a dictionary that has to grow.
         for one, holder in holders.items():
-            if one not in below:
+            if one not in own:
                 below[one] = below[holder]
         anchors = {
             one.id: anchor
@@ -134,9 +144,9 @@ class Census:
         beyond: dict[int, list[Tally]] = defaultdict(list)
         for family, members in self._tallied.items():
             groups: dict[int | None, list[Value]] = defaultdict(list)
-            for one in () if family.is_garbage else members:
-                if one not in chosen:
-                    groups[below[one]].append(one)
+            omitted = filterfalse(chosen.__contains__, () if family.is_garbage else members)
+            for anchor, run in groupby(omitted, below.__getitem__):
+                groups[anchor] += run
             for anchor, group in groups.items():
                 if anchor is not None:
                     beyond[anchor].append(_tally(family, group))
@@ -151,11 +161,8 @@ class Census:
         largest = heapq.nlargest(_FAMILIES, self._families.values(), key=len)
         closures = (one for one in chain(own, self.objects) if type(one) is Closure)
         capturing = (one for one in closures if has_captured(vm, one))
-        weak = (
-            one
-            for one in own
-            if type(one) is Table and one.meta is not None and "__mode" in one.meta.hash
-        )
+        tables: list[Value] = [one for one in own if type(one) is Table and one.meta is not None]
+        weak = (one for one in tables if "__mode" in one.meta.hash)
         chosen = dict.fromkeys(
             chain(
                 notable,
@@ -172,7 +179,7 @@ class Census:
                     chosen.update(dict.fromkeys(self._neighbours(one)))
         # So an upvalue that is not described has no holder that is.
         captured = {up for one in chosen if type(one) is Closure for up in one.upvalues}
-        return [one for one in self.objects if one in chosen or one in captured]
+        return list(filter(captured.union(chosen).__contains__, self.objects))
 
     def _neighbours(self, one: Value) -> list[Value]:
         reader = self._reader
@@ -183,15 +190,20 @@ class Census:
         return [*held, reader.reach.holders.get(one)]
 
 
+def _users(vm: State, objects: Iterable[Value]) -> list[Value]:
+    """Only what has no line of its own can be the library's or a cell's."""
+    return [one for one in objects if (one.site is not None and one.site.line) or is_users(vm, one)]
+
+
 def _open_count(upvalues: list[Upvalue]) -> int:
-    return list(map(attrgetter("closed_by"), upvalues)).count(None)
+    return [one.closed_by for one in upvalues].count(None)
 
 
 def _tally(family: Family, members: list[Value]) -> Tally:
-    colors = list(map(attrgetter("color"), members))
+    colors = [one.color for one in members]
     by_color = colors.count(WHITE), colors.count(GRAY), colors.count(BLACK)
     opened = _open_count(members) if family.kind is Kind.UPVALUE else 0
-    return Tally(family, len(members), sum(map(attrgetter("size"), members)), by_color, opened)
+    return Tally(family, len(members), sum([one.size for one in members]), by_color, opened)
 
 
 class Neighbourhood:

@@ -1,9 +1,9 @@
 """The nodes of a graph sorted into those that are alike, and what to give `%why` for them."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from enum import StrEnum
-from itertools import compress, count
-from operator import attrgetter
+from itertools import compress, count, islice
 from typing import Final
 
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from lualens.gc.references import Via
 from lualens.gc.sizes import LONGEST_SHORT_STRING
 from lualens.observe.memory.graph import ROOT, HeapGraph
 from lualens.observe.model import Family, Place
-from lualens.observe.reachability import is_users
+from lualens.observe.reachability import COLLECTABLE, is_users
 from lualens.observe.values import LONGEST_NAME, family_of, is_identifier, literal
 from lualens.scalars import Value
 from lualens.vm.names import global_name
@@ -41,14 +41,16 @@ class Families:
 
     def __init__(self, graph: HeapGraph) -> None:
         self.graph = graph
-        objects = graph.nodes[1 : graph.first_unlisted]
-        origins = list(zip(map(type, objects), map(attrgetter("site"), objects), strict=True))
         numbers: dict[Family, int] = {}
-        by_origin = {}
-        for origin, one in dict(zip(origins, objects, strict=True)).items():
-            family = replace(family_of(graph.vm, one, is_garbage=False), module="")
-            by_origin[origin] = numbers.setdefault(family, FIRST_USERS + len(numbers))
-        self.of = [LIBRARY, *map(by_origin.__getitem__, origins)]
+        # A site is slow to hash, and many objects share one.
+        by_origin: dict[type, dict[int, int]] = {kind: {} for kind in COLLECTABLE}
+        self.of = [LIBRARY]
+        for one in islice(graph.nodes, 1, graph.first_unlisted):
+            if (number := by_origin[type(one)].get(id(one.site))) is None:
+                family = replace(family_of(graph.vm, one, is_garbage=False), module="")
+                number = numbers.setdefault(family, FIRST_USERS + len(numbers))
+                by_origin[type(one)][id(one.site)] = number
+            self.of.append(number)
         self._families = list(numbers)
         # Only what has no line of its own can be the library's or a cell's.
         unsure = {n for one, n in numbers.items() if not (one.site and one.site.line)}
@@ -65,14 +67,11 @@ class Families:
         return (Part.LIBRARY, Part.STRINGS, Part.CODE, Part.OBJECTS)[min(number, FIRST_USERS)]
 
     def sort(self, nodes: Iterable[int]) -> dict[int, list[int]]:
-        found: dict[int, list[int]] = {}
+        found: dict[int, list[int]] = defaultdict(list)
         numbers = self.of
         for node in nodes:
-            if numbers[node] in found:
-                found[numbers[node]].append(node)
-            else:
-                found[numbers[node]] = [node]
-        return found
+            found[numbers[node]].append(node)
+        return dict(found)
 
     def handle(self, node: int) -> str:
         """What `%why` takes for this node, or else for the nearest thing that holds it."""

@@ -8,12 +8,11 @@ entry whose weak value is dead. It is left out like any other garbage, so sizes 
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import chain, compress, count, islice
-from operator import attrgetter
 from typing import Final, NamedTuple
 
 from lualens.gc.heap import State
 from lualens.gc.marking import roots, weakness
-from lualens.gc.references import Reference, Strength, Via, holdings
+from lualens.gc.references import Reference, Strength, Via, all_held
 from lualens.gc.sizes import prototype_bytes, prototype_strings, string_bytes, string_identity
 from lualens.observe.reachability import COLLECTABLE, Reachability
 from lualens.observe.values import entry_count
@@ -21,7 +20,6 @@ from lualens.scalars import Value
 from lualens.vm.execution.routine import Routine
 from lualens.vm.functions import Closure
 from lualens.vm.table import Table
-from lualens.vm.thread import Thread
 
 ROOT: Final = 0
 UNREACHED: Final = -1
@@ -45,6 +43,7 @@ class HeapGraph:
         if self._has_doomed_keys and (doomed := self.freed_by(())):
             self._is_settled = True
             self._read(Reachability(vm, excluded={self.nodes[node] for node in doomed}))
+            del self.successors
 
     def _read(self, reach: Reachability) -> None:
         vm, self.reach = self.vm, reach
@@ -52,25 +51,27 @@ class HeapGraph:
         # The root, the objects nearest it first, and from `first_unlisted` on, strings and code.
         self.nodes: list[Value] = [None, *islice(reach.holders, alive)]
         self.first_unlisted = len(self.nodes)
-        self.numbers: dict[Value, int] = dict(zip(self.nodes, count()))  # strings by identity
+        # Strings by identity. A copy is filled much faster than a dictionary that has to grow.
+        self.numbers: dict[Value, int] = reach.holders.copy()
+        self.numbers.update(zip(self.nodes, count()))
+        for one in reach.kept_for_finalizers:
+            del self.numbers[one]
         # The step before each on a shortest path, which is always an earlier node.
         self.parents = [ROOT, *map(self.numbers.__getitem__, islice(reach.holders.values(), alive))]
-        self.sizes: list[int] = [0, *map(attrgetter("size"), islice(self.nodes, 1, None))]
+        self.sizes: list[int] = [0] + [one.size for one in islice(self.nodes, 1, None)]
         self.ephemerons: list[WeakEntry] = []
         self.weak_values: list[WeakEntry] = []  # those with an object for a key
         self._doomed_entries: dict[Table, int] = {}
         self._has_doomed_keys = False
         queued = set(vm.heap.finalizers.queue)
-        # Only the edges that hold whatever else lives.
-        self.successors = [self._targets(ROOT, (one for one in roots(vm) if one not in queued))]
+        self._edges = {ROOT: self._targets(ROOT, (one for one in roots(vm) if one not in queued))}
         self._read_objects()
         for node, one in enumerate(islice(self.nodes, self.first_unlisted, None), alive + 1):
             if type(one) is str:
-                self.successors.append(_NOTHING)
                 self.sizes.append(string_bytes(vm.heap.runtime, one))
             else:
                 held = (*one.children, *prototype_strings(one.prototype))
-                self.successors.append(self._targets(node, held))
+                self._edges[node] = self._targets(node, held)
                 self.sizes.append(prototype_bytes(one.prototype))
         self._entries_needing: dict[int, list[WeakEntry]] = {}
         for entry in self.ephemerons:
@@ -78,29 +79,37 @@ class HeapGraph:
             self._entries_needing.setdefault(entry.weak_end, []).append(entry)
 
     def _read_objects(self) -> None:
-        """As `_targets` does, but there may be millions."""
-        vm, numbers, successors, add = self.vm, self.numbers, self.successors, self._unlisted
-        known = numbers.get
+        """Find the strings and code. The edges of ordinary objects wait until they are wanted."""
+        numbers, add = self.numbers, self._unlisted
         for node, holder in enumerate(self.nodes[1:], 1):
-            kind = type(holder)
-            if kind is Table and holder.meta is not None and "__mode" in holder.meta.hash:
-                successors.append(self._read_weak_table(node, holder))
-                continue
-            targets = (
-                [known(holder.routine) or add(holder.routine, node)] if kind is Closure else []
-            )
-            found = self.reach.holdings(holder) if kind is Thread else holdings(vm, holder)
-            for _, _, labels, values in found:
-                for value in values:
+            if type(holder) is Closure:
+                if holder.routine not in numbers:
+                    add(holder.routine, node)
+            elif (held := all_held(holder)) is not None:
+                for value in held:
+                    if type(value) is str and value not in numbers:
+                        add(value, node)
+            elif type(holder) is Table:
+                self._edges[node] = self._read_weak_table(node, holder)
+            else:
+                parts = self.reach.holdings(holder)
+                self._edges[node] = self._targets(node, chain(*(part[3] for part in parts)))
+
+    @cached_property
+    def successors(self) -> list[list[int]]:
+        """Only the edges that hold whatever else lives. As `_targets` does, but for millions."""
+        numbers, found = self.numbers, [_NOTHING] * len(self.nodes)
+        for node, holder in enumerate(islice(self.nodes, self.first_unlisted)):
+            if (held := all_held(holder)) is not None:
+                targets = found[node] = [numbers[holder.routine]] if type(holder) is Closure else []
+                for value in held:
                     if type(value) in COLLECTABLE:
                         targets.append(numbers[value])
                     elif type(value) is str:
-                        targets.append(known(value) or add(value, node))
-                if type(labels) is dict:
-                    for key in labels:
-                        if type(key) is str and labels[key] is not None:
-                            targets.append(known(key) or add(key, node))
-            successors.append(targets)
+                        targets.append(numbers.get(value) or numbers[id(value)])
+        for node, targets in self._edges.items():
+            found[node] = targets
+        return found
 
     def _read_weak_table(self, node: int, table: Table) -> list[int]:
         """Only objects can be weak: a string in such a table lives as long as its entry."""

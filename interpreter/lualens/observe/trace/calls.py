@@ -21,7 +21,8 @@ Handler = Callable[["Notes", "Call", Instruction], None]
 _ENDS_STATEMENT: Final = frozenset({Op.CLOSE, Op.JMP, Op.FORLOOP, Op.TFORCALL})
 _MAY_BE_EVENT: Final = {*_ENDS_STATEMENT, *RETURNS, Op.CALL, Op.TAILCALL, Op.CLOSURE, Op.SETUPVAL}
 _NO_STEP_ALONE: Final = frozenset({Op.RETURN, Op.RETURN0, Op.RETURN1, Op.CLOSE, Op.JMP, Op.KEEP})
-_CALLS: Final = frozenset({Op.CALL, Op.TAILCALL, Op.TFORCALL})
+_PLAIN_CALLS: Final = frozenset({Op.CALL, Op.TAILCALL})
+_CALLS: Final = _PLAIN_CALLS | {Op.TFORCALL}
 
 
 class Point:
@@ -100,7 +101,7 @@ class Call:
         """As given, whatever parameters it has. None unless this is calling it just now."""
         point, slots = self.point, self.activation.slots
         first, count = point.instruction.a, point.instruction.b
-        if point.op not in (Op.CALL, Op.TAILCALL) or slots[first] is not function:
+        if point.op not in _PLAIN_CALLS or slots[first] is not function:
             return None
         if count:
             return tuple(slots[first + 1 : first + count])

@@ -51,6 +51,8 @@ class Notes:
 
     def may_write_any(self, arguments: Sequence[Value]) -> None:
         """A library function may write to the tables that it is given, or through them."""
+        if not self.sizes and Table not in map(type, arguments):
+            return
         tables = [one for one in arguments[:MOST_ARGUMENTS] if type(one) is Table]
         for table in tables[:]:
             if table.meta is not None:
