@@ -27,11 +27,12 @@ class Kernel:
         self.client = client
         self.start_time = start_time  # from launch to the answer to the first cell
 
-    def run(self, code: str) -> tuple[float, Transcript]:
+    def run(self, code: str, may_fail: bool = False) -> tuple[float, Transcript]:
         """The time until the cell's reply and all its output have arrived, and that output."""
         transcript = Transcript()
         start = time.perf_counter()
-        request = self.client.execute(code, allow_stdin=False)  # or it is taken for a terminal
+        # With stdin, the client would be taken for a terminal.
+        request = self.client.execute(code, allow_stdin=False, stop_on_error=False)
         while True:
             message = self.client.get_iopub_msg(timeout=PATIENCE)
             if message["parent_header"].get("msg_id") == request:
@@ -41,7 +42,7 @@ class Kernel:
         while self.client.get_shell_msg(timeout=PATIENCE)["parent_header"]["msg_id"] != request:
             pass
         seconds = time.perf_counter() - start
-        if transcript.error:
+        if transcript.error and not may_fail:
             raise WrongResult(f"{code!r} failed: {transcript.error.value}")
         return seconds, transcript
 

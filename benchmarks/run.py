@@ -12,6 +12,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import features
 import latency
 import psutil
 import retention
@@ -40,6 +41,7 @@ SECTIONS = {
     "round-trip": latency.round_trip,
     "pictures": latency.pictures,
     "results": latency.results,
+    "features": features.features,
     "compiler": scaling.compiler,
     "growth": scaling.growth,
     "json": scaling.json,

@@ -31,6 +31,12 @@ TRACES = {
         0.3,
     ),
     "folded": ("local s = 0\nfor i = 1, 500000 do\ns = s + i\nend", 1_000_004, 1.5),
+    "calls": (
+        "local function add(a, b)\nreturn a + b\nend\n"
+        "local s = 0\nfor i = 1, 250000 do\ns = add(s, i)\nend",
+        1_000_005,
+        1.5,
+    ),
 }
 
 
@@ -182,7 +188,7 @@ def compiler(report: Report) -> None:
 
 
 def traces(report: Report) -> None:
-    """`%%trace`: a run whose steps are all kept, and a million steps that are folded"""
+    """`%%trace`: a run whose steps are all kept, and two of a million steps that are folded"""
     for name in report.chosen(TRACES):
         source, steps, target = TRACES[name]
         seconds, ran = min(

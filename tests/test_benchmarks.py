@@ -9,6 +9,8 @@ BENCHMARKS = Path(__file__).parent.parent / "benchmarks"
 sys.path.append(str(BENCHMARKS))
 
 import engines  # noqa: E402
+import features  # noqa: E402
+import kernels  # noqa: E402
 import retention  # noqa: E402
 import run  # noqa: E402
 import scaling  # noqa: E402
@@ -73,6 +75,14 @@ def test_the_notebook_cases_give_their_results():
 def test_the_memory_tools_find_the_holder():
     times = [retention.heap_time(name, 500) for name in retention.HEAPS]
     assert min(*times, retention.leaks_time(50), retention.snapshot_tool_time(50)) >= 0
+
+
+def test_each_feature_shows_something():
+    with kernels.started(kernels.LUALENS) as kernel:
+        for feature in features.FEATURES.values():
+            assert features.feature_time(kernel, feature, size=2, repeats=1) > 0
+        with pytest.raises(WrongResult):
+            features.feature_time(kernel, features.Feature("", "local x"), size=2, repeats=1)
 
 
 def test_a_wrong_checksum_is_not_timed():
