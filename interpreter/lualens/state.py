@@ -11,6 +11,7 @@ from lualens.stdlib import (
     math,
     os,
     package,
+    shortcuts,
     string,
     table,
     utf8,
@@ -29,6 +30,7 @@ LIBRARIES = {
     "table": table.open_library,
     "utf8": utf8.open_library,
 }
+shortcuts.offer()
 
 
 def new_machine(dialect: Dialect, host: Host) -> State:

@@ -399,7 +399,8 @@ def difference(seed, source=None):
     """How lualens and real Lua differ on a seed's program, or None."""
     source, version = source or program(seed), version_of(seed)
     vm = machine(version)
-    vm.eager = seed % 2 == 0
+    vm.eager = seed % 8 == 0
+    vm.patience = (0, 0, 0, 1, 0, 3, vm.patience)[seed % 7]
     vm.heap.stress = seed % 25 == 7
     outcomes = [run_on(vm, source), run_real(source, version)]
     check_heap(vm)

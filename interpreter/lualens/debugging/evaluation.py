@@ -157,7 +157,4 @@ def _assign(level: Level, variable: Variable, value: Value, is_own: bool) -> Non
     if not is_own:
         level.vm.notebook.slots[variable.register] = value
         return
-    frame = level.frame
-    frame.set_register(variable.register, value)
-    if isinstance(frame, frames.TranslatedFrame):
-        frame.function.routine.translate_again()
+    level.frame.set_register(variable.register, value)

@@ -91,7 +91,9 @@ def _check_table(table: Table) -> None:
         misplaced = type(key) is int and 0 <= key <= table.array_size
         _require(not misplaced, f"key {key} belongs in the array part", table)
     if table.order is not None:
-        _require(table.order.keys == list(table.hash), "stale key order", table)
+        _require(
+            table.order.keys == list(table.hash)[: len(table.order.keys)], "stale key order", table
+        )
 
 
 def _check_open_list(vm: State, thread: Thread) -> None:

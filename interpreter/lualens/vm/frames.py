@@ -12,13 +12,21 @@ import sys
 from collections.abc import Iterator, Mapping
 from itertools import chain, islice
 from types import FrameType, TracebackType
-from typing import TYPE_CHECKING, Any, Final, Protocol
+from typing import TYPE_CHECKING, Any, Final, Protocol, TypeAlias
 
 from lualens.compiler.bytecode import LocalVariable, Op, Prototype
+from lualens.numbers import wrap
 from lualens.scalars import Value, is_truthy
 from lualens.syntax.errors import short_source
 from lualens.vm.functions import ABSENT, NATIVE_CODE, Closure, as_values
-from lualens.vm.generated_names import OPEN_RESULTS, SLOTS, TO_CLOSE, TRANSLATION, VARARGS
+from lualens.vm.generated_names import (
+    ACTIVATION,
+    OPEN_RESULTS,
+    SLOTS,
+    TO_CLOSE,
+    TRANSLATION,
+    VARARGS,
+)
 
 if TYPE_CHECKING:
     from lualens.vm.execution.stepping import Activation
@@ -27,6 +35,9 @@ if TYPE_CHECKING:
     from lualens.vm.machine import Machine
     from lualens.vm.memory import Memory
     from lualens.vm.thread import Thread
+
+# A Python frame, or its entry in a traceback, which alone knows where the error passed.
+_Place: TypeAlias = FrameType | TracebackType
 
 # What a function of the machine means to someone reading the stack.
 STEPS: Final = "steps"
@@ -204,8 +215,15 @@ class TranslatedFrame(_PythonFrame):
         self.prototype = translation.prototype
         self.pc = pc
 
+    @property
+    def identity(self) -> object:
+        is_loop = self._translation.entry.is_loop
+        return self._locals[ACTIVATION].identity if is_loop else self._python
+
     def registers(self) -> list[Value]:
         values = list(map(self._locals.get, self._translation.register_names))
+        if self._translation.has_unwrapped:
+            values = [wrap(value) if type(value) is int else value for value in values]
         if in_slots := self._translation.in_slots[self.pc]:
             slots, base = self._locals.get(SLOTS, ()), self._translation.base
             values[:0] = slots[:base] or [None] * base
@@ -328,23 +346,28 @@ def _outwards(python: FrameType | None) -> Iterator[FrameType]:
         python = python.f_back
 
 
-def _unwound(traceback: TracebackType | None) -> Iterator[FrameType]:
+def _unwound(traceback: TracebackType | None) -> Iterator[TracebackType]:
     """The frames that an exception has left, innermost first. They keep their locals."""
     passed = []
     while traceback is not None:
-        passed.append(traceback.tb_frame)
+        passed.append(traceback)
         traceback = traceback.tb_next
     return reversed(passed)
 
 
-def _read(stack: Iterator[FrameType]) -> Iterator[Frame]:
+def _frame_of(place: _Place) -> FrameType:
+    return place.tb_frame if isinstance(place, TracebackType) else place
+
+
+def _read(stack: Iterator[_Place]) -> Iterator[Frame]:
     """Pick out Lua's frames. Each is held back until its caller is known."""
     callee: Frame | None = None
-    while (python := next(stack, None)) is not None:
+    while (place := next(stack, None)) is not None:
         frame: Frame
+        python = place.tb_frame if isinstance(place, TracebackType) else place
         code = python.f_code
         if (translation := python.f_globals.get(TRANSLATION)) is not None:
-            pc = translation.pc_of(python)
+            pc = translation.pc_of(place)
             if pc < 0:
                 continue  # it has handed over to a stepped frame
             frame = TranslatedFrame(python, translation, pc)
@@ -355,7 +378,7 @@ def _read(stack: Iterator[FrameType]) -> Iterator[Frame]:
         elif declared[0] is STEPS:
             activation = python.f_locals[declared[1]]
             if activation.pc < 0 and not activation.is_paused:
-                continue  # a watched native, which has a frame of its own by now
+                continue  # a watched native or a translated loop has a frame of its own
             frame = SteppedFrame(activation)
         else:
             meaning, local = declared
@@ -401,7 +424,7 @@ def of_thread(vm: Machine, thread: Thread) -> Iterator[Frame]:
     return running() if thread is vm.thread else _read(_at_rest(vm, thread))
 
 
-def _at_rest(vm: Machine, thread: Thread) -> Iterator[FrameType]:
+def _at_rest(vm: Machine, thread: Thread) -> Iterator[_Place]:
     if thread.failure is not None:
         return _unwound(thread.failure.__traceback__)
     if thread.runner is None or vm.runners is None:
@@ -411,12 +434,13 @@ def _at_rest(vm: Machine, thread: Thread) -> Iterator[FrameType]:
 
 def python_frames(vm: Machine, thread: Thread) -> Iterator[FrameType]:
     """All that a thread's stack consists of, the machine's own functions too."""
-    for python in _outwards(sys._getframe(1)) if thread is vm.thread else _at_rest(vm, thread):
+    places = _outwards(sys._getframe(1)) if thread is vm.thread else _at_rest(vm, thread)
+    for python in map(_frame_of, places):
         if python is vm.entry_frame:
             return
         yield python
         if (declared := _ROLES.get(id(python.f_code))) and declared[0] is CALLS_HANDLER:
-            yield from _unwound(python.f_locals[declared[1]].__traceback__)
+            yield from map(_frame_of, _unwound(python.f_locals[declared[1]].__traceback__))
 
 
 def python_load(vm: Machine, thread: Thread) -> tuple[int, int]:

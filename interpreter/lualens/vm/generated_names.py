@@ -7,8 +7,8 @@ SLOTS: Final = "slots"  # the list that holds captured registers
 VARARGS: Final = "varargs"
 OPEN_RESULTS: Final = "rest"  # all results of the last call or `...`, for the next instruction
 TO_CLOSE: Final = "to_close"  # only `frames` sets this one, before it changes such a variable
-LEFT_AT: Final = "left_at"  # the pc at which an error left a function that counts
-CONTEXT: Final = "context"  # where such a function counts, and ...
+ACTIVATION: Final = "activation"  # in a translated loop: the stepped call that has entered it
+CONTEXT: Final = "context"  # where a function with counting probes counts, and ...
 OUTER_CONTEXT: Final = "outer"  # ... where its caller does
 
 # One of its globals: the `Translation` that describes it.

@@ -51,20 +51,6 @@ def route(vm: Machine, container: Value, key: Value, event: str) -> list[Value]:
     return places
 
 
-def inherited(vm: Machine, container: Value, name: str) -> Value:
-    """`container.name`, known not to be its own field. A short cut for methods."""
-    if type(container) is Table:
-        meta = container.meta
-    else:
-        meta = vm.type_metatables.get("string") if type(container) is str else None
-    hops = 8
-    while meta is not None and hops and type(parent := meta.hash.get("__index")) is Table:
-        if (value := parent.hash.get(name)) is not None or (meta := parent.meta) is None:
-            return value
-        hops -= 1
-    return index(vm, container, name)
-
-
 def assign(vm: Machine, container: Value, key: Value, value: Value) -> None:
     hops = 0
     while True:

@@ -1,4 +1,4 @@
-"""The two kinds of `for`, as Python iterators."""
+"""What the two kinds of `for` need besides their instructions."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from lualens.numbers import MAX_INTEGER, MIN_INTEGER, Number, parse_number
 from lualens.scalars import Value
-from lualens.vm import calls, names
+from lualens.vm import names
 from lualens.vm.table import Table
 from lualens.vm.values import display_type_name
 
@@ -60,62 +60,14 @@ def _floats(limit: float, step: float, value: float) -> Iterator[float]:
             return
 
 
-def generic_values(
-    vm: Machine, iterator: Value, state: Value, control: Value, count: int
-) -> Iterator[tuple[Value, ...]]:
-    """The results of each call of the iterator, adjusted to `count` (two or more) values."""
-    if type(state) is Table and count == 2:
-        if iterator is vm.next_function and control is None:
-            return state.items()
-        if iterator is vm.ipairs_step and type(control) is int and control == 0:
-            return _sequence(vm, state)
-    return _calls(vm, iterator, state, control, count)
-
-
-def _sequence(vm: Machine, table: Table) -> Iterator[tuple[int, Value]]:
-    index = 1
-    while True:
-        if index > table.array_size or (value := table.array[index]) is None:
-            value = table.hash.get(index)
-            if value is None and table.meta is not None:
-                value = _inherited_item(vm, table, index)
-            if value is None:
-                return
-        yield index, value
-        index += 1
-
-
-def _inherited_item(vm: Machine, table: Table, index: int) -> Value:
-    parent = vm.metafield(table, "__index")
+def item_beyond_array(vm: Machine, table: Table, index: int) -> Value:
+    """What `ipairs` finds at an index where the array part has nothing."""
+    value = table.hash.get(index)
+    if value is not None or table.meta is None:
+        return value
+    parent = table.meta.hash.get("__index")
     if type(parent) is Table and parent.meta is None:
         return parent.get(index)
     # Lua code may run, and must find the iterator's frame under it.
     results = () if parent is None else vm.call(vm.ipairs_step, (table, index - 1))
     return results[1] if len(results) > 1 else None
-
-
-def _calls(
-    vm: Machine, iterator: Value, state: Value, control: Value, count: int
-) -> Iterator[tuple[Value, ...]]:
-    padding = (None,) * (count - 1)
-    thread, tail_call = vm.thread, calls.TAIL_CALL
-    code = getattr(iterator, "code", None)
-    while True:
-        if code is None or vm.watching or thread.nesting >= thread.nesting_limit:
-            result = calls.call_nested(vm, iterator, (state, control))
-        else:
-            thread.nesting += 1
-            result = iterator.code(iterator, state, control)
-            if result is tail_call:
-                result = calls.finish_tail_calls(vm)
-            thread.nesting -= 1
-        if type(result) is not tuple:
-            control = result
-            result = (result, *padding)
-        else:
-            if len(result) != count:
-                result = calls.adjusted(vm, result, count)
-            control = result[0]
-        if control is None:
-            return
-        yield result

@@ -26,7 +26,7 @@ from lualens.vm import (
 )
 from lualens.vm.events import Listener
 from lualens.vm.execution import runtime, stepping
-from lualens.vm.execution.routine import Routine
+from lualens.vm.execution.routine import PATIENCE, Routine
 from lualens.vm.functions import Closure
 from lualens.vm.host import Host, ModuleWatcher, say
 from lualens.vm.interrupts import uninterruptible
@@ -56,6 +56,7 @@ class Machine:
         self.routines: WeakValueDictionary[int, Routine] = WeakValueDictionary()
         self.call_watched = stepping.call  # for `calls`, which `stepping` itself needs
         self.eager = False  # translate every function at its first call; for tests
+        self.patience = PATIENCE  # tests lower it, so that guesses are made early and miss often
         # Some chunk may call `collectgarbage("count")`. Only then is it worth the time to count
         # what only waits for the collector, such as a stack's spare room or the text of a number.
         self.reads_count = False

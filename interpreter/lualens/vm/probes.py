@@ -21,7 +21,6 @@ Counting
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from lualens.compiler.bytecode import Op, Prototype
@@ -134,25 +133,6 @@ def count_yield(
     if matters and vm.thread.resumes != resumes:
         by_pc[pc] += 1
     return result
-
-
-def counting_yields(
-    vm: Machine, by_pc: dict[int, int], pc: int, values: Iterator[Value]
-) -> Iterator[Value]:
-    """The turns of a generic `for`, whose iterator may yield in any of them."""
-    thread = vm.thread
-
-    def turns() -> Iterator[Value]:
-        resumes = thread.resumes
-        for one in values:
-            if thread.resumes != resumes:
-                by_pc[pc] += 1
-            yield one
-            resumes = thread.resumes
-        if thread.resumes != resumes:
-            by_pc[pc] += 1
-
-    return values if thread is vm.main_thread else turns()
 
 
 def runs_on_top(vm: Machine, function: Value) -> bool:

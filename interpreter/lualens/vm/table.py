@@ -11,7 +11,7 @@ The sizes matter because programs can see them, through `#` on a table with hole
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import compress, count, islice, repeat
 from operator import is_not
 from typing import TYPE_CHECKING, Final, cast
@@ -73,14 +73,30 @@ def _float_key(key: float) -> int | float:
 
 
 class _KeyOrder:
-    """The keys of a hash part by position, which a dict does not offer and `next` needs."""
+    """The keys of a hash part by position, which a dict does not offer and `next` needs.
+
+    It has only the first ones: most walks are short, or soon go on in translated code.
+    """
 
     __slots__ = ("first_live", "keys", "positions")
 
-    def __init__(self, hash_part: dict[Value, Value]) -> None:
-        self.keys = list(hash_part)
-        self.positions = dict(zip(self.keys, count()))
+    def __init__(self) -> None:
+        self.keys: list[Value] = []
+        self.positions: dict[Value, int] = {}
         self.first_live = 0  # every key before this one has been removed
+
+    @uninterruptible
+    def extend(self, hash_part: dict[Value, Value]) -> bool:
+        """Take in more keys, in time for their number. False if there are none."""
+        known = len(self.keys)
+        missing = len(hash_part) - known
+        if missing <= known:
+            more = list(islice(reversed(hash_part), missing))[::-1]
+        else:
+            more = list(islice(hash_part, known, 2 * known + _NEARBY))
+        self.keys += more
+        self.positions.update(zip(more, count(known)))
+        return bool(more)
 
 
 class Table(Collectable):
@@ -127,7 +143,7 @@ class Table(Collectable):
             hash_part[key] = value
         elif value is None:
             return
-        elif len(hash_part) < self.room and self.order is None:
+        elif len(hash_part) < self.room:
             hash_part[key] = value
         else:
             self._add(heap, key, value)
@@ -172,9 +188,6 @@ class Table(Collectable):
                     self.array[key] = value
                     return
         self.hash[key] = value
-        if (order := self.order) is not None:
-            order.positions[key] = len(order.keys)
-            order.keys.append(key)
 
     def _rehash(self, heap: Memory, new_key: Value) -> None:
         """Choose new sizes for both parts, so that `new_key` fits."""
@@ -252,18 +265,23 @@ class Table(Collectable):
             del self.hash[key]
             self.order = None
 
-    def items(self) -> Iterator[tuple[Value, Value]]:
-        """The entries in `next`'s order. Fields may be changed or cleared meanwhile."""
-        key: Value = None
-        if self.array is not NO_ARRAY:
-            for key, value in enumerate(self.array):
-                if value is not None and key:
-                    yield key, value
-            key = 0
-            if self.array[0] is not None:
-                yield 0, self.array[0]
+    def items(self, key: Value = None) -> Iterator[tuple[Value, Value]]:
+        """The entries that `next` gives after `key`. They may be changed or cleared meanwhile."""
+        entries: Iterable[tuple[Value, Value]]
+        if key is not None and not (type(key) is int and 0 <= key <= self.array_size):
+            entries = islice(self.hash.items(), self._position(key) + 1, None)
+        else:
+            if (array := self.array) is not NO_ARRAY and key != 0:
+                first = (key or 0) + 1
+                for key, value in enumerate(islice(array, first, None), first):
+                    if value is not None:
+                        yield key, value
+                key = 0
+                if array[0] is not None:
+                    yield 0, array[0]
+            entries = self.hash.items()
         try:
-            for key, value in self.hash.items():
+            for key, value in entries:
                 if value is not None:
                     yield key, value
         except RuntimeError:
@@ -282,11 +300,14 @@ class Table(Collectable):
                 if array[index] is not None:
                     return index, array[index]
             return self._first_in_hash() if self.hash else None
+        return self._entry_at(self._next_live(self._position(key) + 1))
+
+    def _position(self, key: Value) -> int:
         order = self._key_order()
-        position = order.positions.get(key)
-        if position is None:
-            raise InvalidKeyError("invalid key to 'next'")
-        return self._entry_at(self._next_live(order, position + 1))
+        while (position := order.positions.get(key)) is None:
+            if not order.extend(self.hash):
+                raise InvalidKeyError("invalid key to 'next'")
+        return position
 
     def _next_in_array(self, index: int) -> int:
         """The first index in use after this one, or 0."""
@@ -308,17 +329,20 @@ class Table(Collectable):
             if len(self.hash) <= _NEARBY:
                 return None
         order = self._key_order()
-        order.first_live = self._next_live(order, order.first_live)
+        order.first_live = self._next_live(order.first_live)
         return self._entry_at(order.first_live)
 
     def _key_order(self) -> _KeyOrder:
         if self.order is None:
-            self.order = _KeyOrder(self.hash)
+            self.order = _KeyOrder()
         return self.order
 
-    def _next_live(self, order: _KeyOrder, position: int) -> int:
-        keys, hash_part = order.keys, self.hash
-        while position < len(keys) and hash_part[keys[position]] is None:
+    def _next_live(self, position: int) -> int:
+        order, hash_part = self._key_order(), self.hash
+        keys = order.keys
+        while (position < len(keys) or order.extend(hash_part)) and hash_part[
+            keys[position]
+        ] is None:
             position += 1
         return position
 

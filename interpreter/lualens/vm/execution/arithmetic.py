@@ -1,67 +1,61 @@
 """The instructions for arithmetic, bitwise operators, `..` and comparisons.
 
 Python's operators mostly agree with Lua's on numbers and raise on everything else, so a fast path
-simply tries one. An exception sends the operands to `operators`, which has the whole meaning.
+simply applies one. `operators` has the whole meaning.
 """
 
 from collections.abc import Callable
 from typing import Final, NamedTuple
 
 from lualens.compiler.bytecode import BINARY_EVENTS, Instruction, Op
-from lualens.numbers import ARITHMETIC, MAX_INTEGER, MIN_INTEGER, UNSIGNED_MASK
+from lualens.numbers import ARITHMETIC, UNSIGNED_MASK
 from lualens.scalars import FALSE, TRUE
 from lualens.vm.execution.emitter import Emitter, Operand, defines, truthy
-from lualens.vm.execution.static_types import ANY, FLOAT, INTEGER, NUMBER, STRING, Known, integers
+from lualens.vm.execution.feedback import LARGE, SMALL, Notes
+from lualens.vm.execution.static_types import (
+    ANY,
+    FLOAT,
+    INTEGER,
+    NUMBER,
+    STRING,
+    Known,
+    integers,
+    wrapping,
+)
+
+_WIDEST_UNWRAPPED: Final = 200  # bits
+_RING: Final = ("__add", "__sub", "__mul", "__unm")
+_ON_INTEGERS: Final[Notes] = {(int, int), LARGE}
+_ON_NUMBERS: Final[Notes] = {(int, float), (float, int), (float, float), *_ON_INTEGERS}
+_ORDERED: Final[Notes] = {int, float, str}
 
 
 class FastPath(NamedTuple):
     expression: str
-    result: Known  # if the operands are numbers
-    bounds: tuple[int, int] = (0, 0)  # of an integer result before it is wrapped
-    guard: str = ""  # when the expression is right
-    may_raise: bool = False  # even on numbers
+    result: Known  # before it is wrapped
 
 
 def _bounds(operand: Operand) -> tuple[int, int]:
-    known = operand.known if operand.known.is_integer else INTEGER
-    return known.low, known.high
-
-
-def _is_constant(operand: Operand) -> bool:
-    return operand.known.is_integer and operand.known.low == operand.known.high
-
-
-def _are_integers(*operands: Operand) -> list[str]:
-    return [f"{one}.__class__ is int" for one in operands if not one.known.is_integer]
-
-
-def _result(a: Operand, b: Operand, of_integers: Known) -> Known:
-    if FLOAT in (a.known, b.known):
-        return FLOAT
-    return of_integers if a.known.is_integer and b.known.is_integer else NUMBER
+    return operand.known.low, operand.known.high
 
 
 def _ring(expression: str, a: Operand, b: Operand, extremes: list[int]) -> FastPath:
-    bounds = min(extremes), max(extremes)
-    result = _result(a, b, integers(*bounds))
-    return FastPath(expression, result, (0, 0) if result is FLOAT else bounds)
+    if FLOAT in (a.known, b.known):
+        return FastPath(expression, FLOAT)
+    kind = "integer" if a.known.is_integer and b.known.is_integer else "number"
+    return FastPath(expression, Known(kind, min(extremes), max(extremes)))
 
 
 def _add(a: Operand, b: Operand) -> FastPath:
-    return _ring(f"{a} + {b}", a, b, [x + y for x in _bounds(a) for y in _bounds(b)])
+    return _ring(f"{a} + {b}", a, b, [a.known.low + b.known.low, a.known.high + b.known.high])
 
 
 def _subtract(a: Operand, b: Operand) -> FastPath:
-    return _ring(f"{a} - {b}", a, b, [x - y for x in _bounds(a) for y in _bounds(b)])
+    return _ring(f"{a} - {b}", a, b, [a.known.low - b.known.high, a.known.high - b.known.low])
 
 
 def _multiply(a: Operand, b: Operand) -> FastPath:
-    product = f"{a} * {b}"
-    unsure = [f"{x}.__class__ is not str" for x in (a, b) if not x.known.is_number]
-    if unsure and a != b and FLOAT not in (a.known, b.known):
-        # Python would repeat a string. Negating None raises in its place.
-        product += f" if {' and '.join(unsure)} else -None"
-    return _ring(product, a, b, [x * y for x in _bounds(a) for y in _bounds(b)])
+    return _ring(f"{a} * {b}", a, b, [x * y for x in _bounds(a) for y in _bounds(b)])
 
 
 def _negate(a: Operand, _: Operand) -> FastPath:
@@ -69,67 +63,53 @@ def _negate(a: Operand, _: Operand) -> FastPath:
 
 
 def _divide(a: Operand, b: Operand) -> FastPath:
-    divisor = b if FLOAT in (a.known, b.known) else f"({b} * 1.0)"
-    return FastPath(f"{a} / {divisor}", FLOAT, may_raise=True)
+    return FastPath(f"{a} / {b if FLOAT in (a.known, b.known) else f'({b} * 1.0)'}", FLOAT)
 
 
 def _power(a: Operand, b: Operand) -> FastPath:
-    if _is_constant(b) and b.known.low == 2:
-        return FastPath(f"(v := {a} * 1.0) * v", FLOAT)
-    return FastPath(f"power({a}, {b})", FLOAT, may_raise=True)
-
-
-def _by_positive(symbol: str, a: Operand, b: Operand, of_integers: Known) -> FastPath:
-    is_positive = b.known.is_integer and b.known.low > 0
-    guard = " and ".join(_are_integers(a, b) + ([] if is_positive else [f"{b} > 0"]))
-    result = _result(a, b, of_integers if is_positive else INTEGER)
-    return FastPath(f"{a} {symbol} {b}", result, guard=guard)
+    is_square = b.known == integers(2, 2)
+    return FastPath(f"(v := {a} * 1.0) * v" if is_square else f"math.pow({a}, {b})", FLOAT)
 
 
 def _modulo(a: Operand, b: Operand) -> FastPath:
-    return _by_positive("%", a, b, integers(0, _bounds(b)[1] - 1))
+    low, high = _bounds(b)
+    return FastPath(f"{a} % {b}", integers(min(low + 1, 0), max(high - 1, 0)))
 
 
 def _floor_divide(a: Operand, b: Operand) -> FastPath:
-    low, high = _bounds(a)
-    divisor = max(_bounds(b)[0], 1)
-    return _by_positive("//", a, b, integers(min(low // divisor, 0), max(high // divisor, 0)))
+    (low, high), least = _bounds(a), b.known.low
+    if least > 0:
+        return FastPath(f"{a} // {b}", integers(min(low // least, 0), max(high // least, 0)))
+    return FastPath(f"{a} // {b}", integers(min(low, -high), max(high, -low)))
 
 
 def _logical(symbol: str) -> Callable[[Operand, Operand], FastPath]:
     def fast_path(a: Operand, b: Operand) -> FastPath:
         limits = [high for low, high in (_bounds(a), _bounds(b)) if low >= 0]
-        result = INTEGER
         if symbol == "&" and limits:
-            result = integers(0, min(limits))
-        elif len(limits) == 2:
-            result = integers(0, (1 << max(limits).bit_length()) - 1)
-        return FastPath(f"{a} {symbol} {b}", result, may_raise=bool(_are_integers(a, b)))
+            return FastPath(f"{a} & {b}", integers(0, min(limits)))
+        size = 1 << max(max(one, ~one) for one in _bounds(a) + _bounds(b)).bit_length()
+        return FastPath(f"{a} {symbol} {b}", integers(0 if len(limits) == 2 else -size, size - 1))
 
     return fast_path
 
 
 def _complement(a: Operand, _: Operand) -> FastPath:
-    return FastPath(f"~{a}", INTEGER, may_raise=not a.known.is_integer)
+    return FastPath(f"~{a}", integers(~a.known.high, ~a.known.low))
 
 
 def _shift_left(a: Operand, b: Operand) -> FastPath:
-    (low, high), (least, most) = _bounds(a), _bounds(b)
-    if least < 0 or most > 63:
-        guard = " and ".join([*_are_integers(a, b), f"0 <= {b} < 64"])
-        return FastPath(f"wrap({a} << {b})", INTEGER, guard=guard)
-    bounds = min(low << most, low), max(high << most, high)
-    return FastPath(f"{a} << {b}", integers(*bounds), bounds, may_raise=not a.known.is_integer)
+    (low, high), most = _bounds(a), max(b.known.high, 0)
+    return FastPath(f"{a} << {b}", integers(min(low << most, low), max(high << most, high)))
 
 
 def _shift_right(a: Operand, b: Operand) -> FastPath:
-    (low, high), (least, most) = _bounds(a), _bounds(b)
-    unsigned = f"{a}" if low >= 0 else f"({a} if {a} >= 0 else {a} & {UNSIGNED_MASK})"
-    if least < 1 or most > 63:
-        guard = " and ".join([*_are_integers(a, b), f"({b} > 0 or {b} == 0 <= {a})"])
-        return FastPath(f"{unsigned} >> {b}", INTEGER, guard=guard)
-    result = integers(0, (high if low >= 0 else UNSIGNED_MASK) >> least)
-    return FastPath(f"{unsigned} >> {b}", result, may_raise=not a.known.is_integer)
+    (low, high), unsigned = _bounds(a), a.text
+    if low < 0 or high > UNSIGNED_MASK:
+        masked = f"{a} & {UNSIGNED_MASK}"
+        unsigned = f"({masked})" if a.known.is_unwrapped else f"({a} if {a} >= 0 else {masked})"
+        high = UNSIGNED_MASK
+    return FastPath(f"{unsigned} >> {b}", integers(0, high >> b.known.low))
 
 
 _FAST_PATHS: Final = {
@@ -150,21 +130,6 @@ _FAST_PATHS: Final = {
 }
 
 
-def _overflow_check(fast: FastPath, likely_integer: bool) -> str:
-    low, high = fast.bounds
-    sides = [f"v > {MAX_INTEGER}"] * (high > MAX_INTEGER) + [f"v < {MIN_INTEGER}"] * (
-        low < MIN_INTEGER
-    )
-    if not sides:
-        return ""
-    checks = [f"({' or '.join(sides)})"]
-    if not fast.result.is_integer:
-        checks.insert(int(likely_integer), "v.__class__ is not float")
-    # Not by calling `wrap`: hashes and random numbers overflow at nearly every step.
-    wrapped = f"(v + {-MIN_INTEGER} & {UNSIGNED_MASK}) - {-MIN_INTEGER}"
-    return f"if {' and '.join(checks)}: v = {wrapped}"
-
-
 def _slow_path(out: Emitter, event: str, a: Operand, b: Operand) -> str:
     is_bitwise = event not in ARITHMETIC
     slow = f"{'bitwise' if is_bitwise else 'arithmetic'}(vm, '{event}', {a}, {b})"
@@ -175,38 +140,91 @@ def _slow_path(out: Emitter, event: str, a: Operand, b: Operand) -> str:
 
 
 def _operate(out: Emitter, target: int, event: str, a: Operand, b: Operand) -> None:
-    slow = _slow_path(out, event, a, b)
-    on_numbers = a.known.is_number and b.known.is_number
-    if not out.is_hot and not on_numbers:
-        out.write_slowly(target, slow)
+    """The operands may be unwrapped."""
+    seen = out.observe(f"({a}.__class__, {b}.__class__)")
+    takes_floats = event in ARITHMETIC and event not in ("__mod", "__idiv")
+    cannot_miss = event in _RING and a.known.is_number and b.known.is_number
+    if not cannot_miss and not seen <= (_ON_NUMBERS if takes_floats else _ON_INTEGERS):
+        out.write_slowly(target, _slow_path(out, event, out.exact(a), out.exact(b)))
+        if event in _RING:
+            place = out.place(target)
+            is_large = f"{place}.__class__ is int and not -{SMALL} <= {place} <= {SMALL}"
+            out.observe_by(f"if {is_large}: {{notes}}.add('{LARGE}')")
         return
-    fast = _FAST_PATHS[event](a, b)
-    # A float with no integer's value sends a bitwise operator to the metatable of numbers.
-    is_sure = on_numbers if event in ARITHMETIC else not _are_integers(a, b)
-    result = fast.result if is_sure else ANY
-    if fast.guard:
-        out.write_either(target, fast.guard, fast.expression, slow, result)
-        return
-    likely_integer = event != "__mul" and (a.known.is_integer or b.known.is_integer)
-    check = _overflow_check(fast, likely_integer)
-    place = out.place(target)
-    statements = [f"v = {fast.expression}", check, f"{place} = v"]
-    statements = statements if check else [f"{place} = {fast.expression}"]
-    if on_numbers and not fast.may_raise:
-        out.line("\n".join(statements))
+    if not cannot_miss:
+        a, b = _guess_operands(out, event, a, b, seen)
+    if event in ARITHMETIC and not (event in _RING and a.known.is_integer and b.known.is_integer):
+        a, b = out.exact(a), out.exact(b)
+    expression, result = _FAST_PATHS[event](a, b)
+    is_narrow = max(result.high, -result.low).bit_length() <= _WIDEST_UNWRAPPED
+    if not result.is_unwrapped or (
+        result.is_integer and is_narrow and out.may_stay_unwrapped(target)
+    ):
+        out.write(target, expression, result)
+    elif (
+        event in _RING
+        and seen <= _ON_NUMBERS
+        and LARGE not in seen
+        and not (a.known.is_unwrapped or b.known.is_unwrapped)
+    ):
+        _write_small(out, target, expression, result, has_floats=not seen <= _ON_INTEGERS)
     else:
-        out.line("\n ".join(["try:", *statements]))
-        out.line(f"except Exception:\n {place} = {slow}\n {'' if is_sure else out.checkpoint()}")
-    out.learn(target, result)
+        name = out.scratch(target)
+        out.line(f"{name} = {expression}\n{wrapping(name, result)}")
+        out.write(target, name, result.wrapped)
+
+
+def _guess_operands(
+    out: Emitter, event: str, a: Operand, b: Operand, seen: Notes
+) -> tuple[Operand, Operand]:
+    """Check what pays, and what Python would not refuse: it can multiply or format a string."""
+    is_same = a.register is not None and a.register == b.register
+    if event in ("__shl", "__shr"):
+        b = out.exact(b)
+        if b.known.low < 0 or b.known.high > 63:
+            out.assume(f"0 <= {b} < 64")
+            b = b._replace(known=integers(0, 63))
+        return out.conclude(a, INTEGER), b
+    if event not in ARITHMETIC:
+        return out.conclude(a, INTEGER), out.conclude(b, INTEGER)
+    is_large = LARGE in seen or a.known.is_unwrapped or b.known.is_unwrapped
+    if seen <= _ON_INTEGERS and (event in ("__mul", "__mod", "__idiv") or is_large):
+        a = out.expect(a, INTEGER)
+        return a, a if is_same else out.expect(b, INTEGER)
+    if event in _RING and FLOAT not in (a.known, b.known):
+        if all(pair == LARGE or pair in ((float, int), (float, float)) for pair in seen):
+            a = out.expect(a, FLOAT)
+            b = a if is_same else b
+        elif (int, int) not in seen and (float, int) not in seen:
+            b = out.expect(b, FLOAT)
+        elif event == "__mul":
+            out.assume(
+                *(f"{one}.__class__ is not str" for one in (a, b) if not one.known.is_number)
+            )
+    return out.conclude(a, NUMBER), out.conclude(b, NUMBER)
+
+
+def _write_small(
+    out: Emitter, target: int, expression: str, result: Known, has_floats: bool
+) -> None:
+    """Guess that an integer result is far from overflowing. That often spares the next check."""
+    sides = [f"{{0}} <= {SMALL}"] * (result.high > INTEGER.high)
+    sides += [f"{{0}} >= -{SMALL}"] * (result.low < INTEGER.low)
+    low = -SMALL if result.low < INTEGER.low else result.low
+    high = SMALL if result.high > INTEGER.high else result.high
+    check = " and ".join(sides)
+    if has_floats:
+        check = f"{{0}}.__class__ is float or {check}"
+    out.write_checked(target, expression, check, Known(result.kind, low, high))
 
 
 @defines(*(Op(number) for number in range(Op.ADDI, Op.SHR + 1)))
 def binary(out: Emitter, i: Instruction) -> None:
     """The MMBIN that follows spells the operation as the source had it."""
     fallback = out.take_next()
-    a = out.read_often(fallback.a, "x")
+    a = out.read_unwrapped(fallback.a, "x")
     if fallback.op is Op.MMBIN:
-        b = out.read_often(fallback.b, "y")
+        b = out.read_unwrapped(fallback.b, "y")
     else:
         is_immediate = fallback.op is Op.MMBINI
         b = out.literal(fallback.b if is_immediate else out.prototype.constants[fallback.b])
@@ -214,15 +232,15 @@ def binary(out: Emitter, i: Instruction) -> None:
             a, b = b, a
     event = BINARY_EVENTS[fallback.c]
     if i.op is Op.ADDI and i.c == 0:  # `x - 0` adds 0, which makes a difference for -0.0
-        slow = _slow_path(out, event, a, b)
-        out.write_either(i.a, f"{out.read(i.b)}.__class__ is float", f"{out.read(i.b)} + 0", slow)
+        slow, value = _slow_path(out, event, a, b), out.read(i.b)
+        out.write_slowly(i.a, f"{value} + 0 if {value}.__class__ in NUMBERS else {slow}")
     else:
         _operate(out, i.a, event, a, b)
 
 
 @defines(Op.UNM, Op.BNOT)
 def unary(out: Emitter, i: Instruction) -> None:
-    operand = out.read_often(i.b, "x")
+    operand = out.read_unwrapped(i.b, "x")
     _operate(out, i.a, "__unm" if i.op is Op.UNM else "__bnot", operand, operand)
 
 
@@ -233,7 +251,7 @@ def concatenate(out: Emitter, i: Instruction) -> None:
     unsure = [part for part in parts if part.known != STRING and not part.known.is_integer]
     text = "f'" + "".join(f"{{{part}}}" for part in parts) + "'"
     fast = f"new_string({text})"
-    if not out.is_hot or len(parts) > 8:
+    if not out.is_translating or len(parts) > 8:
         out.write_slowly(i.a, slow)
     else:
         # The fast path joins first and checks the memory limit afterwards.
@@ -254,11 +272,11 @@ def _jump_if(out: Emitter, condition: str, expected: int) -> None:
 
 
 def _ask(out: Emitter, slow: str, expected: int) -> str:
-    """Statements that put a comparison's slow path in `c`. They go one level deep."""
+    """Statements that put a comparison's slow path in `c`."""
     jumps = out.pc + 2 + out.code[out.pc + 1].b
     if_true, if_false = (jumps, out.pc + 2) if expected else (out.pc + 2, jumps)
     slow = out.may_yield(slow, "w" if expected else "not w")
-    return f"\n c = {slow}\n {out.checkpoint(f'{if_true} if c else {if_false}')}"
+    return f"c = {slow}\n{out.checkpoint(f'{if_true} if c else {if_false}')}"
 
 
 def _immediate(out: Emitter, i: Instruction) -> Operand:
@@ -274,24 +292,29 @@ def order(out: Emitter, i: Instruction) -> None:
     is_strict = i.op in (Op.LT, Op.LTI, Op.GTI)
     fast = f"{a} {'<' if is_strict else '<='} {b}"
     slow = f"{'less_than' if is_strict else 'less_or_equal'}(vm, {a}, {b})"
-    if a.known.is_number and b.known.is_number:
+    seen = out.observe(f"{a}.__class__")
+    if seen <= _ORDERED or (a.known.is_number and b.known.is_number):
+        if a.known.is_number or b.known.is_number:
+            out.conclude(b if a.known.is_number else a, NUMBER)
         _jump_if(out, fast, i.k)
-        return
-    # CPython specializes only a comparison that a jump follows.
-    out.line(f"try: c = True if {fast} else False\nexcept TypeError:{_ask(out, slow, i.k)}")
-    _jump_if(out, "c", i.k)
+    else:
+        out.line(_ask(out, slow, i.k))
+        _jump_if(out, "c", i.k)
 
 
 @defines(Op.EQ)
 def equal(out: Emitter, i: Instruction) -> None:
     a, b = out.read(i.a), out.read(i.b)
+    seen = out.observe(f"{a}.__class__")
+    if a.known == ANY and b.known == ANY and seen in ({int}, {str}):
+        a = out.expect(a, INTEGER if int in seen else STRING)
     if any(one.known.is_number or one.known == STRING for one in (a, b)):
         _jump_if(out, f"{a} == {b}", i.k)
         return
     may_ask = f"{a}.__class__ in WITH_METATABLE and {a}.__class__ is {b}.__class__"
-    ask = _ask(out, f"equals(vm, {a}, {b})", i.k)
-    out.line(f"if {a} == {b}: c = True\nelif {may_ask} and ({a}.meta or {b}.meta):{ask}")
-    out.line("else: c = False")
+    has_handler = " or ".join(f"{one}.meta and '__eq' in {one}.meta.hash" for one in (a, b))
+    ask = _ask(out, f"equals(vm, {a}, {b})", i.k).replace("\n", "\n ")
+    out.line(f"if not (c := {a} == {b}) and {may_ask} and ({has_handler}):\n {ask}")
     _jump_if(out, "c", i.k)
 
 
@@ -309,7 +332,7 @@ def test(out: Emitter, i: Instruction) -> None:
 
 @defines(Op.TESTSET)
 def test_and_set(out: Emitter, i: Instruction) -> None:
-    value = out.read(i.b)
-    out.line(f"if (c := {'' if i.k else 'not'} ({truthy(value)})): {out.place(i.a)} = {value}")
+    value, old = out.read(i.b), out.read(i.a)
+    out.line(f"if (c := {'' if i.k else 'not'} ({truthy(value)})): {old} = {value}")
     out.learn(i.a, ANY)
     _jump_if(out, "c", True)

@@ -8,16 +8,20 @@ from __future__ import annotations
 
 import heapq
 import math
+from collections import Counter
 from dataclasses import dataclass, field
-from typing import Final, NamedTuple
+from functools import cached_property
+from itertools import accumulate
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from lualens.compiler.bytecode import Instruction, Op
-from lualens.compiler.instructions import jump_target
+from lualens.compiler.instructions import FORMS, jump_target
 from lualens.scalars import Value
 from lualens.vm.execution import probing
-from lualens.vm.execution.emitter import Emitter, Operand, truthy
-from lualens.vm.execution.static_types import ANY, TABLE, Known, either
-from lualens.vm.functions import Closure
+from lualens.vm.execution.emitter import RESUMPTIONS, Emitter, Operand, truthy
+from lualens.vm.execution.feedback import NO_GUESS, Notes
+from lualens.vm.execution.parts import Entry
+from lualens.vm.execution.static_types import ANY, TABLE, Known, either, wrapping
 from lualens.vm.generated_names import (
     CONTEXT,
     OPEN_RESULTS,
@@ -28,8 +32,17 @@ from lualens.vm.generated_names import (
 )
 from lualens.vm.probes import ENTRY, NO_PROBES
 
+if TYPE_CHECKING:
+    from lualens.vm.execution.routine import Routine
+
 HAND_OVER: Final = "watching: return take_over"  # gives the rest of the call to `stepping`
 _VISITS_BEFORE_WIDENING: Final = 2
+_LOOKAHEAD: Final = 40
+# The lowest 64 bits of their result depend on no others of their first operand.
+_MODULAR: Final = frozenset(
+    {Op.ADDI, Op.ADDK, Op.SUBK, Op.MULK, Op.ADD, Op.SUB, Op.MUL, Op.UNM, Op.BNOT}
+    | {Op.BANDK, Op.BORK, Op.BXORK, Op.BAND, Op.BOR, Op.BXOR, Op.SHRI, Op.SHL, Op.SHR}
+)
 
 
 class Line(NamedTuple):
@@ -63,34 +76,40 @@ class Block:
 
 
 class BlockWriter(Emitter):
-    loops_iterate = True
+    is_translating = True
     rest = OPEN_RESULTS
     varargs = VARARGS
     context = CONTEXT
     outer_context = OUTER_CONTEXT
 
-    def __init__(self, sample: Closure, all_hot: bool) -> None:
-        super().__init__(sample.routine)
-        self._sample = sample
+    def __init__(self, routine: Routine, entry: Entry) -> None:
+        super().__init__(routine)
+        self.entry = entry
+        self.opening: list[Line] = []  # before the first block
         self.blocks: dict[int, Block] = {}
         self.constants: dict[str, Value] = {}
-        self.entry = ""  # the probes of a call
+        self.notes_used: dict[int, Notes] = {}
         # By pc, as `State` has them. For probes, `~pc` has them as the instruction starts.
-        self.in_slots: dict[int, int] = {0: 0}
+        self.in_slots: dict[int, int] = {}
         self.to_close: dict[int, tuple[int, ...]] = {}
         self.new_tables: set[tuple[int, int]] = set()  # the pc and register of each
         self.needs_value: set[int] = set()  # registers that may be read before any write
-        self._leaders, in_loops = _leaders_and_loops(self.code)
-        self._hot = range(len(self.code)) if all_hot else in_loops
+        self.has_unwrapped = False
+        self._leaders = _leaders(self.code)
         self._constant_names: dict[object, str] = {}
         self._block = Block()
-        cell = self.prototype.cell
-        self._state = State({}, 0 if cell is None else (1 << cell.base) - 1, ())
+        self._state = State({}, entry.in_slots, entry.to_close)
 
     def write_blocks(self) -> None:
-        starts, ends = {0: self._state}, {}
-        visits = dict.fromkeys(self._leaders, 0)
-        pending = [0]
+        head = self.pc = self.entry.part.head
+        self.opening, first = self._block.lines, self._state
+        if self.entry.is_loop:
+            self.line(probing.into_loop(self, head))
+            if resume := RESUMPTIONS.get(self.code[head].op):
+                resume(self, self.code[head])
+        starts, ends = {head: first}, {}
+        visits = Counter[int]()
+        pending = [head]
         while pending:
             pc = heapq.heappop(pending)
             visits[pc] += 1
@@ -106,11 +125,13 @@ class BlockWriter(Emitter):
         for pc, block in self.blocks.items():
             for way, successor in zip(block.on_the_way, block.successors, strict=False):
                 way += self._reconcile(block.last_pc, ends[pc], starts[successor])
+        self.opening += self._reconcile(head, first, starts[head])
         if self.probes != NO_PROBES:
             self._probe_edges()
 
     def _probe_edges(self) -> None:
-        self.entry = probing.into_block(self, ENTRY, 0)
+        if not self.entry.is_loop:
+            self.opening.append(Line(0, probing.into_block(self, ENTRY, 0)))
         for block in self.blocks.values():
             for way, successor in zip(block.on_the_way, block.successors, strict=False):
                 if text := probing.into_block(self, block.last_pc, successor):
@@ -120,7 +141,6 @@ class BlockWriter(Emitter):
         self._state = state
         self._block = block = self.blocks[pc] = Block(last_pc=ENTRY)
         while True:
-            self.is_hot = pc in self._hot
             self.in_slots[pc], self.to_close[pc] = state.in_slots, state.to_close
             if self.probes != NO_PROBES:
                 self._probe_start(pc)
@@ -128,6 +148,9 @@ class BlockWriter(Emitter):
             for register, known in state.known.items():
                 if known.kind == "new table":
                     self.new_tables.add((pc, register))
+            if not self._is_wanted(pc):
+                self._block.lines.append(Line(pc, "raise AssertionError"))
+                return state
             self.emit(pc)
             pc = self.next_pc
             if pc < 0:
@@ -135,6 +158,13 @@ class BlockWriter(Emitter):
             if block.successors or pc in self._leaders:
                 block.successors.append(pc)
                 return state
+
+    def _is_wanted(self, pc: int) -> bool:
+        """Any other instruction is a miss. A FORPREP cannot do without its FORLOOP."""
+        routine = self.routine
+        return pc in self.entry.part.span and (
+            pc in routine.has_run or routine.vm.eager or self.code[pc].op is Op.FORLOOP
+        )
 
     def _probe_start(self, pc: int) -> None:
         self.in_slots[~pc], self.to_close[~pc] = self.in_slots[pc], self.to_close[pc]
@@ -161,8 +191,14 @@ class BlockWriter(Emitter):
     def known(self, register: int) -> Known:
         return self._state.known.get(register, ANY)
 
-    def sample_upvalue(self, position: int) -> Value:
-        return self._sample.upvalues[position].value
+    def observe_by(self, statement: str) -> Notes:
+        return self.notes_at(self.pc)
+
+    def notes_at(self, pc: int, if_not_run: Notes = NO_GUESS) -> Notes:
+        if pc not in self.routine.has_run:
+            return if_not_run
+        notes = self.notes_used[pc] = self.routine.notes.setdefault(pc, set())
+        return notes
 
     def learn(self, register: int, known: Known) -> None:
         # A closure can change a variable in `slots` during any call.
@@ -172,12 +208,62 @@ class BlockWriter(Emitter):
             self._state.known[register] = known
 
     def read(self, register: int) -> Operand:
-        if self.known(register).kind == "new table":
+        known = self.known(register)
+        if known.kind == "new table":
             self.learn(register, TABLE)  # others may have it from here on
+        elif known.is_unwrapped:
+            self.line(wrapping(self.place(register), known))
+            self.learn(register, known.wrapped)
         return super().read(register)
 
+    def read_unwrapped(self, register: int, temporary: str) -> Operand:
+        if self.known(register).is_integer:
+            return super().read(register)
+        return self.read_often(register, temporary)
+
+    def may_stay_unwrapped(self, register: int) -> bool:
+        if self._may_be_shared >> register & 1:
+            return False
+        for use in self.code[self.next_pc : self.next_pc + _LOOKAHEAD]:
+            if ("R", register) in zip(FORMS[use.op].roles, (use.a, use.b, use.c), strict=True):
+                self.has_unwrapped |= use.op in _MODULAR
+                return use.op in _MODULAR
+            if use.op >= Op.CONCAT:  # jumps, calls and all else that ends a calculation
+                break
+        return False
+
+    @cached_property
+    def _may_be_shared(self) -> int:
+        """A bit for each register that is in `slots` anywhere."""
+        prototype = self.prototype
+        shared = {
+            one.position for child in prototype.children for one in child.upvalues if one.in_stack
+        }
+        if prototype.cell is not None:
+            shared.update(
+                one.register for one in prototype.cell.declared if one.register is not None
+            )
+        return self.entry.in_slots | sum(1 << one for one in shared)
+
+    def scratch(self, register: int) -> str:
+        i = self.code[self.pc]
+        is_free = register not in (i.b, i.c) and not self._state.in_slots >> register & 1
+        return register_name(register) if is_free and register >= self._named[self.pc] else "v"
+
+    @cached_property
+    def _named(self) -> list[int]:
+        """By pc, a register below which all that the debug library can name lie."""
+        prototype = self.prototype
+        if prototype.cell is not None or not prototype.lines:
+            return [prototype.register_count] * len(self.code)
+        changes = [0] * (len(self.code) + 1)
+        for local in prototype.locals:
+            changes[min(local.start_pc, len(self.code))] += 1
+            changes[min(local.end_pc, len(self.code))] -= 1
+        return list(accumulate(changes))
+
     def read_often(self, register: int, temporary: str) -> Operand:
-        if self.is_hot and self._state.in_slots >> register & 1:
+        if self._state.in_slots >> register & 1:
             self.line(f"{temporary} = {SLOTS}[{register}]")
             return Operand(temporary, ANY)
         return self.read(register)
@@ -276,25 +362,20 @@ def _bits(mask: int) -> list[int]:
 
 def _meet(old: State, new: State, widen: bool) -> State:
     known = {
-        register: either(before, new.known[register], widen)
-        for register, before in old.known.items()
-        if register in new.known
+        register: either(old.known.get(register, ANY), new.known.get(register, ANY), widen)
+        for register in old.known | new.known
     }
     to_close = tuple(sorted({*old.to_close, *new.to_close}))
     known = {register: one for register, one in known.items() if one != ANY}
     return State(known, old.in_slots | new.in_slots, to_close)
 
 
-def _leaders_and_loops(code: list[Instruction]) -> tuple[set[int], set[int]]:
-    """The instructions that start a block, and those that are inside a loop."""
-    leaders, in_loops = {0}, set[int]()
+def _leaders(code: list[Instruction]) -> set[int]:
+    """The instructions that start a block. Counting needs the same ones in every translation."""
+    leaders = {0}
     for pc, instruction in enumerate(code):
         op = instruction.op
         target = pc + 2 if op is Op.LFALSESKIP else jump_target(instruction, pc)
-        if target is None:
-            continue
-        if op is Op.FORLOOP:
-            leaders.add(pc)
-        leaders.update((target, pc + 1))
-        in_loops.update(range(target, pc + 1))
-    return leaders, in_loops
+        if target is not None:
+            leaders.update((target, pc + 1, pc) if op is Op.FORLOOP else (target, pc + 1))
+    return leaders

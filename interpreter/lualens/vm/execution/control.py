@@ -1,128 +1,84 @@
-"""The instructions for jumps, loops, calls and returns."""
+"""The instructions for calls and returns."""
+
+from typing import Final
 
 from lualens.compiler.bytecode import Instruction, Op
 from lualens.vm import stacks, upvalues
-from lualens.vm.execution.emitter import Emitter, as_tuple, defines, joined
-from lualens.vm.execution.static_types import ANY, INTEGER, NUMBER, Known
+from lualens.vm.execution.emitter import Emitter, Operand, as_tuple, defines, joined
+from lualens.vm.execution.feedback import UNUSUAL, Notes
+from lualens.vm.execution.shortcuts import SHORTCUTS, Shortcut, Use
+from lualens.vm.execution.static_types import ANY
+from lualens.vm.functions import FUNCTION_TYPES, LightNative
+
+_ONE_VALUE: Final = -1  # in place of the number of open results, when they are no tuple
+_MOST_SPREAD: Final = 4  # more count against the stack
 
 
-@defines(Op.JMP)
-def jump(out: Emitter, i: Instruction) -> None:
-    out.next_pc += i.b
-
-
-def _copies_variable(out: Emitter) -> bool:
-    return out.prototype.dialect.language.loop_variable_is_copy
-
-
-@defines(Op.FORPREP)
-def prepare_numeric_for(out: Emitter, i: Instruction) -> None:
-    """From start, limit and step, leave limit, step and control in the registers."""
-    start, limit, step = (out.read(register) for register in range(i.a, i.a + 3))
-    loop_pc = out.pc + 1 + i.b
-    prepared = f"prepare_numeric({start}, {limit}, {step})"
-    state = ", ".join(map(out.place, range(i.a, i.a + 3)))
-    if not out.loops_iterate:
-        out.line(f"{state} = {prepared}")
-        if _copies_variable(out):
-            out.write(i.a + 3, out.place(i.a + 2))
-        out.branch(f"not any(True for _ in numeric_values({state}))", loop_pc + 1)
-        return
-    general = f"{state} = {prepared}; loop{i.a} = numeric_values({state})"
-    control = NUMBER
-    if step.known.is_integer and (step.known.low > 0 or step.known.high < 0):
-        ascends = step.known.low > 0
-        by = "" if step.known == Known("integer", 1, 1) else f", {step}"
-        values = f"range({start}, {limit} {'+' if ascends else '-'} 1{by})"
-        fast = f"loop{i.a} = {values}; {start} = {limit}; {limit} = {step}"
-        unsure = [f"{one}.__class__ is int" for one in (start, limit) if not one.known.is_integer]
-        out.line(f"if {' and '.join(unsure)}: {fast}\nelse: {general}" if unsure else fast)
-        if start.known.is_integer:
-            first, last = start.known, limit.known if limit.known.is_integer else INTEGER
-            low, high = (first.low, last.high) if ascends else (last.low, first.high)
-            control = Known("integer", low, max(low, high))
-    else:
-        out.line(general)
-    out.learn(i.a, NUMBER)
-    out.learn(i.a + 1, NUMBER)
-    out.learn(i.a + 2, control)
-    out.next_pc = loop_pc
-
-
-@defines(Op.FORLOOP)
-def numeric_for(out: Emitter, i: Instruction) -> None:
-    limit, step, control = (out.place(register) for register in range(i.a, i.a + 3))
-    body = out.pc + 1 - i.b
-    copy = ""
-    if _copies_variable(out):
-        copy = f"{out.place(i.a + 3)} = {control}"
-        out.learn(i.a + 3, out.known(i.a + 2))
-    if out.loops_iterate:
-        out.iterate(i.a + 2, 1, f"loop{i.a}", body, copy)
-    else:
-        out.line(f"v = {control} + {step}\nc = v <= {limit} if {step} > 0 else v >= {limit}")
-        out.line(f"if c: {control} = v; {copy}")
-        out.branch("c", body)
-
-
-def _generic_layout(out: Emitter, base: int) -> tuple[int, int, int]:
-    """The registers of the control value, the closing value and the first variable."""
-    if _copies_variable(out):
-        return base + 2, base + 3, base + 4
-    return base + 3, base + 2, base + 3
-
-
-@defines(Op.TFORPREP)
-def prepare_generic_for(out: Emitter, i: Instruction) -> None:
-    control, closing, _ = _generic_layout(out, i.a)
-    if closing < control:
-        out.write_all(closing, 2, f"{out.read(control)}, {out.read(closing)}")
-    out.mark_to_close(closing)
-    out.next_pc += i.b
-    if out.loops_iterate:
-        arguments = ", ".join([*out.read_all(i.a, 2), out.read(control).text])
-        values = f"generic_values(vm, {arguments}, {max(out.code[out.next_pc].c, 2)})"
-        if out.probes.counts is not None:
-            values = f"counting_yields(vm, {out.context}.yields, {out.next_pc}, {values})"
-        out.line(f"loop{i.a} = {values}")
-
-
-@defines(Op.TFORCALL)
-def generic_for(out: Emitter, i: Instruction) -> None:
-    """With the TFORLOOP that follows."""
-    control, _, first = _generic_layout(out, i.a)
-    body = out.pc + 2 - out.take_next().b
-    copy = "" if first == control else f"{out.place(control)} = {out.place(first)}"
-    if out.loops_iterate:
-        for register in (control, *range(first, first + max(i.c, 2))):
-            out.learn(register, ANY)
-        then = f"{copy}\n{out.checkpoint(str(body))}"
-        out.iterate(first, max(i.c, 2), f"loop{i.a}", body, then, out.checkpoint())
-        return
-    iterator, state = out.read_all(i.a, 2)
-    results = out.may_yield(f"call_nested(vm, {iterator}, ({state}, {out.read(control)}))")
-    out.write_all(first, i.c, f"adjusted(vm, {results}, {i.c})")
-    out.line(copy)
-    out.branch(f"{out.read(first)} is not None", body)
-
-
-def _operands(out: Emitter, first: int, count: int) -> list[str]:
+def _operands(out: Emitter, first: int, count: int) -> list[Operand]:
     """A count of -1 stands for all registers up to the open results of the last instruction."""
-    return out.read_all(first, out.code[out.pc - 1].a - first if count < 0 else count)
+    end = out.code[out.pc - 1].a if count < 0 else first + count
+    return [out.read(register) for register in range(first, end)]
 
 
-def _general_call(out: Emitter, i: Instruction, caller: str) -> str:
-    arguments = _operands(out, i.a + 1, i.b - 1)
-    values = as_tuple(arguments) if i.b else joined(arguments, out.rest)
-    return f"{caller}(vm, {out.read(i.a)}, {values})"
+def are_functions(callees: Notes) -> bool:
+    return all(one in FUNCTION_TYPES or type(one) is LightNative for one in callees)
 
 
-def _direct_call(out: Emitter, i: Instruction) -> str:
-    """Right unless there are open results and they are not just one value."""
-    function = out.read(i.a)
-    out.line(f"try: f = {function}.code or call_object\nexcept AttributeError: f = call_object")
-    arguments = _operands(out, i.a + 1, i.b - 1) + [out.rest] * (i.b == 0)
-    return f"f({', '.join([function.text, *arguments])})"
+class _Call:
+    """The function and arguments of a CALL or TAILCALL, and what has been guessed of them."""
+
+    def __init__(self, out: Emitter, i: Instruction) -> None:
+        self.out = out
+        self.function = out.read(i.a)
+        self.arguments = _operands(out, i.a + 1, i.b - 1)
+        self.is_open = i.b == 0  # open results follow the arguments
+        facts = [f"kind_of_callee({self.function})"]
+        if self.is_open:
+            facts.append(f"len({out.rest}) if {out.rest}.__class__ is tuple else {_ONE_VALUE}")
+        seen = out.observe(*facts)
+        self._callees = {one for one in seen if type(one) is not int}
+        counts = [one for one in seen if type(one) is int]
+        if UNUSUAL not in seen and len(counts) == 1 and counts[0] <= _MOST_SPREAD:
+            self._spread(counts[0])
+
+    def _spread(self, count: int) -> None:
+        rest, self.is_open = self.out.rest, False
+        if count == _ONE_VALUE:
+            self.out.assume(f"{rest}.__class__ is not tuple")
+            self.arguments.append(Operand(rest, ANY))
+        else:
+            self.out.assume(f"{rest}.__class__ is tuple", f"len({rest}) == {count}")
+            self.arguments += [Operand(f"{rest}[{place}]", ANY) for place in range(count)]
+
+    def take_shortcut(self, wanted: int) -> Shortcut | None:
+        """Do the work of a library function in place, if that is all that was called here."""
+        native, out = next(iter(self._callees), None), self.out
+        if len(self._callees) != 1 or type(native) is not LightNative or out.probes.depth:
+            return None
+        write = SHORTCUTS.get(native.code)
+        if found := write and write(
+            Use(self.arguments, out.rest if self.is_open else None, wanted)
+        ):
+            out.assume(f"{self.function} is {out.constant(native)}", found.condition)
+            out.line(found.effect)
+        return found
+
+    def general(self, caller: str) -> str:
+        arguments = [one.text for one in self.arguments]
+        values = joined(arguments, self.out.rest) if self.is_open else as_tuple(arguments)
+        return f"{caller}(vm, {self.function}, {values})"
+
+    def direct(self) -> str | None:
+        """None if the number of arguments is not known."""
+        out, function = self.out, self.function
+        if not out.is_translating or self.is_open:
+            return None
+        arguments = ", ".join(one.text for one in (function, *self.arguments))
+        # A call that counts has changed something by the time it would miss.
+        if are_functions(self._callees) and not out.probes.depth and out.probes.counts is None:
+            return f"{function}.code({arguments})"
+        out.line(f"try: f = {function}.code or call_object\nexcept AttributeError: f = call_object")
+        return f"f({arguments})"
 
 
 def _enter_call(out: Emitter, i: Instruction) -> str:
@@ -140,56 +96,84 @@ def _enter_call(out: Emitter, i: Instruction) -> str:
     return slots
 
 
-@defines(Op.CALL)
-def call(out: Emitter, i: Instruction) -> None:
-    slots = _enter_call(out, i) if out.probes.depth else None
-    result = _general_call(out, i, "start_call")
-    if out.is_hot:
-        direct = _direct_call(out, i)
-        result = direct if i.b else f"{result} if {out.rest}.__class__ is tuple else {direct}"
-    count = i.c - 1
+def take_results(out: Emitter, first: int, count: int, result: str) -> None:
+    """Put what a function's `code` returns into registers. A count of -1 leaves it open."""
     if count < 0:
         out.line(f"{out.rest} = {result}")
         out.line(f"if {out.rest} is TAIL_CALL: {out.rest} = finish_tail_calls(vm)")
     elif count == 0:
         out.line(f"if ({result}) is TAIL_CALL: finish_tail_calls(vm)")
     elif count == 1:
-        out.write(i.a, result)
-        place = out.place(i.a)
+        out.write(first, result)
+        place = out.place(first)
         out.line(f"if {place}.__class__ is tuple: {place} = first_result(vm, {place})")
     else:
         fits = f"(v := {result}).__class__ is tuple and len(v) == {count}"
-        out.write_all(i.a, count, f"v if {fits} else (v := adjusted(vm, v, {count}))")
-    if slots:
-        out.line(f"thread.calls -= 1; thread.top -= {slots}")
-    if i.b == 0 and count >= 0:
+        out.write_all(first, count, f"v if {fits} else (v := adjusted(vm, v, {count}))")
+
+
+def _packed(values: list[str]) -> str:
+    return values[0] if len(values) == 1 else as_tuple(values)
+
+
+@defines(Op.CALL)
+def call(out: Emitter, i: Instruction) -> None:
+    site, count = _Call(out, i), i.c - 1
+    if shortcut := site.take_shortcut(count):
+        _take_known_results(out, i.a, count, shortcut)
+    else:
+        slots = _enter_call(out, i) if out.probes.depth else None
+        take_results(out, i.a, count, site.direct() or site.general("start_call"))
+        if slots:
+            out.line(f"thread.calls -= 1; thread.top -= {slots}")
+    if site.is_open and count >= 0:
         out.drop_open_results()
-    out.line(out.checkpoint())
+    if not shortcut:
+        out.line(out.checkpoint())
+
+
+def _take_known_results(out: Emitter, first: int, count: int, shortcut: Shortcut) -> None:
+    """Even a result that nobody wants is worked out: that may be what misses."""
+    results = shortcut.results + ["None"] * (count - len(shortcut.results))
+    if count < 0:
+        out.line(f"{out.rest} = {_packed(results)}")
+    elif len(results) == count == 1:
+        out.write(first, results[0], shortcut.known)
+    else:
+        places = [out.place(first + one) if one < count else "v" for one in range(len(results))]
+        out.line(f"{', '.join(places)}, = {as_tuple(results)}")
+        for register in range(first, first + count):
+            out.learn(register, ANY)
 
 
 @defines(Op.TAILCALL)
 def tail_call(out: Emitter, i: Instruction) -> None:
-    if i.k:
+    site = _Call(out, i)
+    if shortcut := site.take_shortcut(-1):
+        out.line(f"w = {_packed(shortcut.results)}")
+    if i.k:  # a miss after this finds nothing left to close
         out.close(0, upvalues.RETURN, is_return=True)
-    is_native = f"runs_on_top(vm, {out.read(i.a)})"
+    if shortcut:
+        out.finish("w")
+        return
+    is_native = f"runs_on_top(vm, {site.function})"
     if out.probes.counts is not None:
-        is_native = f"{out.read(i.a)}.__class__ is not Closure and {is_native}"
+        is_native = f"{site.function}.__class__ is not Closure and {is_native}"
         out.line(f"if not ({is_native}): vm.thread.context = {out.outer_context}")
-    if out.is_hot:
-        direct = out.may_yield(_direct_call(out, i), is_native)
-        may_nest = "(c := vm.tail_credit)" + f" and {out.rest}.__class__ is not tuple" * (i.b == 0)
-        out.line(f"if {may_nest}: vm.tail_credit = c - 1; {out.returning(direct)}")
-    out.finish(out.may_yield(_general_call(out, i, "tail_call"), is_native))
+    if direct := site.direct():
+        direct = out.may_yield(direct, is_native)
+        out.line(f"if (c := vm.tail_credit): vm.tail_credit = c - 1; {out.returning(direct)}")
+    out.finish(out.may_yield(site.general("tail_call"), is_native))
 
 
 @defines(Op.RETURN, Op.RETURN0, Op.RETURN1)
 def return_(out: Emitter, i: Instruction) -> None:
     count = i.b - 1 if i.op is Op.RETURN else int(i.op is Op.RETURN1)
-    values = _operands(out, i.a, count)
+    values = [one.text for one in _operands(out, i.a, count)]
     if count < 0:
         result = joined(values, out.rest) if values else out.rest
     else:
-        result = values[0] if count == 1 else as_tuple(values)
+        result = _packed(values)
     if i.op is Op.RETURN and i.k:
         if count < 0:  # they stay on the stack while a `__close` runs
             size = f"len({out.rest}) * {stacks.VALUE_BYTES}"

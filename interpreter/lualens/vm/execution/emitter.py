@@ -3,17 +3,21 @@
 The Python may use the names in `runtime.namespace`, and `closure`, `up` (its upvalues), `slots` and
 a few one-letter temporaries. Nothing from the Lua source is ever spliced into it: strings and all
 other constants go through `constant`, which gives a name.
+
+In a translation, a failed `assert` is a miss. So is what Python itself raises for a missing key, a
+wrong type and the like. A definition must have changed nothing by then that its instruction reads.
 """
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from lualens.compiler.bytecode import Instruction, Op
 from lualens.scalars import Value
-from lualens.vm.execution.static_types import ANY, Known, of_constant
+from lualens.vm.execution.feedback import NO_GUESS, Notes
+from lualens.vm.execution.static_types import ANY, CLASS_NAMES, Known, of_constant
 from lualens.vm.generated_names import SLOTS
 
 if TYPE_CHECKING:
@@ -23,16 +27,14 @@ if TYPE_CHECKING:
 class Operand(NamedTuple):
     text: str
     known: Known
+    register: int | None = None
 
     def __format__(self, _specification: str) -> str:
         return self.text
 
 
 class Emitter(ABC):
-    # Worth a fast path. Without one, the Python is shorter and compiles sooner.
-    is_hot = False
-    # A `for` is a Python iterator, not a pair of jumps.
-    loops_iterate = False
+    is_translating = False
     rest: str  # all results of the last open call, as `code` returns them
     varargs: str
     context: str  # while counting: the call's `Context`, and its caller's
@@ -59,15 +61,24 @@ class Emitter(ABC):
     def known(self, register: int) -> Known:
         return ANY
 
-    def sample_upvalue(self, position: int) -> Value:
-        """Its value now, in some closure of this function. Good for a guess, no more."""
-        return None
-
     def learn(self, register: int, known: Known) -> None:  # noqa: B027
         """Nothing to do where nothing is remembered."""
 
     def read(self, register: int) -> Operand:
-        return Operand(self.place(register), self.known(register))
+        return Operand(self.place(register), self.known(register), register)
+
+    def exact(self, operand: Operand) -> Operand:
+        """An operand from `read_unwrapped`, wrapped after all."""
+        is_done = operand.register is None or not operand.known.is_unwrapped
+        return operand if is_done else self.read(cast(int, operand.register))
+
+    def read_unwrapped(self, register: int, temporary: str) -> Operand:
+        """Like `read_often`, for an operator that needs only an integer's lowest 64 bits."""
+        return self.read_often(register, temporary)
+
+    def may_stay_unwrapped(self, register: int) -> bool:
+        """Whether such an operator is the next to read what is now written there."""
+        return False
 
     def read_often(self, register: int, temporary: str) -> Operand:
         """Like `read`, for a value that the Python mentions more than once."""
@@ -80,14 +91,71 @@ class Emitter(ABC):
         return Operand(self.constant(value), of_constant(value))
 
     def write(self, register: int, expression: str, known: Known = ANY) -> None:
-        self.line(f"{self.place(register)} = {expression}")
+        if (place := self.place(register)) != expression:
+            self.line(f"{place} = {expression}")
         self.learn(register, known)
+
+    def copy(self, register: int, operand: Operand) -> None:
+        self.write(register, operand.text, operand.known)
 
     def write_all(self, first: int, count: int, expression: str) -> None:
         registers = range(first, first + count)
         self.line(f"{', '.join(map(self.place, registers))}, = {expression}")
         for register in registers:
             self.learn(register, ANY)
+
+    def observe(self, *facts: str) -> Notes:
+        """Stepping adds these expressions to the instruction's notes. A translation gets them."""
+        return self.observe_by("; ".join(f"{{notes}}.add({fact})" for fact in facts))
+
+    @abstractmethod
+    def observe_by(self, statement: str) -> Notes:
+        """The same, by a statement in which `{notes}` stands for the set."""
+
+    def notes_at(self, pc: int, if_not_run: Notes = NO_GUESS) -> Notes:
+        return NO_GUESS
+
+    def assume(self, *conditions: str) -> None:
+        if any(conditions):
+            self.line(f"assert {' and '.join(filter(None, conditions))}")
+
+    def expect(self, operand: Operand, known: Known) -> Operand:
+        """Assume that it is of that kind."""
+        if operand.known.kind != known.kind:
+            self.assume(f"{operand}.__class__ is {CLASS_NAMES[known.kind]}")
+        return self.conclude(operand, known)
+
+    def conclude(self, operand: Operand, known: Known) -> Operand:
+        """The instruction misses unless the operand is of that kind."""
+        before = operand.known
+        if before.kind == known.kind or (known.kind == "number" and before.is_number):
+            return operand
+        if known.kind in ("integer", "number") and before.kind == "number":
+            known = Known(known.kind, before.low, before.high)
+        if operand.register is not None:
+            self.learn(operand.register, known)
+        return Operand(operand.text, known, operand.register)
+
+    def scratch(self, register: int) -> str:
+        """Where a result for that register can wait to be checked: there, if nobody could tell."""
+        return "v"
+
+    def write_checked(
+        self, register: int, expression: str, check: str, known: Known = ANY, slow: str = ""
+    ) -> None:
+        """`{0}` in `check` is the result. If that fails, it is `slow` instead, or else a miss."""
+        name, place = self.scratch(register), self.place(register)
+        self.line(f"{name} = {expression}")
+        keep = "" if name == place else f"{place} = {name}"
+        if slow:
+            self.line(
+                f"if not ({check.format(name)}):\n {place} = {slow}\n {self.checkpoint()}"
+                + (keep and f"\nelse: {keep}")
+            )
+        else:
+            self.assume(check.format(name))
+            self.line(keep)
+        self.learn(register, known)
 
     def drop_open_results(self) -> None:
         """They are used up. There may be a million, and the frame may last."""
@@ -125,14 +193,6 @@ class Emitter(ABC):
         """Write what a metamethod or a finalizer may have had a part in."""
         self.write(register, expression, known)
         self.line(self.checkpoint())
-
-    def write_either(
-        self, register: int, guard: str, fast: str, slow: str, known: Known = ANY
-    ) -> None:
-        """Only the slow path may run Lua code, so only it pays for a checkpoint."""
-        place = self.place(register)
-        self.line(f"if {guard}: {place} = {fast}\nelse:\n {place} = {slow}\n {self.checkpoint()}")
-        self.learn(register, known)
 
     def iterate(
         self, first: int, count: int, iterator: str, body: int, then: str, at_end: str = ""
@@ -179,6 +239,10 @@ def defines(*ops: Op) -> Callable[[Definition], Definition]:
         return definition
 
     return register
+
+
+# What a translated loop must set up, by its instruction, when stepping enters it halfway.
+RESUMPTIONS: dict[Op, Definition] = {}
 
 
 def truthy(value: Operand | str) -> str:

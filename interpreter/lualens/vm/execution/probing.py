@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 
 from lualens.compiler.bytecode import Op
-from lualens.vm.generated_names import CONTEXT, LEFT_AT, OUTER_CONTEXT, TRANSLATION
+from lualens.vm.generated_names import ACTIVATION, CONTEXT, OUTER_CONTEXT, TRANSLATION
 from lualens.vm.probes import ENTRY, starts_line
 
 if TYPE_CHECKING:
+    from lualens.vm.execution.blocks import BlockWriter
     from lualens.vm.execution.emitter import Emitter
 
 ARRIVE: Final = "(v := arrive"  # on such a line, a stepped frame stands for the translated one
@@ -58,22 +59,27 @@ def _count_and_stop(out: Emitter, previous: int, pc: int) -> str:
     return "\n".join(filter(None, (*statements, stop(out, previous, pc))))
 
 
-def on_entry(out: Emitter) -> str:
-    """A function that counts finds its context, and opens a `try` around all the rest."""
+def into_loop(out: Emitter, head: int) -> str:
+    """Stepping has counted the edge that leads to `head`, but not the rest of its block."""
+    statements = [f"is_first{head} = False"] if out.code[head].op is Op.FORLOOP else []
+    if out.probes.counts is not None:
+        statements.append(f"{CONTEXT}.cuts[{head}] -= 1")
+    return "\n".join(statements)
+
+
+def around_all(out: BlockWriter) -> tuple[str, str]:
+    """A function that counts finds its context. After an error, it notes where it left a block."""
+    pc = f"{TRANSLATION}.pc_by_line[error.__traceback__.tb_lineno - 1]"
+    on_error = f"except BaseException as error:\n {CONTEXT}.cuts[{pc}] += 1\n raise"
+    counters = f"counters = {CONTEXT}.counters\ntry:"
+    if out.entry.is_loop:
+        return f"{OUTER_CONTEXT}, {CONTEXT} = {ACTIVATION}.contexts\n{counters}", on_error
     prototype = out.constant(out.prototype)
-    return (
+    opening = (
         "thread = vm.thread\n"
         f"try: {CONTEXT} = ({OUTER_CONTEXT} := thread.context).callees[{prototype}]\n"
         f"except (AttributeError, KeyError):\n"
         f" {OUTER_CONTEXT}, {CONTEXT} = vm.profile.enter({prototype})\n"
-        f"counters = {CONTEXT}.counters\ntry:\n thread.context = {CONTEXT}"
+        f"{counters}\n thread.context = {CONTEXT}"
     )
-
-
-def on_exit() -> str:
-    """The end of that `try`. After an error, it notes where its block was left."""
-    pc = f"{TRANSLATION}.pc_by_line[error.__traceback__.tb_lineno - 1]"
-    return (
-        f"except BaseException as error:\n {LEFT_AT} = {pc}\n"
-        f" {CONTEXT}.cuts[{LEFT_AT}] += 1\n raise\nfinally: thread.context = {OUTER_CONTEXT}"
-    )
+    return opening, f"{on_error}\nfinally: thread.context = {OUTER_CONTEXT}"

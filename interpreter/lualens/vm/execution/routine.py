@@ -1,13 +1,20 @@
-"""A prototype as one machine runs it: stepped while it is cold, translated once it is hot."""
+"""A prototype as one machine runs it: stepped while it is cold, translated once it is hot.
+
+A function, or a loop, is translated when stepping it has cost as much as translating will. That is
+translated again when its misses have. So neither choice can lose more than half of the time.
+"""
 
 from __future__ import annotations
 
+import math
+from functools import cached_property
 from typing import TYPE_CHECKING, Final
 
-from lualens.compiler.bytecode import Op, Prototype
+from lualens.compiler.bytecode import Prototype
 from lualens.scalars import Value
 from lualens.vm import calls, probes
 from lualens.vm.execution import stepping
+from lualens.vm.execution.parts import Entry, Part, loops_of
 from lualens.vm.functions import Closure, Code
 from lualens.vm.memory import Overhead
 from lualens.vm.objects import Site
@@ -17,8 +24,12 @@ if TYPE_CHECKING:
     from lualens.vm.execution.translation import Translation
     from lualens.vm.machine import Machine
 
-# Translating an instruction takes about as long as stepping it a hundred times.
-HOT_CALLS: Final = 100
+# Costs, in steps: of translating an instruction, of a stepped call, and of a hand-over.
+PATIENCE: Final = 40
+_CALL_STEPS: Final = 8
+_MISS_STEPS: Final = 30
+_FIXED_COST: Final = 12  # of any translation, in instructions
+_BACK_OFF: Final = 1.3  # for each translation that was given up
 _LARGEST_TRANSLATED: Final = 20_000
 _PROTOTYPE_OVERHEAD: Final = 800
 _INSTRUCTION_OVERHEAD: Final = 48
@@ -36,9 +47,13 @@ class Routine:
         self.stepped_bytes = 4 * FRAME_BYTES + large_frame_bytes(prototype.register_count)
         self.code: Code = _warm_up
         self.steps: dict[int, stepping.Step] = {}
-        self.calls = 0
+        self.has_run: set[int] = set()
+        self.notes: dict[int, set[object]] = {}  # by pc; see `feedback`
+        self.missed: dict[int, int | None] = {}  # how many notes the guess that missed was made of
+        self.work = 0  # in steps
+        self.whole = Part(0, range(len(prototype.code)))
         self.overhead = Overhead(vm.heap)  # its steps and its translation
-        # One is in use. Those with other probes may be wanted again, or still be running.
+        # Those with other probes may be wanted again, or still be running.
         self._translations: tuple[Translation, ...] = ()
         self.probes = probes.NO_PROBES
         self.is_probed = False
@@ -67,19 +82,70 @@ class Routine:
         self.vm.chunk_overheads.update(dict.fromkeys(prototypes, overhead))
         return prototypes
 
-    def count_call(self, closure: Closure) -> None:
-        """Called at each call until the function is translated."""
-        self.calls += 1
-        is_due = self.calls == HOT_CALLS or self.vm.eager or (self.calls == 1 and self._has_loop())
-        if is_due and len(self.prototype.code) <= _LARGEST_TRANSLATED:
-            # A short script starts sooner without the translator.
-            from lualens.vm.execution.translation import translate
+    @cached_property
+    def loops(self) -> dict[int, Part]:
+        return loops_of(self.prototype.code)
 
-            # A chunk's main function seldom runs twice, so only its loops get fast paths.
-            runs_once = self.prototype.line_defined == 0 and self.calls == 1 and not self.vm.eager
-            if made := translate(closure, all_hot=not runs_once):
-                self._translations += (made,)
-                self._choose_translation()
+    def count_call(self) -> None:
+        """Called at each call until the function is translated."""
+        self.work += _CALL_STEPS
+        if self.vm.eager or (self.is_due(self.whole, self.work) and self.has_run):
+            cell = self.prototype.cell
+            entry = Entry(self.whole, False, 0 if cell is None else (1 << cell.base) - 1)
+            self.code = self.code_for(entry) or _warm_up
+
+    def is_due(self, part: Part, work: int) -> bool:
+        if work >= part.due and not part.is_hot:
+            part.due = self._cost(part)
+        return part.is_hot or work >= part.due
+
+    def _cost(self, part: Part) -> float:
+        size = len(self.has_run if part is self.whole else self.has_run.intersection(part.span))
+        if size > _LARGEST_TRANSLATED:
+            return math.inf
+        return self.vm.patience * (size + _FIXED_COST) * _BACK_OFF**part.failures
+
+    def code_for(self, entry: Entry) -> Code | None:
+        """None if Python could not afford to translate it."""
+        self.work += _MISS_STEPS * entry.is_loop  # it will hand over at its end
+        for one in self._translations:
+            if one.entry == entry and one.probes == self.probes:
+                return one.function
+        # A short script starts sooner without the translator.
+        from lualens.vm.execution.translation import translate
+
+        if entry.part.due < math.inf:
+            entry.part.due = self._cost(entry.part)
+        made = None if entry.part.due == math.inf else translate(self, entry)
+        entry.part.is_hot = made is not None
+        if made is None:
+            entry.part.due = math.inf
+            return None
+        self._translations += (made,)
+        self._choose_translation()  # another thread may have changed the probes meanwhile
+        return made.function
+
+    def count_miss(self, translation: Translation, pc: int) -> None:
+        part = translation.entry.part
+        if pc in part.span and translation in self._translations:
+            self.missed[pc] = translation.note_counts.get(pc)
+            self.work += _MISS_STEPS
+            if self.work - translation.work_before >= part.due:
+                self._give_up(translation)
+
+    def _give_up(self, translation: Translation) -> None:
+        """Its calls in progress go on by stepping, from their next checkpoint."""
+        translation.hand_over(True)
+        translation.function.__code__ = _look_again.__code__
+        self._translations = tuple(one for one in self._translations if one is not translation)
+        translation.entry.part.failures += 1
+        self._choose_translation()
+
+    def deoptimize(self) -> None:
+        """Someone has changed a register from outside, where a translation may know its type."""
+        for one in self._translations:
+            one.entry.part.is_hot = False
+            self._give_up(one)
 
     def set_probes(self, wanted: probes.Probes) -> None:
         if wanted == self.probes:
@@ -93,46 +159,25 @@ class Routine:
         """Closures hold a translation's function, so one that is not in use sends them back."""
         wanted = self.probes
         self.code = _warm_up
-        if self._translations:
-            self.calls = HOT_CALLS - 1  # if none suits, the next call translates it
         for one in self._translations:
             is_stale = one.probes.counts not in (None, wanted.counts)
             one.hand_over(is_stale or not one.probes.covers(wanted))
             one.function.__code__ = one.code if one.probes == wanted else _look_again.__code__
-            if one.probes == wanted:
+            if one.probes == wanted and not one.entry.is_loop:
                 self.code = one.function
         self._translations = tuple(
             one for one in self._translations if one.probes.counts in (None, wanted.counts)
         )
 
-    def deoptimize(self) -> None:
-        """Someone has changed a register from outside: from now on, calls hand over to stepping."""
-        for one in self._translations:
-            one.is_deoptimized = True
-            one.hand_over(True)
-
-    def translate_again(self) -> None:
-        """After `deoptimize`, so that only the calls in progress are slow."""
-        for one in self._translations:
-            one.function.__code__ = _look_again.__code__
-        self.deoptimize()
-        self._translations, self.code, self.calls = (), _warm_up, 0
-
     def call_again(self, closure: Closure, arguments: tuple[Value, ...]) -> Value:
         closure.code = self.code
         return calls.call_code(self.vm, closure, arguments)
-
-    def _has_loop(self) -> bool:
-        return any(
-            (one.op is Op.JMP and one.b < 0) or one.op is Op.FORLOOP or one.op is Op.TFORLOOP
-            for one in self.prototype.code
-        )
 
 
 def _warm_up(closure: Closure, *arguments: Value) -> Value:
     routine = closure.routine
     if routine.code is _warm_up:
-        routine.count_call(closure)
+        routine.count_call()
         if routine.code is _warm_up:
             return stepping.call(routine.vm, closure, arguments, False)
     closure.code = routine.code

@@ -19,17 +19,25 @@ from lualens.vm import (
     stacks,
     upvalues,
 )
-from lualens.vm.execution import arithmetic, control, stepping, tables, variables
+from lualens.vm.execution import (
+    arithmetic,
+    control,
+    feedback,
+    hand_over,
+    iteration,
+    tables,
+    variables,
+)
 from lualens.vm.functions import Closure
 from lualens.vm.objects import BLACK, Userdata
 from lualens.vm.table import NO_ARRAY, NO_HASH, Table
-from lualens.vm.values import OBJECT_TYPES
+from lualens.vm.values import OBJECT_TYPES, TYPE_NAMES
 
 if TYPE_CHECKING:
     from lualens.vm.machine import Machine
 
 # Importing these defines the instructions.
-INSTRUCTION_MODULES: Final = (arithmetic, control, tables, variables)
+INSTRUCTION_MODULES: Final = (arithmetic, control, iteration, tables, variables)
 _MOST_VARARGS: Final = 2**30 - 1
 
 
@@ -63,20 +71,22 @@ def set_list(vm: Machine, table: Table, offset: int, values: tuple[Value, ...]) 
 
 def namespace(vm: Machine) -> dict[str, Any]:
     by_own_name: tuple[Any, ...] = (
-        *(any, float, int, iter, len, range, str, tuple),
-        *(AttributeError, BaseException, Exception, KeyError, TypeError, Closure, Table),
-        *(numbers.wrap, names.runtime_error),
+        *(abs, any, float, int, iter, len, next, ord, range, str, tuple),
+        *(AssertionError, AttributeError, BaseException, KeyError, Closure, Table),
+        *(names.runtime_error, hand_over.take_over, hand_over.arrive),
+        *(hand_over.line_of_miss, hand_over.take_over_at_miss),
+        *(feedback.note_read, feedback.note_write, feedback.kind_of_callee, feedback.kind_of_walk),
         *(operators.arithmetic, operators.bitwise, operators.concatenate, operators.length),
         *(operators.equals, operators.less_than, operators.less_or_equal),
-        *(indexing.index, indexing.inherited, indexing.assign),
-        *(loops.prepare_numeric, loops.numeric_values, loops.generic_values),
+        *(indexing.index, indexing.assign),
+        *(loops.prepare_numeric, loops.numeric_values, loops.item_beyond_array),
         *(calls.start_call, calls.call_nested, calls.tail_call, calls.finish_tail_calls),
         *(calls.first_result, calls.adjusted),
         *(upvalues.capture, upvalues.close_from, closing.mark_to_close, closing.close_last),
         *(vm.heap.make_table, vm.heap.new_closure, vm.heap.new_string),
-        *(vm.heap.new_pack, unpack_varargs, vararg_at, set_list, stepping.take_over, stacks.spend),
-        *(probes.count_bytes, probes.count_callers_bytes, probes.count_metamethod, stepping.arrive),
-        *(probes.count_yield, probes.counting_yields, probes.runs_on_top),
+        *(vm.heap.new_pack, unpack_varargs, vararg_at, set_list, stacks.spend),
+        *(probes.count_bytes, probes.count_callers_bytes, probes.count_metamethod),
+        *(probes.count_yield, probes.runs_on_top),
     )
     return {
         **{one.__name__: one for one in by_own_name},
@@ -90,7 +100,9 @@ def namespace(vm: Machine) -> dict[str, Any]:
         "NO_ARRAY": NO_ARRAY,
         "NO_HASH": NO_HASH,
         "TAIL_CALL": calls.TAIL_CALL,
-        "GO_ON": stepping.GO_ON,
+        "GO_ON": hand_over.GO_ON,
+        "MISSES": hand_over.MISSES,
+        "NUMBERS": frozenset({int, float}),
         "NEEDS_BARRIER": OBJECT_TYPES | {str},  # what the collector must hear of
         "WITH_METATABLE": frozenset({Table, Userdata}),
         "back": vm.heap.back_barrier,
@@ -99,5 +111,6 @@ def namespace(vm: Machine) -> dict[str, Any]:
         "border": vm.border,
         "call_object": calls.object_code(vm),
         "check_stack": stacks.check,
-        "power": math.pow,
+        "math": math,
+        "TYPE_NAMES": TYPE_NAMES,
     }

@@ -2,14 +2,14 @@
 
 from typing import Final, NamedTuple
 
-from lualens.numbers import MAX_INTEGER, MIN_INTEGER
+from lualens.numbers import MAX_INTEGER, MIN_INTEGER, UNSIGNED_MASK
 from lualens.scalars import Value
 
 
 class Known(NamedTuple):
     kind: str  # "integer", "float", "number", "string", "table", "new table" or "any"
-    # An integer's bounds. For a table that its constructor is still filling: how many more keys
-    # fit in the hash part, and the size of the array part.
+    # Its bounds, if it is an integer. For a table that its constructor is still filling: how many
+    # more keys fit in the hash part, and the size of the array part.
     low: int = MIN_INTEGER
     high: int = MAX_INTEGER
 
@@ -25,6 +25,15 @@ class Known(NamedTuple):
     def is_table(self) -> bool:
         return self.kind in ("table", "new table")
 
+    @property
+    def is_unwrapped(self) -> bool:
+        """It may have overflowed, and then only its lowest 64 bits are right."""
+        return self.high > MAX_INTEGER or self.low < MIN_INTEGER
+
+    @property
+    def wrapped(self) -> "Known":
+        return Known(self.kind) if self.is_unwrapped else self
+
 
 ANY: Final = Known("any")
 INTEGER: Final = Known("integer")
@@ -32,6 +41,11 @@ FLOAT: Final = Known("float")
 NUMBER: Final = Known("number")
 STRING: Final = Known("string")
 TABLE: Final = Known("table")
+# The length of a string or an array, or an index that has counted up to one.
+SIZE: Final = Known("integer", 0, 2**48)
+_ANY_UNWRAPPED: Final = Known("any", MIN_INTEGER - 1, MAX_INTEGER + 1)
+
+CLASS_NAMES: Final = {"integer": "int", "float": "float", "string": "str", "table": "Table"}
 
 
 def of_constant(value: Value) -> Known:
@@ -41,18 +55,30 @@ def of_constant(value: Value) -> Known:
 
 
 def integers(low: int, high: int) -> Known:
-    """What is left of that range after wrapping around."""
-    return Known("integer", low, high) if low >= MIN_INTEGER and high <= MAX_INTEGER else INTEGER
+    return Known("integer", low, high)
+
+
+def wrapping(name: str, known: Known) -> str:
+    """The statement that wraps a variable around. Hashes do so at every step, so it is no call."""
+    sides = [f"{name} > {MAX_INTEGER}"] * (known.high > MAX_INTEGER)
+    sides += [f"{name} < {MIN_INTEGER}"] * (known.low < MIN_INTEGER)
+    # For a sum of two strings, the comparison must miss.
+    is_integer = {
+        "any": f"{name}.__class__ is int and ",
+        "number": f"{name}.__class__ is not float and ",
+    }
+    wrapped = f"({name} + {-MIN_INTEGER} & {UNSIGNED_MASK}) - {-MIN_INTEGER}"
+    return f"if {is_integer.get(known.kind, '')}({' or '.join(sides)}): {name} = {wrapped}"
 
 
 def either(old: Known, new: Known, widen: bool) -> Known:
     """What holds where two paths meet. Widening keeps a counter from growing one by one."""
     if old == new:
         return old
-    if old.is_integer and new.is_integer:
+    if old.is_unwrapped or new.is_unwrapped:
+        return _ANY_UNWRAPPED
+    if old.is_number and new.is_number:
         low = old.low if new.low >= old.low else MIN_INTEGER if widen else new.low
         high = old.high if new.high <= old.high else MAX_INTEGER if widen else new.high
-        return Known("integer", low, high)
-    if old.is_number and new.is_number:
-        return NUMBER
+        return Known("integer" if old.is_integer and new.is_integer else "number", low, high)
     return TABLE if old.is_table and new.is_table else ANY

@@ -7,17 +7,17 @@ same hundred or so functions serve every program and seldom need compiling.
 from __future__ import annotations
 
 import functools
-import sys
 from collections.abc import Callable
-from operator import is_
-from types import CodeType, FrameType, FunctionType
+from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Final, NamedTuple
 
-from lualens.scalars import Value
+from lualens.scalars import Value, is_truthy
 from lualens.vm import calls, frames, hooks, probes, stacks
 from lualens.vm.execution.emitter import Emitter, truthy
-from lualens.vm.functions import Closure, as_values
-from lualens.vm.generated_names import CONTEXT, OUTER_CONTEXT, SLOTS, TRANSLATION
+from lualens.vm.execution.feedback import NO_GUESS, Notes
+from lualens.vm.execution.parts import Entry, Part
+from lualens.vm.functions import Closure, Code, as_values
+from lualens.vm.generated_names import SLOTS
 from lualens.vm.interrupts import interruptible
 
 if TYPE_CHECKING:
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from lualens.vm.execution.routine import Routine
     from lualens.vm.machine import Machine
 
-GO_ON: Final[Value] = object()
 _FINISHED: Final = -1
+_IN_LOOP: Final = -1  # in place of a pc: a translated loop now stands for this frame
 # What a step counts against the memory limit.
 _STEP_BYTES: Final = 200
 _BYTES_PER_CHARACTER: Final = 2
@@ -40,13 +40,14 @@ class Activation:
         "function",
         "is_paused",
         "is_tail",
+        "loops",
         "pc",
         "rest",
         "result",
         "slots",
+        "stands_for",
         "to_close",
         "transfer",
-        "translated",
         "varargs",
     )
 
@@ -62,17 +63,27 @@ class Activation:
         self.transfer = (0, 0)
         self.is_tail = False
         self.contexts: tuple[Context, Context] | None = None  # its caller's and its own, if counted
-        self.translated: FrameType | None = None  # the frame that this one stands for
+        self.stands_for: object = None  # the identity of the frame that it has taken over from
+        # The loops that it is in, outermost first, each with the routine's work when it began.
+        self.loops: list[tuple[Part, int]] = []
 
     @property
     def identity(self) -> object:
-        return self.translated or self
+        return self.stands_for or self
 
 
 class Step(NamedTuple):
     run: Callable[..., int | None]  # returns the pc to jump to, if any
     constants: tuple[Value, ...]
     next_pc: int
+    loop: Part | None  # that starts each turn here
+
+
+class Resumption(NamedTuple):
+    """Where stepping goes on after a translated loop."""
+
+    pc: int
+    previous: int | None
 
 
 class _StepEmitter(Emitter):
@@ -92,6 +103,11 @@ class _StepEmitter(Emitter):
     def constant(self, value: Value) -> str:
         self.constants.append(value)
         return f"K[{len(self.constants) - 1}]"
+
+    def observe_by(self, statement: str) -> Notes:
+        notes = self.routine.notes.setdefault(self.pc, set())
+        self.line(statement.replace("{notes}", self.constant(notes)))
+        return NO_GUESS
 
     def line(self, text: str) -> None:
         self.lines.append(text)
@@ -126,7 +142,9 @@ def _make_step(routine: Routine, pc: int) -> Step:
     body = "\n".join(out.lines)
     routine.overhead.add(_STEP_BYTES + _BYTES_PER_CHARACTER * len(body))
     run = FunctionType(_compile_step(body), routine.vm.runtime)
-    return Step(run, tuple(out.constants), out.next_pc)
+    step = routine.steps[pc] = Step(run, tuple(out.constants), out.next_pc, routine.loops.get(pc))
+    routine.has_run.add(pc)
+    return step
 
 
 def call(vm: Machine, function: Value, arguments: tuple[Value, ...], is_tail: bool) -> Value:
@@ -146,73 +164,12 @@ def call(vm: Machine, function: Value, arguments: tuple[Value, ...], is_tail: bo
     if prototype.is_vararg:
         activation.varargs = arguments[prototype.parameter_count :]
     activation.is_tail = is_tail
-    return _run(vm, activation, 0, probes.ENTRY)
-
-
-def take_over(pc: int, next_pc: int, closed: int | None = None) -> Value:
-    """Go on from `next_pc` with the translated function that calls this.
-
-    Its instruction at `pc` has ended, or has closed the variable in register `closed` and may have
-    more to do.
-    """
-    python = sys._getframe(1)
-    activation = _activation_of(python, pc)
-    if closed is not None:
-        activation.to_close = [one for one in activation.to_close if one < closed]
-    _cut_block(python, pc, 1)
-    return _go_on(activation, next_pc, None if closed is not None else pc)
-
-
-def arrive(previous: int, pc: int) -> Value:
-    """The translated function that calls this is at a probe, or at a loop's checkpoint.
-
-    A stepped frame stands for it meanwhile. Returns GO_ON if it can go on as it is, and otherwise
-    the results of the rest of the call.
-    """
-    python = sys._getframe(1)
-    activation = _activation_of(python, ~pc)
-    vm, registers, varargs = activation.function.routine.vm, activation.slots[:], activation.varargs
-    _cut_block(python, pc, 1)
-    _pause(vm, activation, previous, pc)
-    is_unchanged = varargs is activation.varargs and all(map(is_, registers, activation.slots))
-    if is_unchanged and not vm.watching and "watching" not in python.f_globals:
-        _cut_block(python, pc, -1)
-        return GO_ON
-    del registers, varargs
-    return _go_on(activation, pc, None)
-
-
-def _activation_of(python: FrameType, pc: int) -> Activation:
-    frame = frames.TranslatedFrame(python, python.f_globals[TRANSLATION], pc)
-    pending = frame.registers_to_close()
-    slots = frame.slots() or []
-    slots[:] = frame.registers()
-    activation = Activation(frame.function, slots, pc)
-    activation.varargs = frame.varargs()
-    activation.rest = frame.open_results()
-    activation.to_close = pending
-    activation.translated = python
-    if CONTEXT in (names := python.f_locals):
-        activation.contexts = names[OUTER_CONTEXT], names[CONTEXT]
-    return activation
-
-
-def _cut_block(python: FrameType, pc: int, change: int) -> None:
-    if python.f_globals[TRANSLATION].probes.counts is not None:
-        python.f_locals[CONTEXT].cuts[pc] += change
-
-
-def _go_on(activation: Activation, pc: int, previous: int | None) -> Value:
-    routine = activation.function.routine
-    in_flight = (activation.function, *activation.slots, *activation.varargs)
-    stacks.spend(routine.vm, routine.stepped_bytes, (*in_flight, *as_values(activation.rest)))
-    del in_flight
-    return _run(routine.vm, activation, pc, previous)
+    return run(vm, activation, 0, probes.ENTRY)
 
 
 @interruptible
 @frames.role(frames.STEPS, local="activation")
-def _run(vm: Machine, activation: Activation, pc: int, previous: int | None) -> Value:
+def run(vm: Machine, activation: Activation, pc: int, previous: int | None) -> Value:
     """`previous` is None if the edge that leads to `pc` has been dealt with."""
     routine = activation.function.routine
     steps, up, slots = routine.steps, activation.function.upvalues, activation.slots
@@ -224,11 +181,19 @@ def _run(vm: Machine, activation: Activation, pc: int, previous: int | None) -> 
                     _count(vm, activation, previous, pc)
                 if previous is not None and (vm.watching or routine.probes.lines):
                     _before_instruction(vm, activation, previous, pc)
-            activation.pc = previous = pc
-            if (step := steps.get(pc)) is None:
-                step = steps[pc] = _make_step(routine, pc)
-            target = step.run(up, slots, activation, step.constants)
-            pc = step.next_pc if target is None else target
+            activation.pc = pc
+            step, constants, next_pc, loop = steps.get(pc) or _make_step(routine, pc)
+            if loop and previous is not None and (code := _translation_of(loop, activation)):
+                activation.pc, activation.rest = _IN_LOOP, ()
+                outcome = code(activation.function, activation)
+                if type(outcome) is not Resumption:
+                    return outcome
+                pc, previous = outcome
+                continue
+            routine.work += 1
+            previous = pc
+            target = step(up, slots, activation, constants)
+            pc = next_pc if target is None else target
     finally:
         if activation.contexts is not None:
             thread.context = activation.contexts[0]
@@ -239,8 +204,34 @@ def _run(vm: Machine, activation: Activation, pc: int, previous: int | None) -> 
     return activation.result
 
 
+def _translation_of(loop: Part, activation: Activation) -> Code | None:
+    """A turn of the loop starts. Has this run of it lasted long enough to be translated?"""
+    routine: Routine = activation.function.routine
+    running = activation.loops
+    while running and not running[-1][0].holds(loop):
+        running.pop()
+    if not running or running[-1][0] is not loop:
+        running.append((loop, routine.work))
+    if routine.vm.watching or not routine.is_due(loop, routine.work - running[-1][1]):
+        return None
+    slots, to_close = activation.slots, tuple(activation.to_close)
+    if not all(is_truthy(slots[one]) for one in to_close):  # a translation tells them by that
+        return None
+    return routine.code_for(Entry(loop, True, _shared_registers(routine.vm, slots), to_close))
+
+
+def _shared_registers(vm: Machine, slots: list[Value]) -> int:
+    kept = vm.notebook.top if slots is vm.notebook.slots else 0
+    shared = (1 << kept) - 1
+    for upvalue in reversed(vm.thread.open_upvalues):
+        if upvalue.store is not slots or upvalue.position < kept:
+            break
+        shared |= 1 << upvalue.position
+    return shared
+
+
 @frames.role(frames.STEPS, local="activation")
-def _pause(vm: Machine, activation: Activation, previous: int, pc: int) -> None:
+def pause(vm: Machine, activation: Activation, previous: int, pc: int) -> None:
     activation.pc = pc
     _before_instruction(vm, activation, previous, pc)
 

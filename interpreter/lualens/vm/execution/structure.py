@@ -15,7 +15,7 @@ from typing import Final
 
 from lualens.vm.execution.blocks import Block, Line
 
-_LEAVES = ("return", "continue", "break")
+_LEAVES = ("return", "continue", "break", "raise")
 _DEEPEST: Final = 90  # Python allows 100 levels of indentation
 
 
@@ -23,14 +23,14 @@ class UnstructuredError(Exception):
     """Some loop can be entered at two places, or the branches nest too deeply."""
 
 
-def _indented(lines: list[Line]) -> list[Line]:
-    if any(line.depth > _DEEPEST for line in lines):
-        raise UnstructuredError
+def indented(lines: list[Line]) -> list[Line]:
     return [Line(pc, text, depth + 1) for pc, text, depth in lines]
 
 
 def _under(pc: int, header: str, body: list[Line]) -> list[Line]:
-    return [Line(pc, header), *_indented(body or [Line(pc, "pass")])]
+    if any(line.depth > _DEEPEST for line in body):
+        raise UnstructuredError
+    return [Line(pc, header), *indented(body or [Line(pc, "pass")])]
 
 
 def _leaves(lines: list[Line]) -> bool:
@@ -59,8 +59,9 @@ def _choice(pc: int, condition: str, yes: list[Line], no: list[Line]) -> list[Li
 
 
 def _reverse_postorder(blocks: dict[int, Block]) -> list[int]:
-    order, seen = [], {0}
-    stack = [(0, sorted(blocks[0].successors))]
+    start = next(iter(blocks))
+    order, seen = [], {start}
+    stack = [(start, sorted(blocks[start].successors))]
     while stack:
         successors = stack[-1][1]
         if not successors:
@@ -85,7 +86,15 @@ class _Graph:
             for successor in block.successors:
                 if self.rank[successor] <= self.rank[node]:
                     self._add_to_loop(successor, node)
+        for header, members in self.loops.items():
+            members.update([one for one in self.exits(header) if self._ends_inside(header, one)])
         self.flagged: set[int] = set()
+
+    def _ends_inside(self, header: int, node: int) -> bool:
+        """A return needs no way out of the loop, unless it comes after the last turn of a `for`."""
+        ways_in, is_for = self.predecessors[node], self.blocks[header].iteration
+        is_after = is_for and node == self.blocks[header].successors[1]
+        return not self.blocks[node].successors and len(ways_in) == 1 and not is_after
 
     def _add_to_loop(self, header: int, last: int) -> None:
         members = self.loops.setdefault(header, {header})
@@ -110,7 +119,7 @@ class _Region:
         self.header = header
         self.members = set(graph.rank) if header is None else graph.loops[header]
         self.exits = [] if header is None else graph.exits(header)
-        self.entry = header or 0
+        self.entry = next(iter(graph.blocks)) if header is None else header
         self.joins: dict[int, list[int]] = defaultdict(list)  # by the node that dominates them
         ways_in: dict[int, list[int]] = defaultdict(list, {self.entry: []})
         dominator: dict[int, int] = {}
@@ -198,7 +207,7 @@ class _Region:
 
 
 def structured(blocks: dict[int, Block]) -> list[Line]:
-    """Raises UnstructuredError."""
+    """It starts with the first of the blocks. Raises UnstructuredError."""
     graph = _Graph(blocks)
     lines = _Region(graph, None).write()
     needed = {f"flag{join}" for join in graph.flagged}
@@ -235,12 +244,14 @@ def dispatch(blocks: dict[int, Block]) -> list[Line]:
             return block.lines + _choice(pc, block.condition, *ways)
         return block.lines + (ways[0] if ways else [])
 
-    return [Line(0, "block = 0"), *_under(0, "while True:", _bisection(sorted(blocks), write))]
+    first = next(iter(blocks))
+    choice = _bisection(first, sorted(blocks), write)
+    return [Line(first, f"block = {first}"), *_under(first, "while True:", choice)]
 
 
-def _bisection(starts: list[int], write: Callable[[int], list[Line]]) -> list[Line]:
+def _bisection(pc: int, starts: list[int], write: Callable[[int], list[Line]]) -> list[Line]:
     if len(starts) == 1:
         return write(starts[0])
     half = len(starts) // 2
-    lower, upper = _bisection(starts[:half], write), _bisection(starts[half:], write)
-    return _choice(0, f"block < {starts[half]}", lower, upper)
+    lower, upper = _bisection(pc, starts[:half], write), _bisection(pc, starts[half:], write)
+    return _choice(pc, f"block < {starts[half]}", lower, upper)

@@ -1,114 +1,130 @@
 """The instructions that make, read and write tables.
 
-Each fast path handles a plain hit and leaves all else to `indexing`.
+Each fast path looks where stepping found the key, and leaves all else to `indexing`. Only a table
+has a `hash` or an `array`, so reaching for one checks the type too.
 """
 
 import functools
 
 from lualens.compiler.bytecode import LIST_COUNT_UNIT, Instruction, Op
-from lualens.compiler.instructions import FORMS
 from lualens.vm.execution.emitter import Emitter, Operand, as_tuple, defines, joined
-from lualens.vm.execution.static_types import ANY, INTEGER, Known
+from lualens.vm.execution.feedback import (
+    ABSENT,
+    ELSEWHERE,
+    IN_ARRAY,
+    IN_HASH,
+    IN_STRING_LIBRARY,
+    UNUSUAL,
+    Notes,
+)
+from lualens.vm.execution.static_types import ANY, INTEGER, SIZE, STRING, TABLE, Known
 from lualens.vm.execution.variables import upvalue_value
 from lualens.vm.objects import BLACK, Site
 from lualens.vm.table import Table, plan_table
 
 _SMALL_TABLE = 200
 _MOST_SHARED_NAMES = 16
-_LOOKAHEAD = 12
-_FAIL_ON_NIL = {
-    *map(Op, range(Op.ADDI, Op.SHR + 1)),
-    *(Op.UNM, Op.LEN, Op.LT, Op.LE, Op.LTI, Op.LEI, Op.GTI, Op.GEI),
-    *(Op.GETTABLE, Op.GETI, Op.GETFIELD, Op.SELF, Op.SETI, Op.SETFIELD),
-}
 
 
 def _all(*conditions: str) -> str:
-    return " and ".join(filter(None, conditions)) or "True"
-
-
-def _is_table(table: Operand) -> str:
-    return "" if table.known.is_table else f"{table}.__class__ is Table"
-
-
-def _in_array(table: Operand, key: Operand, lowest: int) -> str:
-    is_integer = "" if key.known.is_integer else f"{key}.__class__ is int"
-    is_high_enough = (
-        "" if key.known.is_integer and key.known.low >= lowest else f"{key} >= {lowest}"
-    )
-    return _all(is_integer, f"{key} <= {table}.array_size", is_high_enough)
+    return " and ".join(filter(None, conditions))
 
 
 def _table(out: Emitter, in_upvalue: bool, position: int) -> Operand:
     if not in_upvalue:
         return out.read_often(position, "t")
-    if not out.is_hot:
-        return Operand(f"up[{position}].value", ANY)
     out.line(f"t = {upvalue_value(position)}")
     return Operand("t", ANY)
 
 
 def _key(out: Emitter, i: Instruction, operand: int) -> Operand:
     if i.op is Op.GETTABLE or i.op is Op.SETTABLE:
-        return out.read_often(operand, "k")
+        key = out.read_often(operand, "k")
+        out.observe(f"{key}.__class__")
+        return key
     is_immediate = i.op is Op.GETI or i.op is Op.SETI
     return out.literal(operand if is_immediate else out.prototype.constants[operand])
 
 
-def _is_likely_present(out: Emitter, i: Instruction) -> bool:
-    """A guess: the global is defined now, or the field's next use would fail on nil."""
-    if i.op is Op.GETTABUP:
-        table = out.sample_upvalue(i.b)
-        return type(table) is Table and table.get(out.prototype.constants[i.c]) is not None
-    for use in out.code[out.pc + 1 : out.pc + _LOOKAHEAD]:
-        roles = FORMS[use.op].roles
-        if use.op in (Op.CALL, Op.TAILCALL) and use.a <= i.a:
-            return use.a == i.a
-        for role, register in zip(roles, (use.a, use.b, use.c), strict=True):
-            if role == "R" and register == i.a:
-                return use.op in _FAIL_ON_NIL and (use.op is not Op.GETTABLE or register == use.b)
-    return False
+def _at_least(key: Operand, lowest: int) -> str:
+    """Python would count a negative index from the end of the list."""
+    return "" if key.known.is_number and key.known.low >= lowest else f"{key} >= {lowest}"
+
+
+def _in_array(table: Operand, key: Operand, lowest: int, seen: Notes) -> str:
+    """A key that is no number raises, unless such keys have been seen."""
+    is_mixed = any(isinstance(one, type) and one is not int for one in seen)
+    is_integer = f"{key}.__class__ is int" if is_mixed else ""
+    return _all(is_integer, f"{key} <= {table}.array_size", _at_least(key, lowest))
 
 
 @defines(Op.GETTABUP, Op.GETTABLE, Op.GETI, Op.GETFIELD)
 def get(out: Emitter, i: Instruction) -> None:
-    table, key = _table(out, i.op is Op.GETTABUP, i.b), _key(out, i, i.c)
-    slow = f"index(vm, {table}, {key})"
-    if not out.is_hot:
-        out.write_slowly(i.a, slow)
-        return
-    if key.known.kind == "string" and _is_likely_present(out, i):
-        # Subscripting is quicker than `get` when the key is there, and far slower when it is not.
-        out.line(f"try: v = {table}.hash[{key}]\nexcept Exception: v = None")
-        out.write_either(i.a, "v is not None", "v", slow)
-        return
-    lookup = f"{table}.hash.get({key})"
-    if key.known.kind == "string":
-        slow = f"inherited(vm, {table}, {key})"
-    else:
-        lookup = f"{table}.array[{key}] if {_in_array(table, key, 0)} else {lookup}"
-    is_final = f"{table}.meta is None"
-    if key.known.kind != "string" and not key.known.is_integer:
-        is_final += f" and {key}.__class__ is not float"
-    found = _all(_is_table(table), f"((v := {lookup}) is not None or {is_final})")
-    out.write_either(i.a, found, "v", slow)
+    _read(out, i.a, _table(out, i.op is Op.GETTABUP, i.b), _key(out, i, i.c))
 
 
 @defines(Op.SELF)
 def get_method(out: Emitter, i: Instruction) -> None:
-    out.write(i.a + 1, *out.read(i.b))
-    table, name = out.read(i.a + 1), _key(out, i, i.c)
-    if not out.is_hot:
-        out.write_slowly(i.a, f"index(vm, {table}, {name})")
-        return
-    own = f"(v := {table}.hash.get({name})) is not None"
-    of_class = _all(
-        f"(v := {table}.meta) is not None",
-        "(v := v.hash.get('__index')).__class__ is Table",
-        f"(v := v.hash.get({name})) is not None",
-    )
-    found = _all(_is_table(table), f"({own} or {of_class})")
-    out.write_either(i.a, found, "v", f"inherited(vm, {table}, {name})")
+    receiver = out.read_often(i.b, "t")
+    out.copy(i.a + 1, receiver)
+    _read(out, i.a, receiver, _key(out, i, i.c))
+
+
+def _read(out: Emitter, target: int, table: Operand, key: Operand) -> None:
+    seen = out.observe_by(f"note_read({{notes}}, vm, {table}, {key})")
+    slow = f"index(vm, {table}, {key})"
+    depth = max((one for one in seen if type(one) is int), default=0)
+    if seen == {IN_STRING_LIBRARY} and key.known == STRING:
+        out.expect(table, STRING)
+        library = "vm.type_metatables['string'].hash['__index']"
+        out.write_checked(target, f"{library}.hash[{key}]", "{0} is not None")
+    elif UNUSUAL in seen or IN_STRING_LIBRARY in seen or float in seen:
+        out.write_slowly(target, slow)
+    elif depth and ELSEWHERE not in seen and key.known == STRING:
+        out.conclude(table, TABLE)
+        _read_inherited(out, target, table, key, depth, ABSENT in seen)
+    else:
+        out.conclude(table, TABLE)
+        goes_on = bool(depth) or ELSEWHERE in seen
+        _read_own(out, target, table, key, seen, slow if goes_on else "")
+
+
+def _read_own(
+    out: Emitter, target: int, table: Operand, key: Operand, seen: Notes, slow: str
+) -> None:
+    may_lack = ABSENT in seen or bool(slow)
+    is_final = f"{table}.meta is None"
+    lookup = f"{table}.hash.get({key})" if may_lack else f"{table}.hash[{key}]"
+    if IN_HASH not in seen:
+        out.assume(_at_least(key, 0))
+        out.conclude(key, INTEGER)
+        lookup = f"{table}.array[{key}]"
+    elif key.known.is_integer or int in seen:
+        lookup = f"{table}.array[{key}] if {_in_array(table, key, 0, seen)} else {lookup}"
+        if not key.known.is_integer:
+            is_final += f" and {key}.__class__ is not float"
+    elif key.known != STRING:
+        is_final += f" and {key}.__class__ not in NUMBERS"
+    check = f"{{0}} is not None or {is_final}" if may_lack else "{0} is not None"
+    out.write_checked(target, lookup, check, slow=slow)
+
+
+def _read_inherited(
+    out: Emitter, target: int, table: Operand, name: Operand, depth: int, may_lack: bool
+) -> None:
+    """A field that is at most `depth` classes up."""
+    value, holder = out.scratch(target), table.text
+    lines = [f"{value} = {holder}.hash.get({name})"]
+    for level in range(1, depth + 1):
+        has_class = f" and {holder}.meta is not None" if may_lack else ""
+        lines.append(f"{' ' * (level - 1)}if {value} is None{has_class}:")
+        parent, holder = f"{holder}.meta.hash['__index']", "u"
+        is_last = level == depth and not may_lack
+        lookup = f"{parent}.hash[{name}]" if is_last else f"(u := {parent}).hash.get({name})"
+        lines.append(f"{' ' * level}{value} = {lookup}")
+    lines.append(f"{' ' * depth}assert {value} is not None" + " or u.meta is None" * may_lack)
+    out.line("\n".join(lines))
+    out.write(target, value)
 
 
 @defines(Op.SETTABUP, Op.SETTABLE, Op.SETI, Op.SETFIELD)
@@ -116,10 +132,7 @@ def set_(out: Emitter, i: Instruction) -> None:
     before = ANY if i.op is Op.SETTABUP else out.known(i.a)
     table, key = _table(out, i.op is Op.SETTABUP, i.a), _key(out, i, i.b)
     value = out.literal(out.prototype.constants[i.c]) if i.k else out.read_often(i.c, "v")
-    slow = f"assign(vm, {table}, {key}, {value})"
-    if not out.is_hot:
-        out.line(f"{slow}\n{out.checkpoint()}")
-        return
+    seen = out.observe_by(f"note_write({{notes}}, {table}, {key})")
     # A black table must not get a white key or value behind the collector's back.
     barrier = ""
     if not i.k and not value.known.is_number:
@@ -136,19 +149,28 @@ def set_(out: Emitter, i: Instruction) -> None:
         out.line(f"{in_hash}\n{barrier}")
         out.learn(i.a, before._replace(low=before.low - 1))
         return
-    lines = []
-    if key.known.kind != "string":
-        is_settable = f"({table}.meta is None or {table}.array[{key}] is not None)"
-        lines += [
-            f"if {_all(_is_table(table), _in_array(table, key, 1), is_settable)}:",
-            f" {table}.array[{key}] = {value}\n {barrier}",
-        ]
-    lines += [
-        f"{'el' * bool(lines)}if {_all(_is_table(table), f'{table}.hash.get({key}) is not None')}:",
-        f" {in_hash}\n {barrier}",
-        f"else:\n {slow}\n {out.checkpoint()}",
-    ]
-    out.line("\n".join(lines))
+    slow = f"assign(vm, {table}, {key}, {value})"
+    in_array = f"{table}.array[{key}] = {value}"
+    is_plain = f"({table}.meta is None or {table}.array[{key}] is not None)"
+    places = seen & {IN_ARRAY, IN_HASH, ELSEWHERE}
+    if UNUSUAL in seen or places == {ELSEWHERE}:
+        out.line(f"{slow}\n{out.checkpoint()}")
+        return
+    out.conclude(table, TABLE)
+    if places == {IN_ARRAY}:
+        out.assume(_at_least(key, 0), is_plain)
+        out.conclude(key, INTEGER)
+        out.line(f"{in_array}\n{barrier}")
+    elif places == {IN_HASH}:
+        out.assume(f"{table}.hash[{key}] is not None")
+        out.line(f"{in_hash}\n{barrier}")
+    else:
+        ways = {
+            IN_ARRAY: f"if {_all(_in_array(table, key, 1, seen), is_plain)}:\n {in_array}",
+            IN_HASH: f"if {table}.hash.get({key}) is not None:\n {in_hash}",
+        }
+        quick = [f"{text}\n {barrier}" for place, text in ways.items() if place in places]
+        out.line("\nel".join(quick) + f"\nelse:\n {slow}\n {out.checkpoint()}")
 
 
 @defines(Op.NEWTABLE)
@@ -162,7 +184,7 @@ def new_table(out: Emitter, i: Instruction) -> None:
         out.line(f"vm.heap.reserve({out.constant(plan[1])})")
     array = f"[None] * {out.constant(array_size + 1)}" if array_size else "NO_ARRAY"
     hash_part = "{}" if room else "NO_HASH"
-    if out.is_hot and (names := _field_names(out, i.a, min(room, _MOST_SHARED_NAMES))):
+    if out.is_translating and (names := _field_names(out, i.a, min(room, _MOST_SHARED_NAMES))):
         hash_part = f"{out.constant(_record_template(names))}.copy()"
     table = f"make_table({out.constant(plan)}, {array}, {hash_part})"
     out.write_slowly(i.a, table, Known("new table", room, array_size))
@@ -202,7 +224,7 @@ def set_list(out: Emitter, i: Instruction) -> None:
     items = out.read_all(i.a + 1, i.b or out.code[out.pc - 1].a - i.a - 1)
     values = as_tuple(items) if i.b else joined(items, out.rest)
     slow = f"set_list(vm, {table}, {out.constant(offset)}, {values})"
-    if out.is_hot and before.kind == "new table" and offset == 0 and before.high == i.b != 0:
+    if before.kind == "new table" and offset == 0 and before.high == i.b != 0:
         out.line(f"if {table}.color == {BLACK}: {slow}")
         out.line(f"else: {table}.array = [None, {', '.join(items)}]")
         out.learn(i.a, before)
@@ -216,12 +238,13 @@ def set_list(out: Emitter, i: Instruction) -> None:
 @defines(Op.LEN)
 def length(out: Emitter, i: Instruction) -> None:
     value = out.read_often(i.b, "t")
-    slow = f"length(vm, {value})"
-    if value.known.kind == "string":
-        out.write(i.a, f"len({value})", INTEGER._replace(low=0, high=2**48))
-    elif out.is_hot:
-        is_plain = _all(_is_table(value), f"{value}.meta is None")
-        of_other = f"len({value}) if {value}.__class__ is str else {slow}"
-        out.write_either(i.a, is_plain, f"border({value})", of_other)
+    seen = out.observe(f"({value}.__class__, vm.metafield({value}, '__len') is None)")
+    if value.known == STRING or seen == {(str, True)}:
+        out.conclude(value, STRING)
+        out.write(i.a, f"len({value})", SIZE)
+    elif seen == {(Table, True)}:
+        out.expect(value, TABLE)
+        out.assume(f"{value}.meta is None or '__len' not in {value}.meta.hash")
+        out.write(i.a, f"border({value})", INTEGER._replace(low=0))
     else:
-        out.write_slowly(i.a, slow)
+        out.write_slowly(i.a, f"length(vm, {value})")

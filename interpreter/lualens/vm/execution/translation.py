@@ -1,4 +1,4 @@
-"""Translating a whole prototype into one Python function.
+"""Translating a prototype, or one of its loops, into one Python function.
 
 The program counter is never stored: each line of the Python belongs to one instruction.
 """
@@ -6,19 +6,22 @@ The program counter is never stored: each line of the Python belongs to one inst
 from __future__ import annotations
 
 import sys
-from types import CodeType, FrameType, FunctionType
-from typing import Any, Final
+from types import CodeType, FrameType, FunctionType, TracebackType
+from typing import TYPE_CHECKING, Any, Final
 
 from lualens.scalars import Value
 from lualens.vm import stacks
 from lualens.vm.execution import probing
 from lualens.vm.execution.blocks import HAND_OVER, BlockWriter, Line
-from lualens.vm.execution.structure import UnstructuredError, dispatch, structured
-from lualens.vm.functions import Closure
-from lualens.vm.generated_names import LEFT_AT, SLOTS, TRANSLATION, VARARGS, register_name
+from lualens.vm.execution.feedback import UNUSUAL
+from lualens.vm.execution.parts import Entry
+from lualens.vm.execution.structure import UnstructuredError, dispatch, indented, structured
+from lualens.vm.generated_names import ACTIVATION, SLOTS, TRANSLATION, VARARGS, register_name
+
+if TYPE_CHECKING:
+    from lualens.vm.execution.routine import Routine
 
 _HANDED_OVER: Final = -1  # in place of a pc: a stepped frame now stands for this one
-_LEFT: Final = -2  # an error has left it, at the pc in LEFT_AT
 # What a translation counts against the memory limit.
 _TRANSLATION_BYTES: Final = 2000
 _LINE_BYTES: Final = 120
@@ -33,32 +36,40 @@ class Translation:
     def __init__(self, writer: BlockWriter, code: CodeType, pc_by_line: list[int]) -> None:
         self.prototype = writer.prototype
         self.probes = writer.probes
+        self.entry = writer.entry
+        self.work_before = writer.routine.work
+        self.note_counts = {pc: len(notes) for pc, notes in writer.notes_used.items()}
         self.code = code
         self.namespace: dict[str, Any] = {**writer.constants, TRANSLATION: self}
         self.namespace["__builtins__"] = writer.routine.vm.runtime
-        defaults = (None,) * self.prototype.parameter_count
+        defaults = () if self.entry.is_loop else (None,) * self.prototype.parameter_count
         self.function = FunctionType(code, self.namespace, None, defaults)
-        self.is_deoptimized = False
         # A cell's registers below its base are always in `slots`, and there may be thousands.
         self.base = base = self.prototype.cell.base if self.prototype.cell else 0
         self.register_names = list(map(register_name, range(base, self.prototype.register_count)))
         self.in_slots = writer.in_slots
         self.to_close = writer.to_close
         self.new_tables = writer.new_tables
+        self.has_unwrapped = writer.has_unwrapped
         self.pc_by_line = pc_by_line
         self._pc_by_offset: dict[int, int] = {}  # Python takes linear time to find a line
 
-    def pc_of(self, frame: FrameType) -> int:
+    def pc_of(self, frame: FrameType | TracebackType) -> int:
+        """Of a frame in progress, or of one that an error has left."""
+        if type(frame) is TracebackType:
+            is_own = frame.tb_frame.f_code is self.code
+            return self.pc_by_line[frame.tb_lineno - 1] if is_own else _HANDED_OVER
+        assert type(frame) is FrameType
         if frame.f_code is not self.code:
             return _HANDED_OVER  # to another translation
         pc = self._pc_by_offset.get(frame.f_lasti)
         if pc is None:
             pc = self._pc_by_offset[frame.f_lasti] = self.pc_by_line[(frame.f_lineno or 1) - 1]
-        return frame.f_locals.get(LEFT_AT, _HANDED_OVER) if pc == _LEFT else pc
+        return pc
 
     def hand_over(self, is_needed: bool) -> None:
         """Whether its calls in progress must go on by stepping, from their next checkpoint."""
-        if is_needed or self.is_deoptimized:
+        if is_needed:
             self.namespace["watching"] = True
         else:
             self.namespace.pop("watching", None)
@@ -72,10 +83,13 @@ class Translation:
             ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), ctypes.c_int(0))
 
 
-def translate(sample: Closure, all_hot: bool) -> Translation | None:
-    """One serves all closures of this one's prototype, unless Python could not afford it."""
-    routine = sample.routine
-    writer = BlockWriter(sample, all_hot)
+def translate(routine: Routine, entry: Entry) -> Translation | None:
+    """One serves all closures of the prototype, unless Python could not afford it."""
+    for pc, count in routine.missed.items():
+        if pc in routine.notes and len(routine.notes[pc]) == count:  # or it would miss again
+            routine.notes[pc].add(UNUSUAL)
+    routine.missed.clear()
+    writer = BlockWriter(routine, entry)
     writer.write_blocks()
     length = sum(len(line.text) for block in writer.blocks.values() for line in block.lines)
     affordable = min(3 * routine.vm.heap.limit, _MOST_COMPILING_BYTES)
@@ -90,39 +104,56 @@ def translate(sample: Closure, all_hot: bool) -> Translation | None:
 
 
 def _compile(writer: BlockWriter, body: list[Line]) -> tuple[CodeType, list[int]]:
-    prototype = writer.prototype
-    parameters = "".join(
-        f"{register_name(register)}, " for register in range(prototype.parameter_count)
-    )
-    texts = [f"def lua(closure, {parameters}*{VARARGS if prototype.is_vararg else '_'}):"]
-    pc_by_line = [0]
-    body = [Line(0, writer.entry), *body]
-    prologue = _prologue(writer, body)
+    head = writer.entry.part.head
+    first = _loop_prologue(writer) if writer.entry.is_loop else _call_prologue(writer, body)
+    if any("up[" in line.text for line in body):
+        first.append("up = closure.upvalues")
+    body = [
+        Line(head, "try:"),
+        *indented(writer.opening + body),
+        Line(_HANDED_OVER, "except MISSES: v = line_of_miss()\nreturn take_over_at_miss(v)"),
+    ]
     if writer.probes.counts is not None:
-        indented = [Line(pc, text, depth + 1) for pc, text, depth in body]
-        body = [Line(0, probing.on_entry(writer)), *indented, Line(_LEFT, probing.on_exit())]
-    for pc, text, depth in prologue + body:
+        opening, closing = probing.around_all(writer)
+        body = [Line(head, opening), *indented(body), Line(_HANDED_OVER, closing)]
+    texts, pc_by_line = [f"def lua(closure, {_parameters(writer)}):"], [head]
+    for pc, text, depth in [Line(head, text) for text in first] + body:
         for part in text.split("\n"):
             if part.strip():
                 texts.append(" " * (depth + 1) + part)
                 is_stepped = HAND_OVER in part or probing.ARRIVE in part
                 pc_by_line.append(_HANDED_OVER if is_stepped else pc)
-    module = compile("\n".join(texts), "<lua>", "exec")
+    module = compile("\n".join(texts), "<lua>", "exec", optimize=0)  # keeps each `assert`
     return next(one for one in module.co_consts if isinstance(one, CodeType)), pc_by_line
 
 
-def _prologue(writer: BlockWriter, body: list[Line]) -> list[Line]:
+def _parameters(writer: BlockWriter) -> str:
     prototype = writer.prototype
-    source = "".join([line.text for line in body])
-    texts = ["up = closure.upvalues"] if "up[" in source else []
+    if writer.entry.is_loop:
+        return ACTIVATION
+    named = map(register_name, range(prototype.parameter_count))
+    return ", ".join([*named, f"*{VARARGS if prototype.is_vararg else '_'}"])
+
+
+def _call_prologue(writer: BlockWriter, body: list[Line]) -> list[str]:
+    prototype, texts = writer.prototype, []
     if prototype.cell is not None:
         texts.append(f"{SLOTS} = vm.notebook.enter()")
-    elif SLOTS in source:
+    elif any(SLOTS in line.text for line in writer.opening + body):
         texts.append(f"{SLOTS} = [None] * {prototype.register_count}")
     if size := stacks.large_frame_bytes(prototype.register_count):
         texts.append(f"vm.stack_credit -= {size}\nif vm.stack_credit < 0: check_stack(vm)")
     unset = sorted(one for one in writer.needs_value if one >= prototype.parameter_count)
+    return texts + [f"{register_name(register)} = None" for register in unset]
+
+
+def _loop_prologue(writer: BlockWriter) -> list[str]:
+    """The registers move out of the stepped frame's list, where they would keep garbage."""
+    prototype, in_slots = writer.prototype, writer.entry.in_slots
+    base = prototype.cell.base if prototype.cell else 0
+    own = [one for one in range(base, prototype.register_count) if not in_slots >> one & 1]
     return [
-        Line(0, text)
-        for text in texts + [f"{register_name(register)} = None" for register in unset]
+        f"{SLOTS} = {ACTIVATION}.slots; {VARARGS} = {ACTIVATION}.varargs",
+        *(f"{register_name(one)} = {SLOTS}[{one}]" for one in own),
+        "".join(f"{SLOTS}[{one}] = " for one in own) + "None",
     ]

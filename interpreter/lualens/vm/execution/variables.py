@@ -10,23 +10,23 @@ from lualens.vm.objects import BLACK, Site
 
 @defines(Op.MOVE)
 def move(out: Emitter, i: Instruction) -> None:
-    out.write(i.a, *out.read(i.b))
+    out.copy(i.a, out.read(i.b))
 
 
 @defines(Op.LOADI, Op.LOADF)
 def load_number(out: Emitter, i: Instruction) -> None:
-    out.write(i.a, *out.literal(i.b if i.op is Op.LOADI else float(i.b)))
+    out.copy(i.a, out.literal(i.b if i.op is Op.LOADI else float(i.b)))
 
 
 @defines(Op.LOADK, Op.LOADKX)
 def load_constant(out: Emitter, i: Instruction) -> None:
     position = i.b if i.op is Op.LOADK else out.take_next().b
-    out.write(i.a, *out.literal(out.prototype.constants[position]))
+    out.copy(i.a, out.literal(out.prototype.constants[position]))
 
 
 @defines(Op.LOADFALSE, Op.LFALSESKIP, Op.LOADTRUE)
 def load_boolean(out: Emitter, i: Instruction) -> None:
-    out.write(i.a, *out.literal(TRUE if i.op is Op.LOADTRUE else FALSE))
+    out.copy(i.a, out.literal(TRUE if i.op is Op.LOADTRUE else FALSE))
     if i.op is Op.LFALSESKIP:
         out.next_pc += 1
 
@@ -50,7 +50,7 @@ def upvalue_value(position: int) -> str:
 @defines(Op.SETUPVAL)
 def set_upvalue(out: Emitter, i: Instruction) -> None:
     value = out.read_often(i.a, "v")
-    if not out.is_hot:
+    if not out.is_translating:
         out.line(f"set_upvalue(vm, up[{i.b}], {value})")
         return
     out.line(f"{upvalue_value(i.b)} = {value}")
