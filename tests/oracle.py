@@ -10,15 +10,20 @@ address replaced by `0x?`.
 
 import importlib
 import io
+import os
 import re
 from typing import NamedTuple
 
+from lualens.cache import CACHE
 from lualens.dialect import DIALECTS
 from lualens.scalars import from_text, to_bytes
 from lualens.state import new_machine
 from lualens.stdlib.loading import load_chunk
 from lualens.vm.errors import LuaError
 from lualens.vm.host import Host
+
+if "LUALENS_CACHE" not in os.environ:  # A script of conformance/ must not fill the user's cache.
+    CACHE.folder = None
 
 VERSIONS = tuple(DIALECTS)
 CHUNK_NAME = "=test"

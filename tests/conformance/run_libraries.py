@@ -28,6 +28,7 @@ class Runner:
         self.command.write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
         self.command.chmod(0o755)
         self.path = os.pathsep.join([str(scratch), *os.get_exec_path()])
+        os.environ.setdefault("LUALENS_CACHE", str(scratch / "cache"))
 
     def run(self, folder, lua_path, *arguments):
         return subprocess.run(

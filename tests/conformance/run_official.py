@@ -7,6 +7,7 @@ beside itself, so it runs in a temporary copy.
 """
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -52,6 +53,7 @@ def main():
 
     passed = 0
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ.setdefault("LUALENS_CACHE", str(Path(scratch, "cache")))
         folder = shutil.copytree(options.suite, Path(scratch, "testes"))
         for name in options.names:
             started = time.monotonic()
