@@ -12,6 +12,7 @@ from lualens.gc.collector import PAUSE
 from lualens.gc.heap import State
 from lualens.messages import message
 from lualens.observe.baseline import object_count
+from lualens.python_gc import without_python_collector
 from lualens.scalars import Value
 from lualens.vm.objects import Collectable
 from lualens.vm.values import type_name
@@ -95,6 +96,7 @@ class Pictures:
         self.settings.has_told_of_auto |= choice.is_open
         self.show(Picture.of(choice.view, choice.facts), hint, is_open=choice.is_open)
 
+    @without_python_collector()
     def look(self, view: str, request: Request) -> object:
         """The facts for a view of the machine as it is now."""
         _check_values(view, request.values)
