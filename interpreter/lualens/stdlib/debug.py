@@ -279,7 +279,7 @@ def traceback(fn: Native, *arguments: Value) -> Value:
 
 @library.function("getmetatable")
 def getmetatable(fn: Native, value: Value = ABSENT, *_: Value) -> Value:
-    return fn.vm.metatable(check_any(value, 1))
+    return value.meta if type(value) is Table else fn.vm.metatable(check_any(value, 1))
 
 
 @library.function("setmetatable")

@@ -4,6 +4,7 @@ Each command reads its own arguments and is imported only when named, so that `l
 not wait for Jupyter to load.
 """
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -47,5 +48,6 @@ def main(argv: list[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     with without_python_collector():
         module = import_module(COMMANDS[command])
+        gc.freeze()  # Python's collector need never look at the modules.
     status: int = module.main(arguments)
     return status

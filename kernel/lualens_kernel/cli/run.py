@@ -128,7 +128,6 @@ def main(argv: list[str]) -> int:
     gc.disable()  # The machine calls Python's collector itself, when that is worth it.
     host = Host(_reopen(sys.stdin, "rb"), _reopen(sys.stdout, "wb"), _reopen(sys.stderr, "wb"))
     vm = new_machine(invocation.dialect, host)
-    gc.freeze()  # It need never look at the modules.
     if invocation.megabytes is not None:
         vm.heap.limit = invocation.megabytes << 20
     try:
