@@ -11,6 +11,7 @@ import pytest
 
 from lualens.gc import sizes
 from lualens.gc.checker import check_heap
+from lualens.python_gc import without_python_collector
 from lualens_kernel.session.pictures import Pictures
 
 INTERRUPTS = int(os.environ.get("INTERRUPTS", 100))
@@ -117,3 +118,11 @@ def test_redeclaring_the_same_locals_leaks_nothing(cells):
     assert late[0] - early[0] < 1
     assert late[1] - early[1] < 200
     assert late[2] == early[2] == 3
+
+
+def test_a_reset_lets_go_of_a_large_machine(cells):
+    with without_python_collector():
+        cells.run("%diagrams off\nbig = {} for i = 1, 20000 do big[i] = {big} end")
+        before = len(gc.get_objects())
+        cells.run("%reset")
+        assert before - len(gc.get_objects()) > 20000

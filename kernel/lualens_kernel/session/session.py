@@ -8,6 +8,7 @@ answered.
 """
 
 import contextlib
+import gc
 import re
 import shlex
 import threading
@@ -48,6 +49,7 @@ State = TypeVar("State")
 MAX_STACKED_MAGICS = 20
 _NO_DIAGRAM = template("[No diagram: {reason}]")
 _NO_NOTES = template("[No notes: {reason}]")
+_WORTH_FREEING = 2**20  # bytes
 _INTERRUPTS = (KeyboardInterrupt, Interrupted)
 # `name?` or `?name`, with two marks for more detail.
 QUESTION = re.compile(r"\?\??%{0,2}[\w.:]+|%{0,2}[\w.:]+\?\??")
@@ -150,6 +152,7 @@ class Session:
         self._cell_id: str | None = None
         self.cell_texts: dict[str, list[str]] = {}  # by the name of their chunks
         self._debugger: Debugger | None = None
+        self._dropped_bytes = 0  # of the machines that %reset has replaced
         self._start_machine()
 
     def _start_machine(self) -> None:
@@ -229,6 +232,9 @@ class Session:
                 if self._debugger is not None:
                     self._debugger.end_run()
                 self.output.end_cell()
+        if self._dropped_bytes > _WORTH_FREEING:
+            self._dropped_bytes = 0
+            gc.collect()  # An old machine is full of cycles, and no memory limit counts it.
 
     def _handle_interrupts(self) -> None:
         if threading.current_thread() is threading.main_thread():
@@ -378,6 +384,7 @@ class Session:
     def reset(self) -> None:
         """Close the machine and start a new one. Settings stay."""
         memory_limit = self.vm.heap.limit
+        self._dropped_bytes += memory_limit - self.vm.heap.room
         self._close_machine()
         self._start_machine()
         self.vm.heap.limit = memory_limit
