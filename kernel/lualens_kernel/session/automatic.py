@@ -13,7 +13,7 @@ from lualens.gc.heap import State
 from lualens.gc.marking import weakness
 from lualens.observe.baseline import MOST, WHOLLY_WATCHED, named_objects, object_count
 from lualens.observe.model import Deed, Fact, Finalization, Kind, Snapshot
-from lualens.observe.reachability import Reachability, has_captured, is_users
+from lualens.observe.reachability import has_captured, is_users
 from lualens.observe.values import is_made_by_module, module_of
 from lualens.vm.functions import Closure
 from lualens.vm.table import Table
@@ -59,14 +59,13 @@ class News:
         return self.may_be_open() or self._has_collected or self._may_have_lesser_news
 
     def choose(self) -> Choice | None:
-        is_reachable = Reachability(self._vm).holders.__contains__ if self._stateful else bool
-        has_made_state = any(map(is_reachable, self._stateful))
+        earlier, observer = self._watch.last_snapshot, self._watch.observer()
+        has_made_state = any(one in observer.reachability.holders for one in self._stateful)
         reasons = (self._uses_collector, self._may_doom, self._has_collected)
         if not (has_made_state or self._may_have_lesser_news or any(reasons)):
             return None
         from lualens_kernel.views import census, collector, upvalues
 
-        earlier, observer = self._watch.last_snapshot, self._watch.observer()
         seen = observer.observe()
         has_doomed = self._may_doom and bool(_doomed(seen.snapshot) - _doomed(earlier))
         has_fates = self._uses_collector or has_doomed
