@@ -33,6 +33,7 @@ def in_mid_call(vm: State) -> set[Value]:
 
 
 def set_code(vm: State, closure: Closure, routine: Routine, captured: list[Upvalue]) -> None:
+    closure.routine.unbind(closure)
     vm.heap.correct(routine.closure_bytes - closure.size)
     closure.routine, closure.code = routine, routine.code
     closure.site, closure.size = routine.site, routine.closure_bytes

@@ -44,7 +44,9 @@ def finish_marking(heap: Heap, marker: Marker) -> None:
 
 
 def _let_go_of_dead(marker: Marker) -> None:
-    """Two places refer to objects without keeping them alive."""
+    """Three places refer to objects without keeping them alive."""
+    for closure in [one for one in marker.vm.bound if one.color == WHITE]:
+        closure.routine.unbind(closure)
     # A removed key stays in its table for the sake of `next`, but nobody can ask for a dead one.
     for table in marker.with_removed_keys:
         removed = [key for key, value in table.hash.items() if value is None]

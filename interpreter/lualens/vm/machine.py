@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterator
 from types import FrameType
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Final, Self
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from lualens.compiler.bytecode import Op, Prototype
@@ -18,6 +18,7 @@ from lualens.vm import (
     calls,
     entry,
     indexing,
+    names,
     operators,
     probes,
     stack_sizes,
@@ -43,6 +44,9 @@ if TYPE_CHECKING:
     from lualens.vm.counting import Profile
     from lualens.vm.greenlets import Runners
 
+_AS_NEW_FIELD: Final = {(Op.SETFIELD, "S")}
+_AS_FIELD: Final = {(op, "S") for op in (*names.READS_TABLE, *names.WRITES_TABLE)}
+
 
 class Machine:
     def __init__(self, dialect: Dialect, host: Host, make_heap: Callable[[Self], Memory]) -> None:
@@ -54,6 +58,7 @@ class Machine:
         self.line_listener: Listener | None = None  # these two say which `probes` are wanted
         self.profile: Profile | None = None
         self.routines: WeakValueDictionary[int, Routine] = WeakValueDictionary()
+        self.bound: set[Closure] = set()  # those that have a translation of their own
         self.call_watched = stepping.call  # for `calls`, which `stepping` itself needs
         self.eager = False  # translate every function at its first call; for tests
         self.patience = PATIENCE  # tests lower it, so that guesses are made early and miss often
@@ -118,11 +123,13 @@ class Machine:
 
     def notice_constants(self, prototype: Prototype) -> None:
         if not self.reads_count:
-            names = self._unseen_names.intersection(prototype.constants)
+            found = self._unseen_names.intersection(prototype.constants)
             # Linters and compilers list every global in a table, and call none of them by that.
-            if "collectgarbage" in names and _only_sets_field(prototype, "collectgarbage"):
-                names.remove("collectgarbage")
-            self._unseen_names -= names
+            if "collectgarbage" in found and _uses(prototype, "collectgarbage") == _AS_NEW_FIELD:
+                found.remove("collectgarbage")
+            if "count" in found and _uses(prototype, "count") <= _AS_FIELD:
+                found.remove("count")
+            self._unseen_names -= found
             if not self._unseen_names:
                 self.reads_count = self.runtime["reads_count"] = True
                 probes.refresh(self)
@@ -277,11 +284,10 @@ class Machine:
         value.meta = meta
 
 
-def _only_sets_field(prototype: Prototype, name: str) -> bool:
-    uses = {
+def _uses(prototype: Prototype, name: str) -> set[tuple[Op, str]]:
+    return {
         (one.op, role)
         for one in prototype.code
         for role, operand in zip(FORMS[one.op].roles, (one.a, one.b, one.c), strict=True)
         if is_constant(role, one) and prototype.constants[operand] == name
     }
-    return uses == {(Op.SETFIELD, "S")}

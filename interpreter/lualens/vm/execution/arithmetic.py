@@ -332,7 +332,9 @@ def test(out: Emitter, i: Instruction) -> None:
 
 @defines(Op.TESTSET)
 def test_and_set(out: Emitter, i: Instruction) -> None:
-    value, old = out.read(i.b), out.read(i.a)
+    value = out.read(i.b)
+    out.read(i.a)  # it may keep its value, which must be wrapped if its type is to be forgotten
+    old = out.place(i.a)
     out.line(f"if (c := {'' if i.k else 'not'} ({truthy(value)})): {old} = {value}")
     out.learn(i.a, ANY)
     _jump_if(out, "c", True)

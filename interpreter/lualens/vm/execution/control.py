@@ -31,6 +31,7 @@ class _Call:
         self.out = out
         self.function = out.read(i.a)
         self.arguments = _operands(out, i.a + 1, i.b - 1)
+        out.release(i.a)
         self.is_open = i.b == 0  # open results follow the arguments
         facts = [f"kind_of_callee({self.function})"]
         if self.is_open:
@@ -81,7 +82,7 @@ class _Call:
         return f"f({arguments})"
 
 
-def _enter_call(out: Emitter, i: Instruction) -> str:
+def _enter_call(out: Emitter, i: Instruction, function: Operand) -> str:
     """Count a call for `stack_sizes`. Returns how far above its caller it sits."""
     prototype = out.prototype
     slots = out.constant(i.a + 1)
@@ -92,7 +93,7 @@ def _enter_call(out: Emitter, i: Instruction) -> str:
     no_record = "thread.calls + thread.nesting > thread.records"
     spread = "0" if i.b else f"(len({out.rest}) if {out.rest}.__class__ is tuple else 0)"
     few_slots = f"thread.top + ({spread} + {likely_frame}) > thread.slots"
-    out.line(f"if {no_record} or {few_slots}: enter_call(vm, {out.read(i.a)}, {spread})")
+    out.line(f"if {no_record} or {few_slots}: enter_call(vm, {function}, {spread})")
     return slots
 
 
@@ -122,7 +123,7 @@ def call(out: Emitter, i: Instruction) -> None:
     if shortcut := site.take_shortcut(count):
         _take_known_results(out, i.a, count, shortcut)
     else:
-        slots = _enter_call(out, i) if out.probes.depth else None
+        slots = _enter_call(out, i, site.function) if out.probes.depth else None
         take_results(out, i.a, count, site.direct() or site.general("start_call"))
         if slots:
             out.line(f"thread.calls -= 1; thread.top -= {slots}")

@@ -95,8 +95,27 @@ class Emitter(ABC):
             self.line(f"{place} = {expression}")
         self.learn(register, known)
 
-    def copy(self, register: int, operand: Operand) -> None:
-        self.write(register, operand.text, operand.known)
+    def move(self, register: int, source: int) -> None:
+        self.write(register, self.read(source).text)
+
+    def load(self, register: int, value: Value) -> None:
+        self.write(register, self.constant(value), of_constant(value))
+
+    def release(self, first: int) -> None:  # noqa: B027
+        """The registers from this one up have been read for the last time."""
+
+    def upvalue(self, position: int) -> tuple[str, str]:
+        """The upvalue, and its variable, which must be evaluated first. Open or closed is alike."""
+        return "u", f"(u := up[{position}]).store[u.position]"
+
+    def remember(self, table: Operand, fact: str) -> None:  # noqa: B027
+        """It holds until Lua code or the collector may have run, or until `forget`."""
+
+    def recalls(self, table: Operand, fact: str) -> bool:
+        return False
+
+    def forget(self, keep: str = "") -> None:  # noqa: B027
+        """All facts but that one."""
 
     def write_all(self, first: int, count: int, expression: str) -> None:
         registers = range(first, first + count)

@@ -43,6 +43,8 @@ def take_over_at_miss(line: int) -> Value:
     translation = python.f_globals[TRANSLATION]
     pc = translation.pc_by_line[line - 1]
     activation = _activation_of(python, pc)
+    for register, name in translation.copies_at.get(pc, {}).items():
+        activation.slots[register] = python.f_globals.get(name, python.f_locals.get(name))
     activation.function.routine.count_miss(translation, pc)
     _cut_block(python, pc, 1)
     return _go_on(python, activation, pc, None)

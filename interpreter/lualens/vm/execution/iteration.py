@@ -20,6 +20,7 @@ def _copies_variable(out: Emitter) -> bool:
 def prepare_numeric_for(out: Emitter, i: Instruction) -> None:
     """From start, limit and step, leave limit, step and control in the registers."""
     start, limit, step = (out.read(register) for register in range(i.a, i.a + 3))
+    out.release(i.a)
     seen = out.observe(*(f"{one}.__class__" for one in (start, limit, step)))
     loop_pc = out.pc + 1 + i.b
     state = ", ".join(map(out.place, range(i.a, i.a + 3)))
@@ -35,7 +36,8 @@ def prepare_numeric_for(out: Emitter, i: Instruction) -> None:
         past = {1: "1", -1: "-1", 0: f"(1 if {step} > 0 else -1)"}[_direction(step.known)]
         by = "" if step.known == integers(1, 1) else f", {step}"
         out.line(f"loop{i.a} = range({start}, {limit} + {past}{by})")
-        out.line(f"{start} = {limit}; {limit} = {step}")
+        out.write(i.a, limit.text)
+        out.write(i.a + 1, step.text)
     else:
         out.line(f"{prepared}; loop{i.a} = numeric_values({state})")
     out.learn(i.a, NUMBER)
@@ -143,7 +145,7 @@ def generic_for(out: Emitter, i: Instruction) -> None:
     control, _, first = _generic_layout(out, i.a)
     seen, body = _walks(out, out.pc), out.pc + 2 - out.take_next().b
     iterator, state, key = out.read(i.a), out.read(i.a + 1), out.read(control)
-    copy = "" if first == control else f"{key} = {out.place(first)}"
+    copy = "" if first == control else f"{out.place(control)} = {out.place(first)}"
     beyond_two = "".join(f"\n{out.place(first + one)} = None" for one in range(2, i.c))
     for register in (control, *range(first, first + max(i.c, 2))):
         out.learn(register, ANY)

@@ -29,7 +29,8 @@ class Entry(NamedTuple):
     part: Part
     is_loop: bool
     in_slots: int  # a bit for each register that an upvalue or the notebook may point at
-    to_close: tuple[int, ...] = ()
+    to_close: tuple[int, ...]
+    closure_id: int | None  # of the one closure that it serves, whose upvalues are its constants
 
 
 def loops_of(code: list[Instruction]) -> dict[int, Part]:

@@ -30,6 +30,7 @@ _CALL_STEPS: Final = 8
 _MISS_STEPS: Final = 30
 _FIXED_COST: Final = 12  # of any translation, in instructions
 _BACK_OFF: Final = 1.3  # for each translation that was given up
+_SEVERAL: Final = 0  # no closure has this id
 _LARGEST_TRANSLATED: Final = 20_000
 _PROTOTYPE_OVERHEAD: Final = 800
 _INSTRUCTION_OVERHEAD: Final = 48
@@ -50,6 +51,7 @@ class Routine:
         self.has_run: set[int] = set()
         self.notes: dict[int, set[object]] = {}  # by pc; see `feedback`
         self.missed: dict[int, int | None] = {}  # how many notes the guess that missed was made of
+        self._only_closure: int | None = None  # the id of the only one that has been called
         self.work = 0  # in steps
         self.whole = Part(0, range(len(prototype.code)))
         self.overhead = Overhead(vm.heap)  # its steps and its translation
@@ -86,13 +88,15 @@ class Routine:
     def loops(self) -> dict[int, Part]:
         return loops_of(self.prototype.code)
 
-    def count_call(self) -> None:
-        """Called at each call until the function is translated."""
+    def count_call(self, closure: Closure) -> Code | None:
+        """Called at each call until the function is translated. Then it gives that."""
         self.work += _CALL_STEPS
+        if self._only_closure != closure.id:
+            self._only_closure = closure.id if self._only_closure is None else _SEVERAL
         if self.vm.eager or (self.is_due(self.whole, self.work) and self.has_run):
             cell = self.prototype.cell
-            entry = Entry(self.whole, False, 0 if cell is None else (1 << cell.base) - 1)
-            self.code = self.code_for(entry) or _warm_up
+            return self.code_for(closure, self.whole, 0 if cell is None else (1 << cell.base) - 1)
+        return None
 
     def is_due(self, part: Part, work: int) -> bool:
         if work >= part.due and not part.is_hot:
@@ -105,8 +109,13 @@ class Routine:
             return math.inf
         return self.vm.patience * (size + _FIXED_COST) * _BACK_OFF**part.failures
 
-    def code_for(self, entry: Entry) -> Code | None:
+    def code_for(
+        self, closure: Closure, part: Part, in_slots: int, to_close: tuple[int, ...] = ()
+    ) -> Code | None:
         """None if Python could not afford to translate it."""
+        is_bound = closure.id == self._only_closure and closure.id > 0
+        bound_to = closure.id if is_bound else None
+        entry = Entry(part, part is not self.whole, in_slots, to_close, bound_to)
         self.work += _MISS_STEPS * entry.is_loop  # it will hand over at its end
         for one in self._translations:
             if one.entry == entry and one.probes == self.probes:
@@ -114,13 +123,15 @@ class Routine:
         # A short script starts sooner without the translator.
         from lualens.vm.execution.translation import translate
 
-        if entry.part.due < math.inf:
-            entry.part.due = self._cost(entry.part)
-        made = None if entry.part.due == math.inf else translate(self, entry)
-        entry.part.is_hot = made is not None
+        if part.due < math.inf:
+            part.due = self._cost(part)
+        made = None if part.due == math.inf else translate(closure, entry)
+        part.is_hot = made is not None
         if made is None:
-            entry.part.due = math.inf
+            part.due = math.inf
             return None
+        if is_bound:
+            self.vm.bound.add(closure)
         self._translations += (made,)
         self._choose_translation()  # another thread may have changed the probes meanwhile
         return made.function
@@ -134,8 +145,7 @@ class Routine:
                 self._give_up(translation)
 
     def _give_up(self, translation: Translation) -> None:
-        """Its calls in progress go on by stepping, from their next checkpoint."""
-        translation.hand_over(True)
+        translation.retire()
         translation.function.__code__ = _look_again.__code__
         self._translations = tuple(one for one in self._translations if one is not translation)
         translation.entry.part.failures += 1
@@ -146,6 +156,13 @@ class Routine:
         for one in self._translations:
             one.entry.part.is_hot = False
             self._give_up(one)
+
+    def unbind(self, closure: Closure) -> None:
+        """The closure is garbage, or is about to get other upvalues or other code."""
+        self.vm.bound.discard(closure)
+        for one in self._translations:
+            if one.entry.closure_id == closure.id:
+                self._give_up(one)
 
     def set_probes(self, wanted: probes.Probes) -> None:
         if wanted == self.probes:
@@ -163,7 +180,7 @@ class Routine:
             is_stale = one.probes.counts not in (None, wanted.counts)
             one.hand_over(is_stale or not one.probes.covers(wanted))
             one.function.__code__ = one.code if one.probes == wanted else _look_again.__code__
-            if one.probes == wanted and not one.entry.is_loop:
+            if one.probes == wanted and not one.entry.is_loop and one.entry.closure_id is None:
                 self.code = one.function
         self._translations = tuple(
             one for one in self._translations if one.probes.counts in (None, wanted.counts)
@@ -176,11 +193,10 @@ class Routine:
 
 def _warm_up(closure: Closure, *arguments: Value) -> Value:
     routine = closure.routine
-    if routine.code is _warm_up:
-        routine.count_call()
-        if routine.code is _warm_up:
-            return stepping.call(routine.vm, closure, arguments, False)
-    closure.code = routine.code
+    code = routine.count_call(closure) if routine.code is _warm_up else routine.code
+    if code is None:
+        return stepping.call(routine.vm, closure, arguments, False)
+    closure.code = code
     return calls.call_code(routine.vm, closure, arguments)
 
 

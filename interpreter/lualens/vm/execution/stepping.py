@@ -15,7 +15,7 @@ from lualens.scalars import Value, is_truthy
 from lualens.vm import calls, frames, hooks, probes, stacks
 from lualens.vm.execution.emitter import Emitter, truthy
 from lualens.vm.execution.feedback import NO_GUESS, Notes
-from lualens.vm.execution.parts import Entry, Part
+from lualens.vm.execution.parts import Part
 from lualens.vm.functions import Closure, Code, as_values
 from lualens.vm.generated_names import SLOTS
 from lualens.vm.interrupts import interruptible
@@ -217,7 +217,8 @@ def _translation_of(loop: Part, activation: Activation) -> Code | None:
     slots, to_close = activation.slots, tuple(activation.to_close)
     if not all(is_truthy(slots[one]) for one in to_close):  # a translation tells them by that
         return None
-    return routine.code_for(Entry(loop, True, _shared_registers(routine.vm, slots), to_close))
+    shared = _shared_registers(routine.vm, slots)
+    return routine.code_for(activation.function, loop, shared, to_close)
 
 
 def _shared_registers(vm: Machine, slots: list[Value]) -> int:

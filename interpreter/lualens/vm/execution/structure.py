@@ -13,7 +13,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Final
 
-from lualens.vm.execution.blocks import Block, Line
+from lualens.vm.execution.blocks import Block
+from lualens.vm.execution.registers import Line
 
 _LEAVES = ("return", "continue", "break", "raise")
 _DEEPEST: Final = 90  # Python allows 100 levels of indentation

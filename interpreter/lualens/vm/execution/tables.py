@@ -18,12 +18,13 @@ from lualens.vm.execution.feedback import (
     Notes,
 )
 from lualens.vm.execution.static_types import ANY, INTEGER, SIZE, STRING, TABLE, Known
-from lualens.vm.execution.variables import upvalue_value
 from lualens.vm.objects import BLACK, Site
 from lualens.vm.table import Table, plan_table
 
 _SMALL_TABLE = 200
 _MOST_SHARED_NAMES = 16
+# Facts about a table: this one, and the name of each key that it is known to have.
+_WHITE = "white"
 
 
 def _all(*conditions: str) -> str:
@@ -33,7 +34,7 @@ def _all(*conditions: str) -> str:
 def _table(out: Emitter, in_upvalue: bool, position: int) -> Operand:
     if not in_upvalue:
         return out.read_often(position, "t")
-    out.line(f"t = {upvalue_value(position)}")
+    out.line(f"t = {out.upvalue(position)[1]}")
     return Operand("t", ANY)
 
 
@@ -65,9 +66,8 @@ def get(out: Emitter, i: Instruction) -> None:
 
 @defines(Op.SELF)
 def get_method(out: Emitter, i: Instruction) -> None:
-    receiver = out.read_often(i.b, "t")
-    out.copy(i.a + 1, receiver)
-    _read(out, i.a, receiver, _key(out, i, i.c))
+    out.move(i.a + 1, i.b)
+    _read(out, i.a, out.read_often(i.a + 1, "t"), _key(out, i, i.c))
 
 
 def _read(out: Emitter, target: int, table: Operand, key: Operand) -> None:
@@ -106,6 +106,8 @@ def _read_own(
     elif key.known != STRING:
         is_final += f" and {key}.__class__ not in NUMBERS"
     check = f"{{0}} is not None or {is_final}" if may_lack else "{0} is not None"
+    if not may_lack and key.register is None and key.known == STRING:
+        out.remember(table, key.text)
     out.write_checked(target, lookup, check, slow=slow)
 
 
@@ -135,12 +137,15 @@ def set_(out: Emitter, i: Instruction) -> None:
     seen = out.observe_by(f"note_write({{notes}}, {table}, {key})")
     # A black table must not get a white key or value behind the collector's back.
     barrier = ""
-    if not i.k and not value.known.is_number:
+    if not i.k and not value.known.is_number and not out.recalls(table, _WHITE):
         is_needed = f"{table}.color == {BLACK} and {value}.__class__ in NEEDS_BARRIER"
         barrier = f"if {is_needed}: back({table}, {value})"
+    is_present = out.recalls(table, key.text)
+    may_be_nil = value.text == "None" if i.k else value.known == ANY
+    if may_be_nil:  # and any two registers may hold one table
+        out.forget(keep=_WHITE)
     in_hash = f"{table}.hash[{key}] = {value}"
     if i.op is Op.SETFIELD and before.kind == "new table" and before.low and (i.k or i.c != i.a):
-        may_be_nil = value.text == "None" if i.k else value.known == ANY
         if may_be_nil:  # which takes no room, unless it replaces a value
             in_hash = (
                 f"if {value} is not None or {table}.hash.get({key}) is not None: {in_hash}\n"
@@ -162,7 +167,7 @@ def set_(out: Emitter, i: Instruction) -> None:
         out.conclude(key, INTEGER)
         out.line(f"{in_array}\n{barrier}")
     elif places == {IN_HASH}:
-        out.assume(f"{table}.hash[{key}] is not None")
+        out.assume("" if is_present else f"{table}.hash[{key}] is not None")
         out.line(f"{in_hash}\n{barrier}")
     else:
         ways = {
@@ -188,6 +193,7 @@ def new_table(out: Emitter, i: Instruction) -> None:
         hash_part = f"{out.constant(_record_template(names))}.copy()"
     table = f"make_table({out.constant(plan)}, {array}, {hash_part})"
     out.write_slowly(i.a, table, Known("new table", room, array_size))
+    out.remember(Operand("", ANY, i.a), _WHITE)
 
 
 def _field_names(out: Emitter, table: int, most: int) -> tuple[str, ...]:
@@ -225,12 +231,14 @@ def set_list(out: Emitter, i: Instruction) -> None:
     values = as_tuple(items) if i.b else joined(items, out.rest)
     slow = f"set_list(vm, {table}, {out.constant(offset)}, {values})"
     if before.kind == "new table" and offset == 0 and before.high == i.b != 0:
-        out.line(f"if {table}.color == {BLACK}: {slow}")
-        out.line(f"else: {table}.array = [None, {', '.join(items)}]")
+        fill = f"{table}.array = [None, {', '.join(items)}]"
+        is_white = out.recalls(table, _WHITE)
+        out.line(fill if is_white else f"if {table}.color == {BLACK}: {slow}\nelse: {fill}")
         out.learn(i.a, before)
     else:
         out.line(slow)
         out.count_bytes()
+    out.release(i.a + 1)
     if i.b == 0:
         out.drop_open_results()
 

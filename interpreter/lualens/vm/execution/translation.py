@@ -7,19 +7,18 @@ from __future__ import annotations
 
 import sys
 from types import CodeType, FrameType, FunctionType, TracebackType
-from typing import TYPE_CHECKING, Any, Final
+from typing import Any, Final
 
 from lualens.scalars import Value
 from lualens.vm import stacks
 from lualens.vm.execution import probing
-from lualens.vm.execution.blocks import HAND_OVER, BlockWriter, Line
+from lualens.vm.execution.blocks import HAND_OVER, BlockWriter
 from lualens.vm.execution.feedback import UNUSUAL
 from lualens.vm.execution.parts import Entry
+from lualens.vm.execution.registers import Line
 from lualens.vm.execution.structure import UnstructuredError, dispatch, indented, structured
+from lualens.vm.functions import Closure
 from lualens.vm.generated_names import ACTIVATION, SLOTS, TRANSLATION, VARARGS, register_name
-
-if TYPE_CHECKING:
-    from lualens.vm.execution.routine import Routine
 
 _HANDED_OVER: Final = -1  # in place of a pc: a stepped frame now stands for this one
 # What a translation counts against the memory limit.
@@ -51,6 +50,8 @@ class Translation:
         self.to_close = writer.to_close
         self.new_tables = writer.new_tables
         self.has_unwrapped = writer.has_unwrapped
+        self.copies_at = {pc: copies for pc, copies in writer.copies_at.items() if copies}
+        self._bound = writer.bound
         self.pc_by_line = pc_by_line
         self._pc_by_offset: dict[int, int] = {}  # Python takes linear time to find a line
 
@@ -74,6 +75,11 @@ class Translation:
         else:
             self.namespace.pop("watching", None)
 
+    def retire(self) -> None:
+        """Its calls in progress go on by stepping, and it keeps no upvalue in memory."""
+        self.hand_over(True)
+        self.namespace.update(dict.fromkeys(self._bound))
+
     @staticmethod
     def set_local(frame: FrameType, name: str, value: Value) -> None:
         frame.f_locals[name] = value
@@ -83,13 +89,14 @@ class Translation:
             ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), ctypes.c_int(0))
 
 
-def translate(routine: Routine, entry: Entry) -> Translation | None:
-    """One serves all closures of the prototype, unless Python could not afford it."""
+def translate(closure: Closure, entry: Entry) -> Translation | None:
+    """None if Python could not afford it."""
+    routine = closure.routine
     for pc, count in routine.missed.items():
         if pc in routine.notes and len(routine.notes[pc]) == count:  # or it would miss again
             routine.notes[pc].add(UNUSUAL)
     routine.missed.clear()
-    writer = BlockWriter(routine, entry)
+    writer = BlockWriter(closure, entry)
     writer.write_blocks()
     length = sum(len(line.text) for block in writer.blocks.values() for line in block.lines)
     affordable = min(3 * routine.vm.heap.limit, _MOST_COMPILING_BYTES)

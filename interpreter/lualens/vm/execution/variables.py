@@ -10,23 +10,23 @@ from lualens.vm.objects import BLACK, Site
 
 @defines(Op.MOVE)
 def move(out: Emitter, i: Instruction) -> None:
-    out.copy(i.a, out.read(i.b))
+    out.move(i.a, i.b)
 
 
 @defines(Op.LOADI, Op.LOADF)
 def load_number(out: Emitter, i: Instruction) -> None:
-    out.copy(i.a, out.literal(i.b if i.op is Op.LOADI else float(i.b)))
+    out.load(i.a, i.b if i.op is Op.LOADI else float(i.b))
 
 
 @defines(Op.LOADK, Op.LOADKX)
 def load_constant(out: Emitter, i: Instruction) -> None:
     position = i.b if i.op is Op.LOADK else out.take_next().b
-    out.copy(i.a, out.literal(out.prototype.constants[position]))
+    out.load(i.a, out.prototype.constants[position])
 
 
 @defines(Op.LOADFALSE, Op.LFALSESKIP, Op.LOADTRUE)
 def load_boolean(out: Emitter, i: Instruction) -> None:
-    out.copy(i.a, out.literal(TRUE if i.op is Op.LOADTRUE else FALSE))
+    out.load(i.a, TRUE if i.op is Op.LOADTRUE else FALSE)
     if i.op is Op.LFALSESKIP:
         out.next_pc += 1
 
@@ -39,12 +39,7 @@ def load_nil(out: Emitter, i: Instruction) -> None:
 
 @defines(Op.GETUPVAL)
 def get_upvalue(out: Emitter, i: Instruction) -> None:
-    out.write(i.a, upvalue_value(i.b))
-
-
-def upvalue_value(position: int) -> str:
-    """Open or closed, an upvalue is read the same way."""
-    return f"(u := up[{position}]).store[u.position]"
+    out.write(i.a, out.upvalue(i.b)[1])
 
 
 @defines(Op.SETUPVAL)
@@ -53,11 +48,11 @@ def set_upvalue(out: Emitter, i: Instruction) -> None:
     if not out.is_translating:
         out.line(f"set_upvalue(vm, up[{i.b}], {value})")
         return
-    out.line(f"{upvalue_value(i.b)} = {value}")
+    upvalue, variable = out.upvalue(i.b)
+    out.line(f"{variable} = {value}")
     if not value.known.is_number:
-        out.line(
-            f"if u.color == {BLACK} and {value}.__class__ in NEEDS_BARRIER: forward(u, {value})"
-        )
+        is_needed = f"{upvalue}.color == {BLACK} and {value}.__class__ in NEEDS_BARRIER"
+        out.line(f"if {is_needed}: forward({upvalue}, {value})")
 
 
 @defines(Op.CLOSURE)
