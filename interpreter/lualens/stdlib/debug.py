@@ -223,7 +223,7 @@ def upvaluejoin(fn: Native, *arguments: Value) -> Value:
     for position, function in ((1, target), (3, source)):
         if type(function) is not Closure:
             raise argument_error(position, "Lua function expected")
-    target.routine.unbind(target)
+    target.routine.deoptimize()
     _replace_upvalue(fn.vm, target, to, source.upvalues[of])
     for listener in fn.vm.listeners:
         listener.upvalue_joined(target, to)

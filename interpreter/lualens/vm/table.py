@@ -154,9 +154,14 @@ class Table(Collectable):
         array, size = self.array, self.array_size
         if value is None or (size and (array[size] is None or key in self.hash)):
             return False
-        if size & (size - 1) or array.count(None) > (array[0] is None) or self._hashes_integers():
+        if (size and array.count(None) > (array[0] is None)) or (
+            self.hash and int in map(type, self.hash)
+        ):
             self._rehash(heap, key)
             return key <= self.array_size
+        if size & (size - 1):  # as a constructor has sized it
+            self._rehash(heap, key, is_full_list=True)
+            return True
         # The usual case, written out for speed: a list grows, and its array part doubles.
         runtime = heap.runtime
         if size:
@@ -169,19 +174,22 @@ class Table(Collectable):
         self.hint = size if runtime.border_from_middle else self.array_size
         return True
 
-    def _hashes_integers(self) -> bool:
-        return bool(self.hash) and int in map(type, self.hash)
-
     @uninterruptible
     def _add(self, heap: Memory, key: Value, value: Value) -> None:
         room = self.room
         if len(self.hash) >= room:
-            if room < 4 and type(key) is not int and None not in self.hash.values():
-                # The usual case, written out for speed: a small record gets one more field.
-                heap.grow(self, (room or 1) * _NODE_BYTES)
-                if not room:
-                    self.hash = {}
-                self.room = room * 2 or 1
+            # The usual cases, written out for speed: a record gets one more field.
+            if not room and type(key) is not int:
+                heap.grow(self, _NODE_BYTES)
+                self.hash, self.room = {}, 1
+            elif (
+                type(key) is not int
+                and None not in self.hash.values()
+                and (room < 4 or int not in map(type, self.hash))
+            ):
+                header = heap.runtime.large_hash_header_bytes if room == 4 else 0
+                heap.grow(self, room * _NODE_BYTES + header)
+                self.room = room * 2
             else:
                 self._rehash(heap, key)
                 if type(key) is int and 0 < key <= self.array_size:
@@ -189,7 +197,7 @@ class Table(Collectable):
                     return
         self.hash[key] = value
 
-    def _rehash(self, heap: Memory, new_key: Value) -> None:
+    def _rehash(self, heap: Memory, new_key: Value, is_full_list: bool = False) -> None:
         """Choose new sizes for both parts, so that `new_key` fits."""
         hash_part = self.hash
         array_size = self.array_size
@@ -200,7 +208,9 @@ class Table(Collectable):
             hash_part.update(live)
             self.order = None
         entries = len(hash_part) + 1
-        if type(new_key) is int or self._hashes_integers():
+        if is_full_list:
+            array_size, entries = room_for(new_key), entries - 1
+        elif type(new_key) is int or int in map(type, hash_part):
             indices = [key for key in (new_key, *hash_part) if type(key) is int and key > 0]
             array_size, moving = self._best_array_size(heap.runtime, indices)
             entries -= moving

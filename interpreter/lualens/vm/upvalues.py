@@ -44,6 +44,19 @@ class Upvalue(Collectable):
         return self.store[self.position]
 
 
+def upvalues_for(
+    vm: Machine,
+    sources: tuple[tuple[int, Site | None], ...],
+    slots: list[Value],
+    enclosing: list[Upvalue],
+) -> list[Upvalue]:
+    """A new closure captures variables of the running function, and shares upvalues of that one."""
+    found = []
+    for position, site in sources:
+        found.append(enclosing[position] if site is None else capture(vm, slots, position, site))
+    return found
+
+
 @uninterruptible
 def capture(vm: Machine, slots: list[Value], register: int, site: Site) -> Upvalue:
     """The open upvalue of a variable of the running function, made if it has none yet."""

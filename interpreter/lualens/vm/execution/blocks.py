@@ -11,8 +11,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Final
 
-from lualens.compiler.bytecode import Instruction, Op
-from lualens.compiler.instructions import jump_target
+from lualens.compiler.bytecode import Op
 from lualens.vm.execution import probing
 from lualens.vm.execution.emitter import RESUMPTIONS, truthy
 from lualens.vm.execution.feedback import NO_GUESS, Notes
@@ -32,6 +31,7 @@ from lualens.vm.probes import ENTRY, NO_PROBES
 
 HAND_OVER: Final = "watching: return take_over"  # gives the rest of the call to `stepping`
 _VISITS_BEFORE_WIDENING: Final = 2
+_FEW_UPVALUES: Final = 6  # so many are worth a Python local each
 
 
 @dataclass
@@ -57,6 +57,7 @@ class BlockWriter(RegisterTracker):
         self.opening = self.lines  # before the first block
         self.blocks: dict[int, Block] = {}
         self.bound: set[str] = set()  # the constants that lead to the closure's upvalues
+        self.names_upvalues = False
         self._closure = closure
         self.notes_used: dict[int, Notes] = {}
         # By pc, as `State` has them. For probes, `~pc` has them as the instruction starts.
@@ -64,7 +65,7 @@ class BlockWriter(RegisterTracker):
         self.to_close: dict[int, tuple[int, ...]] = {}
         self.new_tables: set[tuple[int, int]] = set()  # the pc and register of each
         self.needs_value: set[int] = set()  # registers that may be read before any write
-        self._leaders = _leaders(self.code)
+        self._leaders = closure.routine.flow.leaders
         self._block = Block()
 
     def write_blocks(self) -> None:
@@ -158,7 +159,10 @@ class BlockWriter(RegisterTracker):
 
     def upvalue(self, position: int) -> tuple[str, str]:
         if self.entry.closure_id is None:
-            return super().upvalue(position)
+            if len(self.prototype.upvalues) > _FEW_UPVALUES:
+                return super().upvalue(position)
+            self.names_upvalues = True
+            return f"u{position}", f"u{position}.store[u{position}.position]"
         upvalue = self._closure.upvalues[position]
         name = self.name_of(upvalue)
         cell = None if upvalue.closed_by is None else self.name_of(upvalue.store)
@@ -250,14 +254,3 @@ class BlockWriter(RegisterTracker):
 
 def _bits(mask: int) -> list[int]:
     return [bit for bit in range(mask.bit_length()) if mask >> bit & 1]
-
-
-def _leaders(code: list[Instruction]) -> set[int]:
-    """The instructions that start a block. Counting needs the same ones in every translation."""
-    leaders = {0}
-    for pc, instruction in enumerate(code):
-        op = instruction.op
-        target = pc + 2 if op is Op.LFALSESKIP else jump_target(instruction, pc)
-        if target is not None:
-            leaders.update((target, pc + 1, pc) if op is Op.FORLOOP else (target, pc + 1))
-    return leaders

@@ -10,7 +10,6 @@ from lualens.vm.execution.shortcuts import SHORTCUTS, Shortcut, Use
 from lualens.vm.execution.static_types import ANY
 from lualens.vm.functions import FUNCTION_TYPES, LightNative
 
-_ONE_VALUE: Final = -1  # in place of the number of open results, when they are no tuple
 _MOST_SPREAD: Final = 4  # more count against the stack
 
 
@@ -35,7 +34,7 @@ class _Call:
         self.is_open = i.b == 0  # open results follow the arguments
         facts = [f"kind_of_callee({self.function})"]
         if self.is_open:
-            facts.append(f"len({out.rest}) if {out.rest}.__class__ is tuple else {_ONE_VALUE}")
+            facts.append(f"len({out.rest}) if {out.rest}.__class__ is tuple else 1")
         seen = out.observe(*facts)
         self._callees = {one for one in seen if type(one) is not int}
         counts = [one for one in seen if type(one) is int]
@@ -44,8 +43,8 @@ class _Call:
 
     def _spread(self, count: int) -> None:
         rest, self.is_open = self.out.rest, False
-        if count == _ONE_VALUE:
-            self.out.assume(f"{rest}.__class__ is not tuple")
+        if count == 1:
+            self.out.line(f"if {rest}.__class__ is tuple: {rest}, = {rest}")
             self.arguments.append(Operand(rest, ANY))
         else:
             self.out.assume(f"{rest}.__class__ is tuple", f"len({rest}) == {count}")

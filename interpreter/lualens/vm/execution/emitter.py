@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from types import CodeType
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from lualens.compiler.bytecode import Instruction, Op
@@ -106,7 +107,7 @@ class Emitter(ABC):
 
     def upvalue(self, position: int) -> tuple[str, str]:
         """The upvalue, and its variable, which must be evaluated first. Open or closed is alike."""
-        return "u", f"(u := up[{position}]).store[u.position]"
+        return "u", f"(u := up[{self.constant(position)}]).store[u.position]"
 
     def remember(self, table: Operand, fact: str) -> None:  # noqa: B027
         """It holds until Lua code or the collector may have run, or until `forget`."""
@@ -244,7 +245,7 @@ class Emitter(ABC):
 
     def close_upvalues(self, register: int, reason: str, is_return: bool) -> None:
         keeps_top_level = is_return and self.prototype.cell is not None
-        first = "vm.notebook.top" if keeps_top_level else register
+        first = "vm.notebook.top" if keeps_top_level else self.constant(register)
         self.line(f"close_from(vm, {SLOTS}, {first}, {self.constant(reason)})")
 
 
@@ -262,6 +263,11 @@ def defines(*ops: Op) -> Callable[[Definition], Definition]:
 
 # What a translated loop must set up, by its instruction, when stepping enters it halfway.
 RESUMPTIONS: dict[Op, Definition] = {}
+
+
+def compile_function(source: str) -> CodeType:
+    module = compile(source, "<lua>", "exec", optimize=0)  # which keeps each `assert`
+    return next(one for one in module.co_consts if isinstance(one, CodeType))
 
 
 def truthy(value: Operand | str) -> str:

@@ -69,7 +69,8 @@ def _note_inherited(notes: set[object], table: Value, key: Value) -> None:
     notes.add(ELSEWHERE)
 
 
-def note_write(notes: set[object], container: Value, key: Value) -> None:
+def note_write(notes: set[object], container: Value, key: Value, value: Value) -> None:
+    notes.add((type(value),))  # apart from the class of the key
     if type(container) is not Table:
         notes.add(UNUSUAL)
     elif type(key) is int and 0 < key <= container.array_size:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lualens.compiler.bytecode import Instruction, Op
 from lualens.compiler.instructions import jump_target
 
-_COUNTED = frozenset({Op.FORPREP, Op.TFORPREP})
+_JUMPS = frozenset({Op.JMP, Op.LFALSESKIP, Op.FORPREP, Op.FORLOOP, Op.TFORPREP, Op.TFORLOOP})
 
 
 @dataclass(slots=True, eq=False)
@@ -33,22 +33,27 @@ class Entry(NamedTuple):
     closure_id: int | None  # of the one closure that it serves, whose upvalues are its constants
 
 
-def loops_of(code: list[Instruction]) -> dict[int, Part]:
-    """By their heads. A `for` starts each turn at its last instruction."""
-    spans: dict[int, range] = {}
-    for pc, instruction in enumerate(code):
-        op = instruction.op
-        if op is Op.FORLOOP or op is Op.TFORLOOP:
-            spans[pc - (op is Op.TFORLOOP)] = range(pc + 1 - instruction.b, pc + 1)
-        elif op is Op.JMP and instruction.b < 0:
-            head = pc + 1 + instruction.b
-            spans[head] = range(head, _end_of_loops(code, head, pc + 1))
-    return {head: Part(head, span) for head, span in spans.items()}
+class Flow:
+    """Where a function's jumps lead."""
 
+    def __init__(self, code: list[Instruction]) -> None:
+        # The instructions that start a block. Counting needs the same ones in every translation.
+        self.leaders = {0}
+        self.loops: dict[int, Part] = {}  # by their heads; a `for` starts a turn at its end
+        ends_of_fors: dict[int, int] = {}
+        for pc, instruction in [one for one in enumerate(code) if one[1].op in _JUMPS]:
+            op = instruction.op
+            if (target := jump_target(instruction, pc)) is None:
+                target = pc + 2
+            self.leaders.update((target, pc + 1))
+            if op is Op.FORPREP or op is Op.TFORPREP:
+                ends_of_fors[pc] = target + 2 * (op is Op.TFORPREP)
+            elif op is Op.FORLOOP or op is Op.TFORLOOP:
+                self._add_loop(pc - (op is Op.TFORLOOP), target, pc + 1)
+            elif target <= pc:  # it can come from inside a `for`, which must not be cut in two
+                ends = (end for start, end in ends_of_fors.items() if start >= target)
+                self._add_loop(target, target, max([pc + 1, *ends]))
 
-def _end_of_loops(code: list[Instruction], start: int, end: int) -> int:
-    """A jump back can come from inside a `for`, which must not be cut in two."""
-    for pc in range(start, end):
-        if code[pc].op in _COUNTED and (target := jump_target(code[pc], pc)) is not None:
-            end = max(end, target + 2 * (code[pc].op is Op.TFORPREP))
-    return end
+    def _add_loop(self, head: int, start: int, end: int) -> None:
+        self.leaders.add(head)
+        self.loops[head] = Part(head, range(start, end))

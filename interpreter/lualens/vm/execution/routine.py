@@ -14,7 +14,7 @@ from lualens.compiler.bytecode import Prototype
 from lualens.scalars import Value
 from lualens.vm import calls, probes
 from lualens.vm.execution import stepping
-from lualens.vm.execution.parts import Entry, Part, loops_of
+from lualens.vm.execution.parts import Entry, Flow, Part
 from lualens.vm.functions import Closure, Code
 from lualens.vm.memory import Overhead
 from lualens.vm.objects import Site
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from lualens.vm.machine import Machine
 
 # Costs, in steps: of translating an instruction, of a stepped call, and of a hand-over.
-PATIENCE: Final = 40
+PATIENCE: Final = 30
 _CALL_STEPS: Final = 8
 _MISS_STEPS: Final = 30
 _FIXED_COST: Final = 12  # of any translation, in instructions
@@ -38,10 +38,10 @@ _NAME_OVERHEAD: Final = 64
 
 
 class Routine:
-    def __init__(self, vm: Machine, prototype: Prototype) -> None:
+    def __init__(self, vm: Machine, prototype: Prototype, depth: int = 0) -> None:
         self.vm = vm
         self.prototype = prototype
-        self.children = [Routine(vm, child) for child in prototype.children]
+        self.children = [Routine(vm, child, depth + 1) for child in prototype.children]
         self.site = Site(prototype, prototype.line_defined)
         self.closure_bytes = 32 + 8 * len(prototype.upvalues)
         # A stepped call takes several Python frames.
@@ -51,7 +51,8 @@ class Routine:
         self.has_run: set[int] = set()
         self.notes: dict[int, set[object]] = {}  # by pc; see `feedback`
         self.missed: dict[int, int | None] = {}  # how many notes the guess that missed was made of
-        self._only_closure: int | None = None  # the id of the only one that has been called
+        # The id of the only closure that has been called. A nested function is likely to get more.
+        self._only_closure = None if depth <= 1 else _SEVERAL
         self.work = 0  # in steps
         self.whole = Part(0, range(len(prototype.code)))
         self.overhead = Overhead(vm.heap)  # its steps and its translation
@@ -85,8 +86,8 @@ class Routine:
         return prototypes
 
     @cached_property
-    def loops(self) -> dict[int, Part]:
-        return loops_of(self.prototype.code)
+    def flow(self) -> Flow:
+        return Flow(self.prototype.code)
 
     def count_call(self, closure: Closure) -> Code | None:
         """Called at each call until the function is translated. Then it gives that."""
@@ -152,7 +153,7 @@ class Routine:
         self._choose_translation()
 
     def deoptimize(self) -> None:
-        """Someone has changed a register from outside, where a translation may know its type."""
+        """A register or an upvalue has been replaced, and a translation may rely on the old one."""
         for one in self._translations:
             one.entry.part.is_hot = False
             self._give_up(one)

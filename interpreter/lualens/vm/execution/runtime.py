@@ -82,7 +82,7 @@ def namespace(vm: Machine) -> dict[str, Any]:
         *(loops.prepare_numeric, loops.numeric_values, loops.item_beyond_array),
         *(calls.start_call, calls.call_nested, calls.tail_call, calls.finish_tail_calls),
         *(calls.first_result, calls.adjusted),
-        *(upvalues.capture, upvalues.close_from, closing.mark_to_close, closing.close_last),
+        *(upvalues.upvalues_for, upvalues.close_from, closing.mark_to_close, closing.close_last),
         *(vm.heap.make_table, vm.heap.new_closure, vm.heap.new_string),
         *(vm.heap.new_pack, unpack_varargs, vararg_at, set_list, stacks.spend),
         *(probes.count_bytes, probes.count_callers_bytes, probes.count_metamethod),

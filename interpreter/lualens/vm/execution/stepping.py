@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 
 from lualens.scalars import Value, is_truthy
 from lualens.vm import calls, frames, hooks, probes, stacks
-from lualens.vm.execution.emitter import Emitter, truthy
+from lualens.vm.execution.emitter import Emitter, compile_function, truthy
 from lualens.vm.execution.feedback import NO_GUESS, Notes
 from lualens.vm.execution.parts import Part
 from lualens.vm.functions import Closure, Code, as_values
@@ -72,11 +72,9 @@ class Activation:
         return self.stands_for or self
 
 
-class Step(NamedTuple):
-    run: Callable[..., int | None]  # returns the pc to jump to, if any
-    constants: tuple[Value, ...]
-    next_pc: int
-    loop: Part | None  # that starts each turn here
+# The function, which returns the pc to jump to if any; its constants; the next pc; and the loop
+# that starts each turn here. A plain tuple unpacks fastest.
+Step = tuple[Callable[..., int | None], tuple[Value, ...], int, Part | None]
 
 
 class Resumption(NamedTuple):
@@ -98,7 +96,8 @@ class _StepEmitter(Emitter):
         self.constants: list[Value] = []
 
     def place(self, register: int) -> str:
-        return f"{SLOTS}[{self.constant(register)}]"
+        self.constants.append(register)
+        return f"{SLOTS}[K[{len(self.constants) - 1}]]"
 
     def constant(self, value: Value) -> str:
         self.constants.append(value)
@@ -120,20 +119,20 @@ class _StepEmitter(Emitter):
         self.next_pc = _FINISHED
 
     def mark_to_close(self, register: int) -> None:
-        value = self.place(register)
-        self.line(f"if {truthy(value)}:\n mark_to_close(vm, {value}, {register})")
-        self.line(f" activation.to_close.append({register})")
+        value, number = self.place(register), self.constant(register)
+        self.line(f"if {truthy(value)}:\n mark_to_close(vm, {value}, {number})")
+        self.line(f" activation.to_close.append({number})")
 
     def close(self, register: int, reason: str, is_return: bool = False) -> None:
         self.close_upvalues(register, reason, is_return)
-        self.line(f"while (v := activation.to_close) and v[-1] >= {register}:")
+        self.line(f"while (v := activation.to_close) and v[-1] >= {self.constant(register)}:")
         self.line(f" v.pop(); {self.may_yield('close_last(vm)')}")
 
 
 @functools.lru_cache(maxsize=2048)
 def _compile_step(body: str) -> CodeType:
-    source = f"def step(up, {SLOTS}, activation, K):\n pass\n " + body.replace("\n", "\n ")
-    return next(c for c in compile(source, "<lua>", "exec").co_consts if isinstance(c, CodeType))
+    indented = body.replace("\n", "\n ")
+    return compile_function(f"def step(up, {SLOTS}, activation, K):\n pass\n {indented}")
 
 
 def _make_step(routine: Routine, pc: int) -> Step:
@@ -142,7 +141,7 @@ def _make_step(routine: Routine, pc: int) -> Step:
     body = "\n".join(out.lines)
     routine.overhead.add(_STEP_BYTES + _BYTES_PER_CHARACTER * len(body))
     run = FunctionType(_compile_step(body), routine.vm.runtime)
-    step = routine.steps[pc] = Step(run, tuple(out.constants), out.next_pc, routine.loops.get(pc))
+    step = routine.steps[pc] = run, tuple(out.constants), out.next_pc, routine.flow.loops.get(pc)
     routine.has_run.add(pc)
     return step
 

@@ -50,7 +50,8 @@ def _is_one_if(lines: list[Line]) -> bool:
 def _choice(pc: int, condition: str, yes: list[Line], no: list[Line]) -> list[Line]:
     """An `if`, laid out to nest as little as possible."""
     if (not _leaves(no), not no, len(no)) < (not _leaves(yes), not yes, len(yes)):
-        condition, yes, no = f"not ({condition})", no, yes
+        is_negated = condition.startswith("not (")  # and then all of it is in those brackets
+        condition, yes, no = condition[5:-1] if is_negated else f"not ({condition})", no, yes
     lines = _under(pc, f"if {condition}:", yes)
     if _leaves(yes) or not no:
         return lines + no

@@ -17,7 +17,7 @@ from lualens.vm.execution.feedback import (
     UNUSUAL,
     Notes,
 )
-from lualens.vm.execution.static_types import ANY, INTEGER, SIZE, STRING, TABLE, Known
+from lualens.vm.execution.static_types import ANY, FLOAT, INTEGER, SIZE, STRING, TABLE, Known
 from lualens.vm.objects import BLACK, Site
 from lualens.vm.table import Table, plan_table
 
@@ -25,6 +25,7 @@ _SMALL_TABLE = 200
 _MOST_SHARED_NAMES = 16
 # Facts about a table: this one, and the name of each key that it is known to have.
 _WHITE = "white"
+_NUMBERS: dict[frozenset[type], Known] = {frozenset({int}): INTEGER, frozenset({float}): FLOAT}
 
 
 def _all(*conditions: str) -> str:
@@ -134,7 +135,16 @@ def set_(out: Emitter, i: Instruction) -> None:
     before = ANY if i.op is Op.SETTABUP else out.known(i.a)
     table, key = _table(out, i.op is Op.SETTABUP, i.a), _key(out, i, i.b)
     value = out.literal(out.prototype.constants[i.c]) if i.k else out.read_often(i.c, "v")
-    seen = out.observe_by(f"note_write({{notes}}, {table}, {key})")
+    seen = out.observe_by(f"note_write({{notes}}, {table}, {key}, {value})")
+    slow = f"assign(vm, {table}, {key}, {value})"
+    is_constructor = (
+        i.op is Op.SETFIELD and before.kind == "new table" and before.low and (i.k or i.c != i.a)
+    )
+    if not is_constructor and (UNUSUAL in seen or not seen & {IN_ARRAY, IN_HASH}):
+        out.line(f"{slow}\n{out.checkpoint()}")
+        return
+    if not i.k and UNUSUAL not in seen and (number := _NUMBERS.get(_stored(seen))):
+        value = out.expect(value, number)
     # A black table must not get a white key or value behind the collector's back.
     barrier = ""
     if not i.k and not value.known.is_number and not out.recalls(table, _WHITE):
@@ -144,23 +154,44 @@ def set_(out: Emitter, i: Instruction) -> None:
     may_be_nil = value.text == "None" if i.k else value.known == ANY
     if may_be_nil:  # and any two registers may hold one table
         out.forget(keep=_WHITE)
-    in_hash = f"{table}.hash[{key}] = {value}"
-    if i.op is Op.SETFIELD and before.kind == "new table" and before.low and (i.k or i.c != i.a):
-        if may_be_nil:  # which takes no room, unless it replaces a value
-            in_hash = (
-                f"if {value} is not None or {table}.hash.get({key}) is not None: {in_hash}\n"
-                f"else: {table}.hash.pop({key}, None)"
-            )
-        out.line(f"{in_hash}\n{barrier}")
+    if is_constructor:
+        _fill_field(out, table, key, value, may_be_nil, seen)
+        out.line(barrier)
         out.learn(i.a, before._replace(low=before.low - 1))
-        return
-    slow = f"assign(vm, {table}, {key}, {value})"
-    in_array = f"{table}.array[{key}] = {value}"
+    else:
+        _write(out, table, key, value, is_present, seen, barrier, slow)
+
+
+def _stored(seen: Notes) -> frozenset[type]:
+    return frozenset(one[0] for one in seen if type(one) is tuple)
+
+
+def _fill_field(
+    out: Emitter, table: Operand, name: Operand, value: Operand, may_be_nil: bool, seen: Notes
+) -> None:
+    """The table has room, and no metatable. A nil takes no room, unless it replaces a value."""
+    store = f"{table}.hash[{name}] = {value}"
+    if may_be_nil and (UNUSUAL in seen or type(None) in _stored(seen)):
+        out.line(f"if {value} is not None or {table}.hash.get({name}) is not None: {store}")
+        out.line(f"else: {table}.hash.pop({name}, None)")
+    else:
+        out.assume(f"{value} is not None" if may_be_nil else "")
+        out.line(store)
+
+
+def _write(
+    out: Emitter,
+    table: Operand,
+    key: Operand,
+    value: Operand,
+    is_present: bool,
+    seen: Notes,
+    barrier: str,
+    slow: str,
+) -> None:
+    in_array, in_hash = (f"{table}.{part}[{key}] = {value}" for part in ("array", "hash"))
     is_plain = f"({table}.meta is None or {table}.array[{key}] is not None)"
     places = seen & {IN_ARRAY, IN_HASH, ELSEWHERE}
-    if UNUSUAL in seen or places == {ELSEWHERE}:
-        out.line(f"{slow}\n{out.checkpoint()}")
-        return
     out.conclude(table, TABLE)
     if places == {IN_ARRAY}:
         out.assume(_at_least(key, 0), is_plain)

@@ -5,14 +5,17 @@ The program counter is never stored: each line of the Python belongs to one inst
 
 from __future__ import annotations
 
+import marshal
 import sys
 from types import CodeType, FrameType, FunctionType, TracebackType
-from typing import Any, Final
+from typing import Any, Final, cast
 
+from lualens.cache import CACHE
 from lualens.scalars import Value
 from lualens.vm import stacks
 from lualens.vm.execution import probing
 from lualens.vm.execution.blocks import HAND_OVER, BlockWriter
+from lualens.vm.execution.emitter import compile_function
 from lualens.vm.execution.feedback import UNUSUAL
 from lualens.vm.execution.parts import Entry
 from lualens.vm.execution.registers import Line
@@ -21,6 +24,7 @@ from lualens.vm.functions import Closure
 from lualens.vm.generated_names import ACTIVATION, SLOTS, TRANSLATION, VARARGS, register_name
 
 _HANDED_OVER: Final = -1  # in place of a pc: a stepped frame now stands for this one
+_SHORTEST_CACHED: Final = 1000
 # What a translation counts against the memory limit.
 _TRANSLATION_BYTES: Final = 2000
 _LINE_BYTES: Final = 120
@@ -113,7 +117,10 @@ def translate(closure: Closure, entry: Entry) -> Translation | None:
 def _compile(writer: BlockWriter, body: list[Line]) -> tuple[CodeType, list[int]]:
     head = writer.entry.part.head
     first = _loop_prologue(writer) if writer.entry.is_loop else _call_prologue(writer, body)
-    if any("up[" in line.text for line in body):
+    if writer.names_upvalues:
+        names = "".join(f"u{position}, " for position in range(len(writer.prototype.upvalues)))
+        first.append(f"{names}= closure.upvalues")
+    if any("up[" in line.text or ", up)" in line.text for line in body):
         first.append("up = closure.upvalues")
     body = [
         Line(head, "try:"),
@@ -130,8 +137,18 @@ def _compile(writer: BlockWriter, body: list[Line]) -> tuple[CodeType, list[int]
                 texts.append(" " * (depth + 1) + part)
                 is_stepped = HAND_OVER in part or probing.ARRIVE in part
                 pc_by_line.append(_HANDED_OVER if is_stepped else pc)
-    module = compile("\n".join(texts), "<lua>", "exec", optimize=0)  # keeps each `assert`
-    return next(one for one in module.co_consts if isinstance(one, CodeType)), pc_by_line
+    return _code_of("\n".join(texts)), pc_by_line
+
+
+def _code_of(source: str) -> CodeType:
+    """A program that runs again gives the same Python again, and compiling that is slow."""
+    key = b"python " + source.encode() if len(source) >= _SHORTEST_CACHED else None
+    if key and (kept := CACHE.read(key)):
+        return cast(CodeType, marshal.loads(kept))
+    code = compile_function(source)
+    if key:
+        CACHE.write(key, marshal.dumps(code))
+    return code
 
 
 def _parameters(writer: BlockWriter) -> str:

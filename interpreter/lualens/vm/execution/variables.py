@@ -46,7 +46,7 @@ def get_upvalue(out: Emitter, i: Instruction) -> None:
 def set_upvalue(out: Emitter, i: Instruction) -> None:
     value = out.read_often(i.a, "v")
     if not out.is_translating:
-        out.line(f"set_upvalue(vm, up[{i.b}], {value})")
+        out.line(f"set_upvalue(vm, up[{out.constant(i.b)}], {value})")
         return
     upvalue, variable = out.upvalue(i.b)
     out.line(f"{variable} = {value}")
@@ -58,15 +58,14 @@ def set_upvalue(out: Emitter, i: Instruction) -> None:
 @defines(Op.CLOSURE)
 def make_closure(out: Emitter, i: Instruction) -> None:
     child = out.routine.children[i.b]
-    found = []
+    sources = []
     for name, in_stack, position in child.prototype.upvalues:
+        sources.append((position, Site(out.prototype, child.site.line, name) if in_stack else None))
         if in_stack:
             out.share(position, has_value=position != i.a)
-            site = out.constant(Site(out.prototype, child.site.line, name))
-            found.append(f"capture(vm, {SLOTS}, {position}, {site})")
-        else:
-            found.append(f"up[{position}]")
-    out.write_slowly(i.a, f"new_closure({out.constant(child)}, [{', '.join(found)}])")
+    slots = SLOTS if any(site for _, site in sources) else "None"
+    found = f"upvalues_for(vm, {out.constant(tuple(sources))}, {slots}, up)"
+    out.write_slowly(i.a, f"new_closure({out.constant(child)}, {found})")
 
 
 @defines(Op.CLOSE)
