@@ -8,9 +8,9 @@ runs, and is called here, after a sweep, when there can be something for it to f
 import gc
 from typing import Final
 
-_BATCH: Final = 20_000
+_BATCH: Final = 80_000
 # A few objects can hold long strings or arrays, so this many bytes weigh as much as one object.
-_BYTES_PER_OBJECT: Final = 256
+_BYTES_PER_OBJECT: Final = 128
 
 
 class PythonCycles:
@@ -24,7 +24,7 @@ class PythonCycles:
             return
         self._aged += max(alive, bytes_after // _BYTES_PER_OBJECT) + self._unexamined // 8
         self._unexamined = 0
-        if self._aged > 4 * alive + 50 * _BATCH:
+        if self._aged > 4 * alive + 12 * _BATCH:
             self.free_all()
         else:
             gc.collect(0)

@@ -10,7 +10,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import TYPE_CHECKING, Final, NamedTuple
+from typing import TYPE_CHECKING, Final
 
 from lualens.compiler.bytecode import Op
 from lualens.compiler.instructions import FORMS
@@ -31,7 +31,8 @@ _MODULAR: Final = frozenset(
 )
 
 
-class Line(NamedTuple):
+@dataclass(slots=True)
+class Line:
     """One statement, which may span several lines of text."""
 
     pc: int

@@ -43,6 +43,7 @@ STRING: Final = Known("string")
 TABLE: Final = Known("table")
 # The length of a string or an array, or an index that has counted up to one.
 SIZE: Final = Known("integer", 0, 2**48)
+_TURN: Final = 2**64
 _ANY_UNWRAPPED: Final = Known("any", MIN_INTEGER - 1, MAX_INTEGER + 1)
 
 CLASS_NAMES: Final = {"integer": "int", "float": "float", "string": "str", "table": "Table"}
@@ -60,15 +61,19 @@ def integers(low: int, high: int) -> Known:
 
 def wrapping(name: str, known: Known) -> str:
     """The statement that wraps a variable around. Hashes do so at every step, so it is no call."""
-    sides = [f"{name} > {MAX_INTEGER}"] * (known.high > MAX_INTEGER)
-    sides += [f"{name} < {MIN_INTEGER}"] * (known.low < MIN_INTEGER)
+    above, below = f"{name} > {MAX_INTEGER}", f"{name} < {MIN_INTEGER}"
+    if known.is_integer and known.low >= MIN_INTEGER - _TURN and known.high <= MAX_INTEGER + _TURN:
+        turns = [f"if {above}: {name} -= {_TURN}"] * (known.high > MAX_INTEGER)
+        return "\nel".join(turns + [f"if {below}: {name} += {_TURN}"] * (known.low < MIN_INTEGER))
     # For a sum of two strings, the comparison must miss.
-    is_integer = {
+    guards = {
         "any": f"{name}.__class__ is int and ",
         "number": f"{name}.__class__ is not float and ",
     }
-    wrapped = f"({name} + {-MIN_INTEGER} & {UNSIGNED_MASK}) - {-MIN_INTEGER}"
-    return f"if {is_integer.get(known.kind, '')}({' or '.join(sides)}): {name} = {wrapped}"
+    return (
+        f"if {guards.get(known.kind, '')}({above} or {below}):\n"
+        f" {name} &= {UNSIGNED_MASK}\n if {above}: {name} -= {_TURN}"
+    )
 
 
 def either(old: Known, new: Known, widen: bool) -> Known:

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import chain
 from typing import Final
 
 from lualens.vm.execution.blocks import Block
@@ -25,12 +26,15 @@ class UnstructuredError(Exception):
 
 
 def indented(lines: list[Line]) -> list[Line]:
-    return [Line(pc, text, depth + 1) for pc, text, depth in lines]
+    """In place: each line is used once."""
+    for line in lines:
+        line.depth += 1
+        if line.depth > _DEEPEST:
+            raise UnstructuredError
+    return lines
 
 
 def _under(pc: int, header: str, body: list[Line]) -> list[Line]:
-    if any(line.depth > _DEEPEST for line in body):
-        raise UnstructuredError
     return [Line(pc, header), *indented(body or [Line(pc, "pass")])]
 
 
@@ -56,7 +60,7 @@ def _choice(pc: int, condition: str, yes: list[Line], no: list[Line]) -> list[Li
     if _leaves(yes) or not no:
         return lines + no
     if _is_one_if(no):
-        return [*lines, no[0]._replace(text="el" + no[0].text), *no[1:]]
+        return [*lines, Line(no[0].pc, "el" + no[0].text), *no[1:]]
     return lines + _under(pc, "else:", no)
 
 
@@ -230,6 +234,8 @@ def dispatch(blocks: dict[int, Block]) -> list[Line]:
 
     def write(start: int) -> list[Line]:
         block = blocks[start]
+        for line in chain(block.lines, *block.on_the_way):  # `structured` may have been at them
+            line.depth = 0
         pc = block.last_pc
         ways = [
             [*lines, Line(pc, f"block = {target}")]

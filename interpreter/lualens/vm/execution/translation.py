@@ -124,19 +124,19 @@ def _compile(writer: BlockWriter, body: list[Line]) -> tuple[CodeType, list[int]
         first.append("up = closure.upvalues")
     body = [
         Line(head, "try:"),
-        *indented(writer.opening + body),
+        *indented([Line(one.pc, one.text) for one in writer.opening] + body),
         Line(_HANDED_OVER, "except MISSES: v = line_of_miss()\nreturn take_over_at_miss(v)"),
     ]
     if writer.probes.counts is not None:
         opening, closing = probing.around_all(writer)
         body = [Line(head, opening), *indented(body), Line(_HANDED_OVER, closing)]
     texts, pc_by_line = [f"def lua(closure, {_parameters(writer)}):"], [head]
-    for pc, text, depth in [Line(head, text) for text in first] + body:
-        for part in text.split("\n"):
-            if part.strip():
-                texts.append(" " * (depth + 1) + part)
-                is_stepped = HAND_OVER in part or probing.ARRIVE in part
-                pc_by_line.append(_HANDED_OVER if is_stepped else pc)
+    for line in [Line(head, text) for text in first] + body:
+        margin = " " * (line.depth + 1)
+        for part in line.text.split("\n"):
+            texts.append(margin + part)
+            is_stepped = HAND_OVER in part or probing.ARRIVE in part
+            pc_by_line.append(_HANDED_OVER if is_stepped else line.pc)
     return _code_of("\n".join(texts)), pc_by_line
 
 
