@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Final
 from lualens.scalars import Value
 from lualens.vm import frames, names, stacks
 from lualens.vm.errors import OutOfSlotsError
-from lualens.vm.functions import FUNCTION_TYPES, Closure, Code
+from lualens.vm.functions import FUNCTION_TYPES, Closure, Code, LightNative
 from lualens.vm.stacks import FRAME_BYTES, STACK_SLOTS, VALUE_BYTES
 from lualens.vm.table import Table
 
@@ -177,6 +177,8 @@ def object_code(vm: Machine) -> Code:
 
 def tail_call(vm: Machine, function: Value, arguments: Values) -> Value:
     """A tail call that gives up the caller's frame. A native, as in real Lua, runs on top of it."""
+    if type(function) is LightNative:
+        return start_call(vm, function, arguments)
     if type(function) is not Closure:
         target, all_arguments, _ = resolve(vm, function, arguments)
         if type(target) is not Closure:

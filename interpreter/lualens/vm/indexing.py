@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Final
 from lualens.scalars import Value
 from lualens.vm import calls, names
 from lualens.vm.functions import FUNCTION_TYPES
+from lualens.vm.objects import BLACK
 from lualens.vm.table import InvalidKeyError, Table
 
 if TYPE_CHECKING:
@@ -49,6 +50,23 @@ def route(vm: Machine, container: Value, key: Value, event: str) -> list[Value]:
         if type(container) in FUNCTION_TYPES:
             break
     return places
+
+
+def assign_field(vm: Machine, container: Value, name: str, value: Value) -> None:
+    """A short cut for an object that gets a field, or loses one."""
+    if (
+        type(container) is Table
+        and container.color != BLACK
+        and container.order is None
+        and ((meta := container.meta) is None or "__newindex" not in meta.hash)
+    ):
+        fields = container.hash
+        if name in fields or (value is not None and len(fields) < container.room):
+            fields[name] = value
+        elif value is not None:
+            container.add(vm.heap, name, value)
+    else:
+        assign(vm, container, name, value)
 
 
 def assign(vm: Machine, container: Value, key: Value, value: Value) -> None:

@@ -146,7 +146,7 @@ class Table(Collectable):
         elif len(hash_part) < self.room:
             hash_part[key] = value
         else:
-            self._add(heap, key, value)
+            self.add(heap, key, value)
 
     @uninterruptible
     def _extend_array(self, heap: Memory, key: int, value: Value) -> bool:
@@ -175,7 +175,8 @@ class Table(Collectable):
         return True
 
     @uninterruptible
-    def _add(self, heap: Memory, key: Value, value: Value) -> None:
+    def add(self, heap: Memory, key: Value, value: Value) -> None:
+        """A key that is in neither part, once any barrier has been dealt with."""
         room = self.room
         if len(self.hash) >= room:
             # The usual cases, written out for speed: a record gets one more field.
@@ -243,8 +244,8 @@ class Table(Collectable):
     @uninterruptible
     def resize(self, heap: Memory, array_size: int, room: int) -> None:
         """Give the parts these sizes, and move the integer keys that change sides."""
-        size = table_bytes(heap.runtime, array_size, room)
-        heap.grow(self, size - self.size)
+        runtime = heap.runtime
+        heap.grow(self, table_bytes(runtime, array_size, room) - self.size)
         if room and self.hash is NO_HASH:
             self.hash = {}
         self.room = room
@@ -267,7 +268,7 @@ class Table(Collectable):
                     array[key] = hash_part.pop(key)
                     self.order = None
         self.array_size = array_size
-        self.hint = first_hint(heap.runtime, array_size)
+        self.hint = first_hint(runtime, array_size)
 
     def forget(self, removed_keys: list[Value]) -> None:
         """Let go of keys that are garbage, which would else stay in memory until a rehash."""

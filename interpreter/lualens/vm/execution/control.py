@@ -8,7 +8,7 @@ from lualens.vm.execution.emitter import Emitter, Operand, as_tuple, defines, jo
 from lualens.vm.execution.feedback import UNUSUAL, Notes
 from lualens.vm.execution.shortcuts import SHORTCUTS, Shortcut, Use
 from lualens.vm.execution.static_types import ANY
-from lualens.vm.functions import FUNCTION_TYPES, LightNative
+from lualens.vm.functions import FUNCTION_TYPES, Closure, LightNative
 
 _MOST_SPREAD: Final = 4  # more count against the stack
 
@@ -71,12 +71,19 @@ class _Call:
     def direct(self) -> str | None:
         """None if the number of arguments is not known."""
         out, function = self.out, self.function
-        if not out.is_translating or self.is_open:
-            return None
         arguments = ", ".join(one.text for one in (function, *self.arguments))
         # A call that counts has changed something by the time it would miss.
-        if are_functions(self._callees) and not out.probes.depth and out.probes.counts is None:
+        may_guess = are_functions(self._callees) and not out.probes.depth and not out.probes.counts
+        if may_guess and not self.is_open:
             return f"{function}.code({arguments})"
+        if may_guess and Closure not in self._callees:  # see `calls` for why not a closure
+            out.line(f"if {out.rest}.__class__ is not tuple: {out.rest} = ({out.rest},)")
+            out.assume(
+                f"{function}.__class__ is not Closure", f"len({out.rest}) <= {stacks.SMALL_FRAME}"
+            )
+            return f"{function}.code({arguments}, *{out.rest})"
+        if not out.is_translating or self.is_open:
+            return None
         out.line(f"try: f = {function}.code or call_object\nexcept AttributeError: f = call_object")
         return f"f({arguments})"
 

@@ -61,9 +61,12 @@ def _note_inherited(notes: set[object], table: Value, key: Value) -> None:
             notes.add(ABSENT)
             return
         table = table.meta.hash.get("__index")
-        if type(table) is not Table or type(key) is not str:
+        if type(key) is not str or (table is not None and type(table) is not Table):
             break
         notes.add(depth)
+        if table is None:
+            notes.add(ABSENT)
+            return
         if table.hash.get(key) is not None:
             return
     notes.add(ELSEWHERE)

@@ -35,7 +35,11 @@ def prepare_numeric_for(out: Emitter, i: Instruction) -> None:
         start, limit, step = (out.conclude(one, INTEGER) for one in (start, limit, step))
         past = {1: "1", -1: "-1", 0: f"(1 if {step} > 0 else -1)"}[_direction(step.known)]
         by = "" if step.known == integers(1, 1) else f", {step}"
-        out.line(f"loop{i.a} = range({start}, {limit} + {past}{by})")
+        values = f"range({start}, {limit} + {past}{by})"
+        if all(one.known.low == one.known.high for one in (start, limit, step)) and step.known.low:
+            last = limit.known.low + _direction(step.known)
+            values = out.constant(range(start.known.low, last, step.known.low))
+        out.line(f"loop{i.a} = {values}")
         out.write(i.a, limit.text)
         out.write(i.a + 1, step.text)
     else:
@@ -161,7 +165,8 @@ def generic_for(out: Emitter, i: Instruction) -> None:
         out.line(
             f"{beyond_two}\n"
             f"{value} = {state}.array[{key}] if {key} <= {state}.array_size else None\n"
-            f"if {value} is None:\n {value} = item_beyond_array(vm, {state}, {key})\n"
+            f"if {value} is None and ({state}.hash or {state}.meta is not None):\n"
+            f" {value} = item_beyond_array(vm, {state}, {key})\n"
             f" {out.checkpoint(f'{body} if {goes_on} else {out.next_pc}')}"
         )
         out.branch(goes_on, body)

@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING, Final
 
-from lualens.compiler.bytecode import Op
+from lualens.compiler.bytecode import Instruction, Op
 from lualens.compiler.instructions import FORMS
 from lualens.scalars import Value
 from lualens.vm.execution.emitter import Emitter, Operand
@@ -152,7 +152,7 @@ class RegisterTracker(Emitter):
         if self._may_be_shared >> register & 1:
             return False
         for use in self.code[self.next_pc : self.next_pc + _LOOKAHEAD]:
-            if ("R", register) in zip(FORMS[use.op].roles, (use.a, use.b, use.c), strict=True):
+            if _reads(use, register):
                 self.has_unwrapped |= use.op in _MODULAR
                 return use.op in _MODULAR
             if use.op >= Op.CONCAT:  # jumps, calls and all else that ends a calculation
@@ -173,7 +173,7 @@ class RegisterTracker(Emitter):
 
     def scratch(self, register: int) -> str:
         i, copies = self.code[self.pc], self.copies_at.get(self.pc, {})
-        is_read = register in (i.b, i.c) or register_name(register) in copies.values()
+        is_read = _reads(i, register) or register_name(register) in copies.values()
         return self.place(register) if self._is_temporary(register) and not is_read else "v"
 
     def move(self, register: int, source: int) -> None:
@@ -248,3 +248,8 @@ class RegisterTracker(Emitter):
         for variable in prototype.cell.declared if prototype.cell else ():
             shared.add(variable.register or 0)
         return self.entry.in_slots | sum(1 << one for one in shared)
+
+
+def _reads(i: Instruction, register: int) -> bool:
+    """As one of its own operands, not in a run of registers."""
+    return ("R", register) in zip(FORMS[i.op].roles, (i.a, i.b, i.c), strict=True)

@@ -78,7 +78,7 @@ def namespace(vm: Machine) -> dict[str, Any]:
         *(feedback.note_read, feedback.note_write, feedback.kind_of_callee, feedback.kind_of_walk),
         *(operators.arithmetic, operators.bitwise, operators.concatenate, operators.length),
         *(operators.equals, operators.less_than, operators.less_or_equal),
-        *(indexing.index, indexing.assign),
+        *(indexing.index, indexing.assign, indexing.assign_field),
         *(loops.prepare_numeric, loops.numeric_values, loops.item_beyond_array),
         *(calls.start_call, calls.call_nested, calls.tail_call, calls.finish_tail_calls),
         *(calls.first_result, calls.adjusted),

@@ -56,8 +56,9 @@ def _choice(pc: int, condition: str, yes: list[Line], no: list[Line]) -> list[Li
     if (not _leaves(no), not no, len(no)) < (not _leaves(yes), not yes, len(yes)):
         is_negated = condition.startswith("not (")  # and then all of it is in those brackets
         condition, yes, no = condition[5:-1] if is_negated else f"not ({condition})", no, yes
+    needs_no_else = _leaves(yes) or not no
     lines = _under(pc, f"if {condition}:", yes)
-    if _leaves(yes) or not no:
+    if needs_no_else:
         return lines + no
     if _is_one_if(no):
         return [*lines, Line(no[0].pc, "el" + no[0].text), *no[1:]]

@@ -119,12 +119,17 @@ def _read_inherited(
     value, holder = out.scratch(target), table.text
     lines = [f"{value} = {holder}.hash.get({name})"]
     for level in range(1, depth + 1):
-        has_class = f" and {holder}.meta is not None" if may_lack else ""
-        lines.append(f"{' ' * (level - 1)}if {value} is None{has_class}:")
-        parent, holder = f"{holder}.meta.hash['__index']", "u"
-        is_last = level == depth and not may_lack
-        lookup = f"{parent}.hash[{name}]" if is_last else f"(u := {parent}).hash.get({name})"
-        lines.append(f"{' ' * level}{value} = {lookup}")
+        if may_lack:
+            has_class = f"{holder}.meta is not None and (u := {holder}.meta.hash.get('__index')) is not None"
+            test, lookup = f"{value} is None and {has_class}", f"u.hash.get({name})"
+        else:
+            parent = f"{holder}.meta.hash['__index']"
+            lookup = (
+                f"{parent}.hash[{name}]" if level == depth else f"(u := {parent}).hash.get({name})"
+            )
+            test = f"{value} is None"
+        lines.append(f"{' ' * (level - 1)}if {test}:\n{' ' * level}{value} = {lookup}")
+        holder = "u"
     lines.append(f"{' ' * depth}assert {value} is not None" + " or u.meta is None" * may_lack)
     out.line("\n".join(lines))
     out.write(target, value)
@@ -136,14 +141,14 @@ def set_(out: Emitter, i: Instruction) -> None:
     table, key = _table(out, i.op is Op.SETTABUP, i.a), _key(out, i, i.b)
     value = out.literal(out.prototype.constants[i.c]) if i.k else out.read_often(i.c, "v")
     seen = out.observe_by(f"note_write({{notes}}, {table}, {key}, {value})")
-    slow = f"assign(vm, {table}, {key}, {value})"
+    slow = f"{'assign_field' if key.known == STRING else 'assign'}(vm, {table}, {key}, {value})"
     is_constructor = (
         i.op is Op.SETFIELD and before.kind == "new table" and before.low and (i.k or i.c != i.a)
     )
     if not is_constructor and (UNUSUAL in seen or not seen & {IN_ARRAY, IN_HASH}):
         out.line(f"{slow}\n{out.checkpoint()}")
         return
-    if not i.k and UNUSUAL not in seen and (number := _NUMBERS.get(_stored(seen))):
+    if value.known == ANY and UNUSUAL not in seen and (number := _NUMBERS.get(_stored(seen))):
         value = out.expect(value, number)
     # A black table must not get a white key or value behind the collector's back.
     barrier = ""
