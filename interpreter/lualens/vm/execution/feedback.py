@@ -31,7 +31,9 @@ IN_HASH: Final = "hash"
 ABSENT: Final = "absent"  # with no metamethod to ask
 IN_STRING_LIBRARY: Final = "string library"
 ELSEWHERE: Final = "elsewhere"  # a table, but the key takes a longer way
-DEEPEST_CLASS: Final = 4
+# The table that many classes up has the key, if only as a removed one.
+LISTED_AT: Final = tuple(f"listed at {depth}" for depth in range(5))
+_OWN_FIELD: Final = (IN_HASH, LISTED_AT[0])
 
 # What a generic `for` walks with, besides any other function.
 PAIRS: Final = "pairs"
@@ -49,25 +51,27 @@ def note_read(notes: set[object], vm: Machine, container: Value, key: Value) -> 
         if container.array[key] is None:
             notes.add(ABSENT if container.meta is None else ELSEWHERE)
     elif container.hash.get(key) is not None:
-        notes.add(IN_HASH)
+        notes.update(_OWN_FIELD)
     else:
         notes.add(IN_HASH)
-        _note_inherited(notes, container, key)
+        _note_chain(notes, container, key)
 
 
-def _note_inherited(notes: set[object], table: Value, key: Value) -> None:
-    for depth in range(1, DEEPEST_CLASS + 1):
+def _note_chain(notes: set[object], table: Value, key: Value) -> None:
+    for depth, is_listed in enumerate(LISTED_AT):
+        if key in table.hash:
+            notes.add(is_listed)
+            if table.hash[key] is not None:
+                return
         if table.meta is None:
             notes.add(ABSENT)
             return
         table = table.meta.hash.get("__index")
         if type(key) is not str or (table is not None and type(table) is not Table):
             break
-        notes.add(depth)
+        notes.add(depth + 1)
         if table is None:
             notes.add(ABSENT)
-            return
-        if table.hash.get(key) is not None:
             return
     notes.add(ELSEWHERE)
 

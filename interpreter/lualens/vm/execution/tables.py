@@ -14,6 +14,7 @@ from lualens.vm.execution.feedback import (
     IN_ARRAY,
     IN_HASH,
     IN_STRING_LIBRARY,
+    LISTED_AT,
     UNUSUAL,
     Notes,
 )
@@ -83,7 +84,10 @@ def _read(out: Emitter, target: int, table: Operand, key: Operand) -> None:
         out.write_slowly(target, slow)
     elif depth and ELSEWHERE not in seen and key.known == STRING:
         out.conclude(table, TABLE)
-        _read_inherited(out, target, table, key, depth, ABSENT in seen)
+        if ABSENT in seen:
+            _read_optional(out, target, table, key, depth)
+        else:
+            _read_inherited(out, target, table, key, depth, seen)
     else:
         out.conclude(table, TABLE)
         goes_on = bool(depth) or ELSEWHERE in seen
@@ -113,24 +117,33 @@ def _read_own(
 
 
 def _read_inherited(
-    out: Emitter, target: int, table: Operand, name: Operand, depth: int, may_lack: bool
+    out: Emitter, target: int, table: Operand, name: Operand, depth: int, seen: Notes
 ) -> None:
-    """A field that is at most `depth` classes up."""
+    """A field that is at most `depth` classes up, and not in those that have never listed it."""
+    value, holder, margin, lines = out.scratch(target), table.text, "", []
+    for level in range(depth):
+        if LISTED_AT[level] in seen:
+            lines += f"{margin}{value} = {holder}.hash.get({name})", f"{margin}if {value} is None:"
+            margin += " "
+        else:
+            lines.append(f"{margin}assert {name} not in {holder}.hash")
+        lines.append(f"{margin}u = {holder}.meta.hash['__index']")
+        holder = "u"
+    lines += f"{margin}{value} = u.hash[{name}]", f"{margin}assert {value} is not None"
+    out.line("\n".join(lines))
+    out.write(target, value)
+
+
+def _read_optional(out: Emitter, target: int, table: Operand, name: Operand, depth: int) -> None:
+    """A field that may be in none of the object's classes, of which there are at most `depth`."""
     value, holder = out.scratch(target), table.text
     lines = [f"{value} = {holder}.hash.get({name})"]
-    for level in range(1, depth + 1):
-        if may_lack:
-            has_class = f"{holder}.meta is not None and (u := {holder}.meta.hash.get('__index')) is not None"
-            test, lookup = f"{value} is None and {has_class}", f"u.hash.get({name})"
-        else:
-            parent = f"{holder}.meta.hash['__index']"
-            lookup = (
-                f"{parent}.hash[{name}]" if level == depth else f"(u := {parent}).hash.get({name})"
-            )
-            test = f"{value} is None"
-        lines.append(f"{' ' * (level - 1)}if {test}:\n{' ' * level}{value} = {lookup}")
+    for level in range(depth):
+        has_class = f"(u := {holder}.meta) is not None and (u := u.hash.get('__index')) is not None"
+        lines.append(f"{' ' * level}if {value} is None and {has_class}:")
+        lines.append(f"{' ' * level} {value} = u.hash.get({name})")
         holder = "u"
-    lines.append(f"{' ' * depth}assert {value} is not None" + " or u.meta is None" * may_lack)
+    lines.append(f"{' ' * depth}assert {value} is not None or u.meta is None")
     out.line("\n".join(lines))
     out.write(target, value)
 
