@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from operator import attrgetter
 from typing import TYPE_CHECKING, Final
 
 from lualens.compiler.bytecode import Instruction, Op
@@ -230,13 +230,15 @@ class RegisterTracker(Emitter):
     def _named(self) -> list[int]:
         """By pc, a register above all those of active locals."""
         prototype = self.prototype
-        if prototype.cell is not None or not prototype.lines:
+        if not prototype.lines:  # stripped
             return [prototype.register_count] * len(self.code)
-        changes = [0] * (len(self.code) + 1)
-        for local in prototype.locals:
-            changes[min(local.start_pc, len(self.code))] += 1
-            changes[min(local.end_pc, len(self.code))] -= 1
-        return list(accumulate(changes))
+        base = prototype.cell.base if prototype.cell else 0
+        tops = [base] * len(self.code)
+        for local in sorted(prototype.locals, key=attrgetter("register")):
+            if local.register >= base:
+                scope = slice(local.start_pc, local.end_pc)
+                tops[scope] = [local.register + 1] * len(tops[scope])
+        return tops
 
     @cached_property
     def _may_be_shared(self) -> int:

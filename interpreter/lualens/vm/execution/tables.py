@@ -120,7 +120,8 @@ def _read_inherited(
     out: Emitter, target: int, table: Operand, name: Operand, depth: int, seen: Notes
 ) -> None:
     """A field that is at most `depth` classes up, and not in those that have never listed it."""
-    value, holder, margin, lines = out.scratch(target), table.text, "", []
+    value, holder, margin = out.scratch(target), table.text, ""
+    lines: list[str] = []
     for level in range(depth):
         if LISTED_AT[level] in seen:
             lines += f"{margin}{value} = {holder}.hash.get({name})", f"{margin}if {value} is None:"
