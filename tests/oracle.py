@@ -20,6 +20,7 @@ from lualens.scalars import from_text, to_bytes
 from lualens.state import new_machine
 from lualens.stdlib.loading import load_chunk
 from lualens.vm.errors import LuaError
+from lualens.vm.execution.routine import PATIENCE
 from lualens.vm.host import Host
 
 if "LUALENS_CACHE" not in os.environ:  # A script of conformance/ must not fill the user's cache.
@@ -27,6 +28,9 @@ if "LUALENS_CACHE" not in os.environ:  # A script of conformance/ must not fill 
 
 VERSIONS = tuple(DIALECTS)
 CHUNK_NAME = "=test"
+# Stepped until it is hot, as users have it; translated at once, without guesses; and translated
+# from the first notes, so that misses are frequent. "hasty" is between the first and the last.
+TIERS = ("stepped", "translated", "guessing")
 
 # The real `print` and `io.stdout` write to this process's output, so these stand in for them.
 _REAL_RUNNER = b"""
@@ -88,6 +92,11 @@ def machine(version="5.5", stdin=b""):
     return new_machine(DIALECTS[version], host)
 
 
+def use_tier(vm, tier):
+    vm.eager = tier == "translated"
+    vm.patience = {"guessing": 0, "hasty": 1}.get(tier, PATIENCE)
+
+
 def run_on(vm, source, chunk_name=CHUNK_NAME):
     """Run a chunk on an existing state. The output is that of this chunk alone."""
     start, error = vm.host.stdout.tell(), None
@@ -98,11 +107,11 @@ def run_on(vm, source, chunk_name=CHUNK_NAME):
     return _outcome(vm.host.stdout.getvalue()[start:], error)
 
 
-def run_lualens(source, version="5.5", chunk_name=CHUNK_NAME, *, stress=False, eager=False):
-    """`stress` collects at every opportunity; `eager` translates every function at once."""
+def run_lualens(source, version="5.5", chunk_name=CHUNK_NAME, *, stress=False, tier="stepped"):
+    """`stress` collects at every opportunity; `tier` is one of TIERS."""
     vm = machine(version)
     vm.heap.stress = stress
-    vm.eager = eager
+    use_tier(vm, tier)
     return run_on(vm, source, chunk_name)
 
 

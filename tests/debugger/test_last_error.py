@@ -3,6 +3,7 @@
 import pytest
 
 from lualens_kernel.views.picture import Picture
+from oracle import TIERS, use_tier
 
 NESTED = """local function make(limit)
   local log = {"first"}
@@ -25,9 +26,9 @@ def words(cells):
     return picture["data"]["text/plain"]
 
 
-@pytest.mark.parametrize("eager", [False, True])
-def test_each_call_has_its_line_and_variables(cells, eager):
-    cells.session.vm.eager = eager
+@pytest.mark.parametrize("tier", TIERS)
+def test_each_call_has_its_line_and_variables(cells, tier):
+    use_tier(cells.session.vm, tier)
     cells.run(NESTED)
     cells.run("check = nil")
     text = words(cells)

@@ -6,12 +6,14 @@ import sys
 
 import pytest
 
+from oracle import TIERS, use_tier
+
 STOP = 'require("lualens").breakpoint()'
 
 
-@pytest.fixture(params=[False, True], ids=["stepped", "translated"])
+@pytest.fixture(params=TIERS)
 def cells(cells, request):
-    cells.session.vm.eager = request.param
+    use_tier(cells.session.vm, request.param)
     cells.run("%diagrams off")
     return cells
 

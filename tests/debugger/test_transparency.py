@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from lualens.debugging.debugger import Debugger, Resume
-from oracle import machine, run_on
+from oracle import TIERS, machine, run_on, use_tier
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "conformance"))
 import random_programs
@@ -43,7 +43,7 @@ class Wanderer:
 
 def outcome(seed, front):
     vm = machine(random_programs.version_of(seed))
-    vm.eager = seed % 3 == 0
+    use_tier(vm, TIERS[seed // 3 % 3])
     if front is not None:
         Debugger(vm).attach(front)
     result = run_on(vm, random_programs.program(seed))

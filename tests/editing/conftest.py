@@ -2,6 +2,7 @@ import pytest
 
 from lualens.gc.checker import check_heap
 from lualens_kernel.recording import Recorder
+from oracle import TIERS, use_tier
 
 
 class Editor:
@@ -11,7 +12,7 @@ class Editor:
         self.recorder = Recorder()
         self.recorder.run("%diagrams off")
         self.recorder.session.count = 0
-        self.vm.eager = mode == "translated"
+        use_tier(self.vm, mode)
         self.vm.heap.stress = mode == "stress"
 
     @property
@@ -33,7 +34,7 @@ class Editor:
         return self.quietly(None, f"return {expression}")
 
 
-@pytest.fixture(params=["stepped", "translated", "stress"])
+@pytest.fixture(params=[*TIERS, "stress"])
 def editor(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Editor(request.param)

@@ -11,7 +11,7 @@ import pytest
 from lualens.dialect import DIALECTS
 from lualens.gc.checker import check_heap
 from lualens_kernel.recording import Recorder
-from oracle import run_real
+from oracle import TIERS, run_real, use_tier
 
 CELLS, NAMES, EDITS = 4, 3, 12
 MAGIC = "\n%who userdata\n"
@@ -88,7 +88,8 @@ def test_unedited_cells_follow_the_edited_file(seed):
     author, notebook = Author(seed), Recorder(DIALECTS[version])
     notebook.run("%diagrams off")
     vm = notebook.session.vm
-    vm.eager, vm.heap.stress = seed % 3 == 1, seed % 12 == 2
+    use_tier(vm, TIERS[seed % 3])
+    vm.heap.stress = seed % 13 == 2
     cells = [author.cell(number) for number in range(CELLS)]
     for number, source in enumerate(cells):
         assert notebook.run(source, cell_id=str(number)).error is None
@@ -146,7 +147,7 @@ def test_cells_in_any_order_leave_a_sound_notebook(seed, cells, tmp_path, monkey
     cells.run("%diagrams off\nkept = {}")
     notebook = cells.session.notebook
     frame = notebook.vm.notebook
-    notebook.vm.eager = seed % 2 == 1
+    use_tier(notebook.vm, TIERS[seed % 3])
     for _ in range(150):
         (tmp_path / f"{choose.choice('xyz')}.lua").write_text(source(STATEMENTS[:-2]))
         transcript = cells.run(source(STATEMENTS), cell_id=choose.choice(["a", "b", "c", None]))

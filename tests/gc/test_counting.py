@@ -128,7 +128,7 @@ def test_the_count_is_the_same_however_the_code_runs(name):
     source = FRAME % ("incremental", EXPERIMENTS[name])
     watched = machine()
     watched.add_listener(Follower())
-    assert run_on(watched, source) == run_lualens(source, eager=True)
+    assert run_on(watched, source) == run_lualens(source, tier="translated")
 
 
 def test_functions_that_were_translated_earlier_count_their_calls_too():

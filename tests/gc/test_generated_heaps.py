@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from oracle import VERSIONS, assert_same
+from oracle import TIERS, VERSIONS, assert_same
 
 PRELUDE = """
 collectgarbage("stop")
@@ -67,4 +67,4 @@ def heap_program(seed):
 @pytest.mark.parametrize("mode", ["incremental", "generational"])
 def test_random_heaps(version, mode):
     for seed in range(30):
-        assert_same(f"collectgarbage('{mode}')" + heap_program(seed), version, eager=seed % 2)
+        assert_same(f"collectgarbage('{mode}')" + heap_program(seed), version, tier=TIERS[seed % 3])

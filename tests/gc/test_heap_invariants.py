@@ -8,14 +8,14 @@ import pytest
 from lualens.gc import stepping
 from lualens.gc.checker import HeapError, check_heap, reachable
 from lualens.stdlib.loading import load_chunk
-from oracle import machine, run_on
+from oracle import TIERS, machine, run_on, use_tier
 
 MUTATOR = (Path(__file__).parent / "mutator.lua").read_text()
 
 
 def mutate(seed, mode, rounds=200, vm=None):
     vm = vm or machine()
-    vm.eager = seed % 2 == 0
+    use_tier(vm, TIERS[seed % 3])
     run_on(vm, f"collectgarbage('{mode}') collectgarbage('stop')")
     chance = random.Random(seed)
     collector = vm.heap.collector

@@ -5,10 +5,10 @@ import tracemalloc
 import pytest
 
 from lualens.gc.checker import check_heap
-from oracle import assert_same, machine, run_lualens, run_on
+from oracle import TIERS, assert_same, machine, run_lualens, run_on, use_tier
 
 MEGABYTE = 2**20
-both_ways = pytest.mark.parametrize("eager", [False, True], ids=["stepped", "translated"])
+in_each_tier = pytest.mark.parametrize("tier", TIERS)
 
 
 @pytest.mark.parametrize(
@@ -36,28 +36,28 @@ def test_garbage_does_not_pile_up(source):
     check_heap(vm)
 
 
-@both_ways
-def test_a_traversal_survives_the_loss_of_removed_keys(eager):
+@in_each_tier
+def test_a_traversal_survives_the_loss_of_removed_keys(tier):
     source = """
         local t, seen = {}, 0
         for i = 1, 50 do t[{}] = i end
         for key, value in pairs(t) do t[key] = nil collectgarbage() seen = seen + value end
         print(seen, next(t))"""
-    assert run_lualens(source, eager=eager) == ("1275\tnil\n", None)
+    assert run_lualens(source, tier=tier) == ("1275\tnil\n", None)
 
 
-@both_ways
-def test_a_lost_key_in_a_traversal_is_a_lua_error(eager):
+@in_each_tier
+def test_a_lost_key_in_a_traversal_is_a_lua_error(tier):
     source = """
         local t = {a = 1, b = 2}
         for key in pairs(t) do t[key] = nil for i = 1, 9 do t[key .. i] = i end end"""
-    assert run_lualens(source, eager=eager).error == "invalid key to 'next'"
+    assert run_lualens(source, tier=tier).error == "invalid key to 'next'"
 
 
-@both_ways
-def test_an_unused_register_does_not_bring_back_a_swept_object(eager):
+@in_each_tier
+def test_an_unused_register_does_not_bring_back_a_swept_object(tier):
     vm = machine()
-    vm.eager = eager
+    use_tier(vm, tier)
     source = """
         local object = setmetatable({}, {__index = function() coroutine.yield() end})
         paused = coroutine.wrap(function()

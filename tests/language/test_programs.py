@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from lualens.gc.checker import check_heap
-from oracle import VERSIONS, describe_difference, machine, run_on, run_real
+from oracle import TIERS, VERSIONS, describe_difference, machine, run_on, run_real, use_tier
 
 FOLDER = Path(__file__).parent
 CASES = [
@@ -18,7 +18,7 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize("mode", ["plain", "eager", "stress"])
+@pytest.mark.parametrize("mode", [*TIERS, "stress"])
 @pytest.mark.parametrize(("path", "version"), CASES)
 def test_program_prints_what_real_lua_prints(path, version, mode, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -27,7 +27,7 @@ def test_program_prints_what_real_lua_prints(path, version, mode, tmp_path, monk
     assert real.output and real.error is None
 
     vm = machine(version)
-    vm.eager = mode == "eager"
+    use_tier(vm, mode)
     vm.heap.stress = mode == "stress"
     ours = run_on(vm, source)
     if ours != real:

@@ -19,6 +19,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "vm"))
 import random_programs
 from test_probes import PROGRAMS, real_counts
 
+from oracle import TIERS, use_tier
+
 # Real Lua's stack at every instruction, by the lines that define its functions.
 STACKS = b"""
 local getinfo, sethook, real_xpcall = debug.getinfo, debug.sethook, xpcall
@@ -83,10 +85,10 @@ def as_cell(source):
     return f"\n{source}" + "\ndo end" * (not source.endswith("return 1"))
 
 
-def run_cell(source, version="5.5", eager=False):
+def run_cell(source, version="5.5", tier="stepped"):
     cells = Recorder(DIALECTS[version])
     cells.session.pictures.settings.after_each_cell = ()
-    cells.session.vm.eager = eager
+    use_tier(cells.session.vm, tier)
     return cells.run(source), cells.session.vm.heap
 
 
@@ -106,9 +108,9 @@ def check_lines(document, source, name):
 
 def check_cell(source):
     source = as_cell(source)
-    outputs = [run_cell(f"%%profile{source}", eager=one)[0].pictures[0] for one in (False, True)]
-    document, translated = (json.loads(render_saved(one, "json")) for one in outputs)
-    assert document == translated
+    outputs = [run_cell(f"%%profile{source}", tier=one)[0].pictures[0] for one in TIERS]
+    document, *others = (json.loads(render_saved(one, "json")) for one in outputs)
+    assert others == [document] * len(others)
     check_lines(document, source, "In[1]")
     runtime = importlib.import_module("lupa.lua55").LuaRuntime(encoding=None)
     real = {key.decode(): n for key, n in runtime.execute(STACKS, source.encode()).items()}
@@ -133,7 +135,7 @@ def test_random_programs_equal_real_luas(seed):
 def check_undisturbed(seed):
     def outcome(magic):
         source = magic + as_cell(random_programs.program(seed))
-        shown, heap = run_cell(source, random_programs.version_of(seed), eager=seed % 3 == 0)
+        shown, heap = run_cell(source, random_programs.version_of(seed), TIERS[seed // 3 % 3])
         return shown.stdout, shown.error, heap.total_bytes, [one.id for one in heap.objects()]
 
     assert outcome("%%profile") == outcome(""), f"seed {seed}"

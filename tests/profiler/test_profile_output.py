@@ -13,6 +13,7 @@ import pytest
 from lualens.observe import costs
 from lualens.vm import counting
 from lualens_kernel.export.formats import render_saved
+from oracle import TIERS, use_tier
 
 FIB = "local function fib(n)\n if n < 2 then return n end\n return fib(n - 1) + fib(n - 2)\nend"
 
@@ -76,9 +77,9 @@ def test_bytes_rank_on_request(cells):
     assert f";big (In[1]:6) {functions(shown)['big']['bytes']}\n" in form(shown, "folded")
 
 
-@pytest.mark.parametrize("eager", [False, True])
-def test_a_coroutine_may_outlast_profiles(cells, eager):
-    cells.session.vm.eager = eager
+@pytest.mark.parametrize("tier", TIERS)
+def test_a_coroutine_may_outlast_profiles(cells, tier):
+    use_tier(cells.session.vm, tier)
     cells.run("""local function leaf() end
         local function inner() leaf() coroutine.yield() leaf() end
         local function body() while true do inner() leaf() end end

@@ -5,13 +5,13 @@ import pytest
 from lualens.gc.checker import check_heap
 from lualens.notebook import Notebook
 from lualens.vm.errors import LuaError, LuaExit
-from oracle import machine
+from oracle import TIERS, machine, use_tier
 
 
-@pytest.fixture(params=["stepped", "translated"])
+@pytest.fixture(params=TIERS)
 def notebook(request):
     vm = machine()
-    vm.eager = request.param == "translated"
+    use_tier(vm, request.param)
     return Notebook(vm)
 
 

@@ -10,12 +10,12 @@ import pytest
 from lualens.vm import probes
 from lualens.vm.counting import counting
 from lualens.vm.events import Listener
-from oracle import machine, run_on
+from oracle import TIERS, machine, run_on, use_tier
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "conformance"))
 import random_programs
 
-both_ways = pytest.mark.parametrize("eager", [False, True], ids=["stepped", "translated"])
+in_each_tier = pytest.mark.parametrize("tier", TIERS)
 
 HOOKED = b"""
 local source, mask, count = ...
@@ -125,16 +125,16 @@ class Lines(Listener):
         self.reached[activation.function.prototype.lines[activation.pc]] += 1
 
 
-def check_against_hooks(source, eager):
+def check_against_hooks(source, tier):
     vm, listener = machine(), Lines()
-    vm.eager = eager
+    use_tier(vm, tier)
     with counting(vm) as profile:
         run_on(vm, source)
     lines = real_counts(source, b"l", 0)
     assert by_line(profile, "line_events") == lines
     assert by_line(profile, "instructions") == real_counts(source, b"", 1)
     vm = machine()
-    vm.eager = eager
+    use_tier(vm, tier)
     probes.set_lines(vm, listener)
     with counting(vm) as profile:
         run_on(vm, source)
@@ -143,23 +143,23 @@ def check_against_hooks(source, eager):
         assert listener.reached == lines
 
 
-@both_ways
+@in_each_tier
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_counts_and_stops_equal_real_hooks(name, eager):
-    check_against_hooks(PROGRAMS[name], eager)
+def test_counts_and_stops_equal_real_hooks(name, tier):
+    check_against_hooks(PROGRAMS[name], tier)
 
 
-@both_ways
-def test_random_programs_equal_real_hooks(eager):
+@in_each_tier
+def test_random_programs_equal_real_hooks(tier):
     for seed in range(30):
         if random_programs.version_of(seed) == "5.5":
-            check_against_hooks(random_programs.program(seed), eager)
+            check_against_hooks(random_programs.program(seed), tier)
 
 
-@both_ways
-def test_bytes_go_to_the_line_that_allocates(eager):
+@in_each_tier
+def test_bytes_go_to_the_line_that_allocates(tier):
     vm = machine()
-    vm.eager = eager
+    use_tier(vm, tier)
     source = """local function long() return ("x"):rep(1000) end
         local before = collectgarbage("count")
         local t = {}

@@ -3,9 +3,9 @@
 import pytest
 
 from lualens.gc.checker import check_heap
-from oracle import VERSIONS, assert_same, machine, run_lualens, run_on
+from oracle import TIERS, VERSIONS, assert_same, machine, run_lualens, run_on, use_tier
 
-both_ways = pytest.mark.parametrize("eager", [False, True], ids=["stepped", "translated"])
+in_each_tier = pytest.mark.parametrize("tier", TIERS)
 
 
 COUNT = "if n == 0 then return 0 end return 1 +"
@@ -63,8 +63,8 @@ def test_runaway_recursion_is_a_lua_error(route):
     assert run_on(vm, "print(pcall(pcall, error))").output.startswith("true\tfalse")
 
 
-@both_ways
-def test_tail_calls_take_no_space(eager):
+@in_each_tier
+def test_tail_calls_take_no_space(tier):
     assert_same(
         """
         local callable = setmetatable({}, {__call = function(_, n, ...) return odd(n, ...) end})
@@ -72,13 +72,13 @@ def test_tail_calls_take_no_space(eager):
           return callable(n - 1, ...) end
         function odd(n, a, b) return even(n - 1, a, b) end
         print(even(500000, 1, 2))""",
-        eager=eager,
+        tier=tier,
     )
 
 
-@both_ways
+@in_each_tier
 @pytest.mark.parametrize("version", VERSIONS)
-def test_a_message_handler_sees_the_failed_frames_before_they_close(version, eager):
+def test_a_message_handler_sees_the_failed_frames_before_they_close(version, tier):
     assert_same(
         """
         local function inner(x)
@@ -91,13 +91,13 @@ def test_a_message_handler_sees_the_failed_frames_before_they_close(version, eag
           return (debug.traceback(message):gsub("xpcall.*", ""))
         end))""",
         version,
-        eager=eager,
+        tier=tier,
     )
 
 
-@both_ways
+@in_each_tier
 @pytest.mark.parametrize("version", VERSIONS)
-def test_a_hook_takes_hold_in_running_loops(version, eager):
+def test_a_hook_takes_hold_in_running_loops(version, tier):
     assert_same(
         """
         local lines = {}
@@ -112,12 +112,12 @@ def test_a_hook_takes_hold_in_running_loops(version, eager):
         debug.sethook()
         print(table.concat(lines, " "))""",
         version,
-        eager=eager,
+        tier=tier,
     )
 
 
-@both_ways
-def test_setlocal_may_change_a_type(eager):
+@in_each_tier
+def test_setlocal_may_change_a_type(tier):
     assert_same(
         """
         local function change() debug.setlocal(2, 1, "10") end
@@ -126,14 +126,14 @@ def test_setlocal_may_change_a_type(eager):
           for i = 1, 3 do n = n + n; if i == 2 then change() end; print(n .. "", n * 2) end
         end
         f() f()""",
-        eager=eager,
+        tier=tier,
     )
 
 
-@both_ways
-def test_each_way_of_closing_is_recorded(eager):
+@in_each_tier
+def test_each_way_of_closing_is_recorded(tier):
     vm = machine()
-    vm.eager = eager
+    use_tier(vm, tier)
     run_on(
         vm,
         """
@@ -154,14 +154,14 @@ def test_each_way_of_closing_is_recorded(eager):
     ]
 
 
-@both_ways
-def test_an_iterators_tail_calls_count_as_nested(eager):
+@in_each_tier
+def test_an_iterators_tail_calls_count_as_nested(tier):
     assert_same(
         """
         local function spin(n) if n == 0 then return again() end return spin(n - 1) end
         function again() for _ in spin, 150 do end end
         print(select(2, pcall(again)):match("C stack overflow"))""",
-        eager=eager,
+        tier=tier,
     )
 
 

@@ -4,18 +4,18 @@ import random
 
 import pytest
 
-from oracle import VERSIONS, assert_same, run_lualens
+from oracle import TIERS, VERSIONS, assert_same, run_lualens
 
 EDGES = """{0, 1, -1, 2, 3, -7, 63, 64, 255, 2^53, 9007199254740993, math.maxinteger,
   math.mininteger, 0.0, -0.0, 0.5, -4.0, 2.0, 1e308, math.huge, -math.huge, 2^63, "3", "x", "0x10",
   true, false, {}}"""
 OPERATORS = ["+", "-", "*", "/", "//", "%", "^", "&", "|", "~", "<<", ">>", "<", "<=", "==", ".."]
-both_ways = pytest.mark.parametrize("eager", [False, True], ids=["stepped", "translated"])
+in_each_tier = pytest.mark.parametrize("tier", TIERS)
 
 
-@both_ways
+@in_each_tier
 @pytest.mark.parametrize("operator", OPERATORS)
-def test_operators_on_edge_values(operator, eager):
+def test_operators_on_edge_values(operator, tier):
     literals = ("1", "2", "-3", "0", "63", "0.5", "-0.0", "2.0", "1000", "0x7fffffffffffffff")
     shapes = [f"a {operator} ({one})" for one in literals]
     shapes += [f"({one}) {operator} a" for one in literals]
@@ -27,7 +27,7 @@ def test_operators_on_edge_values(operator, eager):
           for _, b in ipairs(values) do show(pcall(function() return (a {operator} b) end)) end
           for _, f in ipairs{{{functions}}} do show(pcall(f, a)) end
         end""",
-        eager=eager,
+        tier=tier,
     )
 
 
@@ -53,7 +53,7 @@ def test_inferred_integer_ranges_never_hide_an_overflow():
         end))"""
         for _ in range(150)
     ]
-    assert_same("\n".join(loops), eager=True)
+    assert_same("\n".join(loops), tier="translated")
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -92,9 +92,9 @@ def test_nesting_beyond_pythons_limits(source):
     assert_same(source)
 
 
-@both_ways
+@in_each_tier
 @pytest.mark.parametrize("version", VERSIONS)
-def test_a_jump_past_a_declaration(version, eager):
+def test_a_jump_past_a_declaration(version, tier):
     assert_same(
         """
         local closer = setmetatable({}, {__close = function() print("closed") end})
@@ -106,12 +106,12 @@ def test_a_jump_past_a_declaration(version, eager):
           ::continue::
         end""",
         version,
-        eager=eager,
+        tier=tier,
     )
 
 
-@both_ways
-def test_table_keys_that_python_would_confuse(eager):
+@in_each_tier
+def test_table_keys_that_python_would_confuse(tier):
     assert_same(
         """
         local keys = {0, 1, 2, true, false, 0.0, 1.0, 2.5, -1, "1", 2^53, 1 << 53, 2^63}
@@ -121,17 +121,17 @@ def test_table_keys_that_python_would_confuse(eager):
           for _, key in ipairs(keys) do io.write(tostring(t[key]), " ") end
           print(#t)
         end""",
-        eager=eager,
+        tier=tier,
     )
 
 
-@both_ways
-def test_strings_stay_data(eager):
+@in_each_tier
+def test_strings_stay_data(tier):
     assert_same(
         r"""
         local t = {["'); import os #"] = "{vm}\n\"\\", ["\0\255"] = 1}
         for _ = 1, 2 do print(t["'); import os #"] .. "{0}" .. t["\0\255"]) end""",
-        eager=eager,
+        tier=tier,
     )
 
 
@@ -139,20 +139,20 @@ def test_a_name_in_a_message_ends_at_a_zero_byte():
     assert_same(r"""print(pcall(function() return ({})["a\0b"].x end))""")
 
 
-@both_ways
-def test_only_5_4_answers_le_by_lt(eager):
+@in_each_tier
+def test_only_5_4_answers_le_by_lt(tier):
     """As a stock build does. The Lua in lupa is built without compatibility for 5.3."""
     source = """
         local meta = {__lt = function(a, b) coroutine.yield() return a.v < b.v end}
         local function box(v) return setmetatable({v = v}, meta) end
         local compare = coroutine.wrap(function() print(box(1) <= box(2), box(1) >= box(2)) end)
         compare() compare() compare()"""
-    assert run_lualens(source, "5.4", eager=eager) == ("true\tfalse\n", None)
-    assert run_lualens(source, "5.5", eager=eager).error.endswith("compare two table values")
+    assert run_lualens(source, "5.4", tier=tier) == ("true\tfalse\n", None)
+    assert run_lualens(source, "5.5", tier=tier).error.endswith("compare two table values")
 
 
-@both_ways
-def test_a_nil_in_a_constructor_takes_no_room(eager):
+@in_each_tier
+def test_a_nil_in_a_constructor_takes_no_room(tier):
     assert_same(
         """local function growth(value)
           local t = {a = value, b = nil}
@@ -163,5 +163,5 @@ def test_a_nil_in_a_constructor_takes_no_room(eager):
         collectgarbage("stop")
         print(growth(nil))
         print(growth(false))""",
-        eager=eager,
+        tier=tier,
     )

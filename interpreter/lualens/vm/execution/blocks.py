@@ -64,7 +64,6 @@ class BlockWriter(RegisterTracker):
         self.in_slots: dict[int, int] = {}
         self.to_close: dict[int, tuple[int, ...]] = {}
         self.new_tables: set[tuple[int, int]] = set()  # the pc and register of each
-        self.needs_value: set[int] = set()  # registers that may be read before any write
         self._leaders = closure.routine.flow.leaders
         self._block = Block()
 
@@ -93,7 +92,8 @@ class BlockWriter(RegisterTracker):
         for pc, block in self.blocks.items():
             for way, successor in zip(block.on_the_way, block.successors, strict=False):
                 way += self._reconcile(block.last_pc, ends[pc], starts[successor])
-        self.opening += self._reconcile(head, first, starts[head])
+        # First of all: a miss in the opening looks for the registers where `head` has them.
+        self.opening[:0] = self._reconcile(head, first, starts[head])
         if self.probes != NO_PROBES:
             self._probe_edges()
 
@@ -144,6 +144,7 @@ class BlockWriter(RegisterTracker):
                 self.probes.counts.next_in_block[previous] = pc
             if text := probing.stop(self, previous, pc):
                 self.write_copies()
+                self.forget()  # the user may run any Lua there
                 self.line(text)
 
     def _reconcile(self, pc: int, source: State, target: State) -> list[Line]:

@@ -19,7 +19,7 @@ def _copies_variable(out: Emitter) -> bool:
 @defines(Op.FORPREP)
 def prepare_numeric_for(out: Emitter, i: Instruction) -> None:
     """From start, limit and step, leave limit, step and control in the registers."""
-    start, limit, step = (out.read(register) for register in range(i.a, i.a + 3))
+    start, limit, step = bounds = [out.read(register) for register in range(i.a, i.a + 3)]
     out.release(i.a)
     seen = out.observe(*(f"{one}.__class__" for one in (start, limit, step)))
     loop_pc = out.pc + 1 + i.b
@@ -32,11 +32,14 @@ def prepare_numeric_for(out: Emitter, i: Instruction) -> None:
         out.branch(f"not any(True for _ in numeric_values({state}))", loop_pc + 1)
         return
     if seen == {int}:  # `range` takes nothing else, nor a step of 0
-        start, limit, step = (out.conclude(one, INTEGER) for one in (start, limit, step))
+        # The bounds of a mere number hold only once `range` has refused a float.
+        is_plain = step.known == integers(1, 1)
+        is_fixed = all(one.known == integers(one.known.low, one.known.low) for one in bounds)
+        start, limit, step = (out.conclude(one, INTEGER) for one in bounds)
         past = {1: "1", -1: "-1", 0: f"(1 if {step} > 0 else -1)"}[_direction(step.known)]
-        by = "" if step.known == integers(1, 1) else f", {step}"
+        by = "" if is_plain else f", {step}"
         values = f"range({start}, {limit} + {past}{by})"
-        if all(one.known.low == one.known.high for one in (start, limit, step)) and step.known.low:
+        if is_fixed and step.known.low:
             last = limit.known.low + _direction(step.known)
             values = out.constant(range(start.known.low, last, step.known.low))
         out.line(f"loop{i.a} = {values}")

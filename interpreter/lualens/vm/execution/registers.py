@@ -73,6 +73,7 @@ class RegisterTracker(Emitter):
         self.lines: list[Line] = []
         self.constants: dict[str, Value] = {}
         self.has_unwrapped = False
+        self.needs_value: set[int] = set()  # registers that may be read before any write
         # By pc, as the instruction starts: the names that hold the values of unwritten copies.
         self.copies_at: dict[int, dict[int, str]] = {}
         self._constant_names: dict[object, str] = {}
@@ -132,7 +133,10 @@ class RegisterTracker(Emitter):
             if known.kind == "new table":
                 self.learn(register, known := TABLE)  # others may have it from here on
             elif known.is_unwrapped:
+                if known.kind == "any":  # on another way here, it may never have been written
+                    self.needs_value.add(register)
                 self.line(wrapping(place, known))
+                self._first_line = len(self.lines)  # it must not be copied any earlier
                 self.learn(register, known := known.wrapped)
         return Operand(place, known, register)
 

@@ -108,7 +108,7 @@ class Routine:
         size = len(self.has_run if part is self.whole else self.has_run.intersection(part.span))
         if size > _LARGEST_TRANSLATED:
             return math.inf
-        return self.vm.patience * (size + _FIXED_COST) * _BACK_OFF**part.failures
+        return self.vm.patience * (size + _FIXED_COST) * _BACK_OFF ** min(part.failures, 100)
 
     def code_for(
         self, closure: Closure, part: Part, in_slots: int, to_close: tuple[int, ...] = ()

@@ -211,7 +211,8 @@ def _write(
     in_array, in_hash = (f"{table}.{part}[{key}] = {value}" for part in ("array", "hash"))
     is_plain = f"({table}.meta is None or {table}.array[{key}] is not None)"
     places = seen & {IN_ARRAY, IN_HASH, ELSEWHERE}
-    out.conclude(table, TABLE)
+    if places != {IN_ARRAY, ELSEWHERE}:  # where some keys never reach for a part
+        out.conclude(table, TABLE)
     if places == {IN_ARRAY}:
         out.assume(_at_least(key, 0), is_plain)
         out.conclude(key, INTEGER)
