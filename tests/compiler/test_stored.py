@@ -105,10 +105,22 @@ def test_the_memory_limit_refuses_a_cached_file_too(run, tmp_path):
     assert run(script, "--memory", "1")[0] == "false\tnot enough memory\n"
 
 
-def test_the_compiler_loads_when_no_file_can_be_opened(run):
-    script = """
-        local files = {}
-        repeat local file = io.open "/dev/null"; files[#files + 1] = file until not file
-        print(load "return 6 * 7" ())
+@pytest.mark.parametrize("opener", ["io.open, '/dev/null'", "io.tmpfile", "require 'lfs'.dir, '.'"])
+def test_late_imports_work_when_no_file_can_be_opened(run, opener):
+    script = f"""
+        local files, call = {{}}, {{{opener}}}
+        local function use_up()
+          repeat
+            local ok, a, b = pcall(table.unpack(call))
+            files[#files + 1] = {{a, b}}
+          until not (ok and a)
+        end
+        use_up() print(load "return 6 * 7" ())
+        use_up() local n = 0 for i = 1, 10000 do n = n + i end print(n)
+        use_up() print(coroutine.wrap(function() return 1 end)())
+        use_up() print(load(string.dump(function() return 2 end))())
+        use_up() print(require "cjson".encode(true))
+        use_up() for i = 1, 10000 do if i == 10000 then debug.setlocal(1, 4, 3) end end print(n)
     """
-    assert [run(script, shell="ulimit -n 50")[0] for _ in range(2)] == ["42\n"] * 2
+    outputs = [run(script, shell="ulimit -n 50")[0] for _ in range(2)]
+    assert outputs == ["42\n50005000\n1\n2\ntrue\n3\n"] * 2

@@ -11,20 +11,9 @@ For whoever wants to look: instructions.py (every opcode's operands), listing.py
 and resolution.py (what each name meant). For `string.dump` and `load`: binary.py and verifier.py.
 """
 
-import os
-from functools import cache
 from typing import TYPE_CHECKING
 
 __all__ = ["compile_cell", "compile_chunk"]
-
-# A program may have used up its open files by the time that the compiler and Lark are imported.
-_SPARE_FILE = os.open(os.devnull, os.O_RDONLY)
-
-
-@cache
-def _give_up_spare_file() -> None:
-    os.close(_SPARE_FILE)
-
 
 if TYPE_CHECKING:
     from lualens.compiler.chunks import compile_cell, compile_chunk
@@ -34,7 +23,6 @@ else:
         """A program whose files are all in the cache starts sooner without the compiler."""
         if name not in __all__:
             raise AttributeError(name)
-        _give_up_spare_file()
         from lualens.compiler import chunks
 
         return getattr(chunks, name)

@@ -16,7 +16,7 @@ from lualens.numbers import MAX_INTEGER, format_number
 from lualens.scalars import TRUE, Value
 from lualens.stdlib.files import BUFFER_BYTES, File, StandardFile, open_file, open_temporary_file
 from lualens.stdlib.scratch import BLOCK, blocks
-from lualens.stdlib.system import failure, reason
+from lualens.stdlib.system import failure, reason, spare_file
 from lualens.stdlib.text import before_zero
 from lualens.vm.errors import OutOfMemoryError
 from lualens.vm.functions import Code
@@ -61,7 +61,8 @@ def _new_handle(vm: Machine, file: File) -> Userdata:
 def _opened(vm: Machine, open_it: Callable[..., File], *arguments: Value) -> Userdata:
     """C keeps a file's buffer outside Lua's count, but it must still fit within the limit."""
     vm.heap.reserve(_FILE_BYTES)
-    file = open_it(*arguments)
+    with spare_file():
+        file = open_it(*arguments)
     handle = _new_handle(vm, file)
     file.overhead = Overhead(vm.heap)
     file.overhead.add(_FILE_BYTES)

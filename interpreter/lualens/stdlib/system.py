@@ -2,6 +2,7 @@
 
 import errno
 import os
+from io import FileIO
 
 from lualens.scalars import Value, from_bytes, from_text, to_bytes
 from lualens.stdlib.scratch import reserve_scratch
@@ -19,6 +20,14 @@ def to_system(string: str) -> str:
 
 def from_system(text: str) -> str:
     return from_bytes(os.fsencode(text))
+
+
+def spare_file() -> FileIO:
+    """To hold while opening what a program may keep open, so that it never takes the last file.
+
+    The compiler, the translator, greenlet and more are imported only once they are needed.
+    """
+    return FileIO(os.devnull)
 
 
 def environment_variable(name: str) -> str | None:

@@ -21,7 +21,7 @@ from lualens.numbers import wrap
 from lualens.scalars import TRUE, Value, is_truthy
 from lualens.stdlib.files import File
 from lualens.stdlib.io import any_file
-from lualens.stdlib.system import failure, from_system, reason, to_system
+from lualens.stdlib.system import failure, from_system, reason, spare_file, to_system
 from lualens.stdlib.text import before_zero
 from lualens.vm.interrupts import uninterruptible
 from lualens.vm.memory import Overhead
@@ -200,7 +200,8 @@ class _Listing:
 
     def __init__(self, vm: Machine, path: str) -> None:
         vm.heap.reserve(_DIRECTORY_BYTES)
-        self._entries = os.scandir(path)
+        with spare_file():
+            self._entries = os.scandir(path)
         self.names = chain((os.curdir, os.pardir), map(attrgetter("name"), self._entries))
         self.overhead: Overhead | None = Overhead(vm.heap)  # for as long as it is open
         self.overhead.add(_DIRECTORY_BYTES)
