@@ -1,8 +1,13 @@
 """A translation's guess may be wrong at any moment, and the program must never be able to tell."""
 
+import gc
+import math
+import tracemalloc
+
 import pytest
 
-from oracle import VERSIONS, assert_same
+from lualens.vm.counting import counting
+from oracle import VERSIONS, assert_same, machine, run_on, use_tier
 
 PROGRAMS = {
     "a temporary that only one branch left unwrapped": """
@@ -61,3 +66,64 @@ def test_surprises(name, version, tier):
 def test_a_translation_can_be_given_up_any_number_of_times():
     source = "local n = 0 for i = 1, 2800 do debug.setlocal(1, 1, i) end print(n)"
     assert_same(source, tier="guessing")
+
+
+def overhead_after(vm, source):
+    assert run_on(vm, source).error is None
+    vm.protect(vm.globals.get("collectgarbage"))
+    gc.collect()
+    return vm.heap.overhead
+
+
+def test_steps_and_translations_count_only_while_they_last():
+    vm = machine()
+    use_tier(vm, "guessing")
+    run_on(vm, "function f(x) " + "x = x * 3 % 7 " * 50 + "debug.setlocal(1, 1, x) end")
+    sizes = []
+    for _ in range(3):
+        with counting(vm):
+            run_on(vm, "f(1) f(1)")
+        sizes.append(overhead_after(vm, "for i = 1, 5 do f(i) end"))
+    assert sizes[2] == sizes[1]
+
+
+def test_steps_and_translations_count_about_what_they_take():
+    body = "".join(f"s = s + t.a * t[1] if s > {n} then t.a = g(s, {n}) end " for n in range(40))
+    source = f"function f(s, t, g) {body} end"
+    call = "f(0, {1, a = 1}, function() return 1 end)"
+    warm, vm = machine(), machine()
+    for one in warm, vm:
+        use_tier(one, "guessing")
+    run_on(warm, source + call * 2)  # for what Python imports and caches
+    counted = overhead_after(vm, source)
+    for _ in "stepped", "translated":
+        tracemalloc.start()
+        before, counted = counted, overhead_after(vm, call)
+        taken = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+        assert 0.6 < (counted - before) / taken < 1.7
+
+
+def test_a_loop_is_not_translated_for_each_choice_of_captured_variables():
+    captures = "".join(
+        f"local v{n} = {n} if choice >> {n} & 1 == 1 then g = function() return v{n} end end "
+        for n in range(6)
+    )
+    vm = machine()
+    run_on(vm, f"function f(choice) {captures} local s = 0 for i = 1, 500 do s = s + v1 end end")
+    vm.globals.get("f").routine.whole.due = math.inf
+    few = overhead_after(vm, "for n = 0, 5 do f(1 << n) end")
+    assert overhead_after(vm, "for choice = 0, 63 do f(choice) end") == few
+
+
+@pytest.mark.parametrize("key", ["i", "'k' .. i"])
+def test_a_long_traversal_may_be_left_to_stepping_anywhere(key):
+    assert_same(
+        f"""local t, sum = {{}}, 0
+        for i = 1, 1000 do t[{key}] = i end
+        for k, v in pairs(t) do
+          sum, t[k] = sum + v, nil
+          if v % 97 < 2 or v > 995 then debug.sethook(print, "", 1000) debug.sethook() end
+        end
+        print(sum, next(t))"""
+    )

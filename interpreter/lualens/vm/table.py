@@ -32,6 +32,7 @@ NO_ARRAY: Final = cast("list[Value]", (None,))
 NO_HASH: Final[dict[Value, Value]] = {}
 _NODE_BYTES: Final = 24
 _NEARBY: Final = 8
+_SKIPS_PER_NEXT: Final = 32  # in time
 
 
 # A new table's site, size, array size, hint and room. A plain tuple unpacks fastest.
@@ -279,7 +280,14 @@ class Table(Collectable):
     def items(self, key: Value = None) -> Iterator[tuple[Value, Value]]:
         """The entries that `next` gives after `key`. They may be changed or cleared meanwhile."""
         entries: Iterable[tuple[Value, Value]]
-        if key is not None and not (type(key) is int and 0 <= key <= self.array_size):
+        if key is not None:  # To skip takes time, which only a walk that goes on repays.
+            passed = key if self._is_in_array(key) else self._position(key)
+            for _ in range(passed // _SKIPS_PER_NEXT):
+                if (entry := self.next(key)) is None:
+                    return
+                key = entry[0]
+                yield entry
+        if key is not None and not self._is_in_array(key):
             entries = islice(self.hash.items(), self._position(key) + 1, None)
         else:
             if (array := self.array) is not NO_ARRAY and key != 0:
@@ -312,6 +320,9 @@ class Table(Collectable):
                     return index, array[index]
             return self._first_in_hash() if self.hash else None
         return self._entry_at(self._next_live(self._position(key) + 1))
+
+    def _is_in_array(self, key: Value) -> bool:
+        return type(key) is int and 0 <= key <= self.array_size
 
     def _position(self, key: Value) -> int:
         order = self._key_order()

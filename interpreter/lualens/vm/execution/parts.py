@@ -18,6 +18,7 @@ class Part:
     due: float = 0  # it is not worth translating before that many steps
     is_hot: bool = False  # it has been translated, and that is still what to do
     failures: int = 0  # how many translations have had to be given up
+    shared: int = 0  # the registers captured at any entry; each choice of them is not worth its own
 
     def holds(self, other: Part) -> bool:
         return self.span.start <= other.span.start and other.span.stop <= self.span.stop

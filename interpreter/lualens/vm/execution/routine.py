@@ -55,7 +55,7 @@ class Routine:
         self._only_closure = None if depth <= 1 else _SEVERAL
         self.work = 0  # in steps
         self.whole = Part(0, range(len(prototype.code)))
-        self.overhead = Overhead(vm.heap)  # its steps and its translation
+        self.overhead = Overhead(vm.heap)  # of its steps
         # Those with other probes may be wanted again, or still be running.
         self._translations: tuple[Translation, ...] = ()
         self.probes = probes.NO_PROBES
@@ -170,6 +170,7 @@ class Routine:
             return
         if wanted.counts is not self.probes.counts or wanted.depth != self.probes.depth:
             self.steps.clear()
+            self.overhead = Overhead(self.vm.heap)
         self.probes, self.is_probed = wanted, bool(wanted.lines or wanted.counts)
         self._choose_translation()
 

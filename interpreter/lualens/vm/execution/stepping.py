@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 
 _FINISHED: Final = -1
 _IN_LOOP: Final = -1  # in place of a pc: a translated loop now stands for this frame
-# What a step counts against the memory limit.
-_STEP_BYTES: Final = 200
+# What a step and its notes count against the memory limit.
+_STEP_BYTES: Final = 400
 _BYTES_PER_CHARACTER: Final = 2
 
 
@@ -216,8 +216,8 @@ def _translation_of(loop: Part, activation: Activation) -> Code | None:
     slots, to_close = activation.slots, tuple(activation.to_close)
     if not all(is_truthy(slots[one]) for one in to_close):  # a translation tells them by that
         return None
-    shared = _shared_registers(routine.vm, slots)
-    return routine.code_for(activation.function, loop, shared, to_close)
+    loop.shared |= _shared_registers(routine.vm, slots)
+    return routine.code_for(activation.function, loop, loop.shared, to_close)
 
 
 def _shared_registers(vm: Machine, slots: list[Value]) -> int:

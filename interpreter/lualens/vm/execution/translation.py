@@ -22,12 +22,13 @@ from lualens.vm.execution.registers import Line
 from lualens.vm.execution.structure import UnstructuredError, dispatch, indented, structured
 from lualens.vm.functions import Closure
 from lualens.vm.generated_names import ACTIVATION, SLOTS, TRANSLATION, VARARGS, register_name
+from lualens.vm.memory import Overhead
 
 _HANDED_OVER: Final = -1  # in place of a pc: a stepped frame now stands for this one
 _SHORTEST_CACHED: Final = 1000
 # What a translation counts against the memory limit.
 _TRANSLATION_BYTES: Final = 2000
-_LINE_BYTES: Final = 120
+_LINE_BYTES: Final = 190
 # What Python takes for a moment to compile it.
 _COMPILING_BYTES_PER_CHARACTER: Final = 160
 _MOST_COMPILING_BYTES: Final = 600 << 20
@@ -58,6 +59,8 @@ class Translation:
         self._bound = writer.bound
         self.pc_by_line = pc_by_line
         self._pc_by_offset: dict[int, int] = {}  # Python takes linear time to find a line
+        self._overhead = Overhead(writer.routine.vm.heap)
+        self._overhead.add(_TRANSLATION_BYTES + _LINE_BYTES * len(pc_by_line))
 
     def pc_of(self, frame: FrameType | TracebackType) -> int:
         """Of a frame in progress, or of one that an error has left."""
@@ -110,7 +113,6 @@ def translate(closure: Closure, entry: Entry) -> Translation | None:
         code, pc_by_line = _compile(writer, structured(writer.blocks))
     except (UnstructuredError, SyntaxError, MemoryError):  # the last two are Python's other limits
         code, pc_by_line = _compile(writer, dispatch(writer.blocks))
-    routine.overhead.add(_TRANSLATION_BYTES + _LINE_BYTES * len(pc_by_line))
     return Translation(writer, code, pc_by_line)
 
 
