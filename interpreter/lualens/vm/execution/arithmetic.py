@@ -26,13 +26,17 @@ from lualens.vm.execution.static_types import (
 _WIDEST_UNWRAPPED: Final = 200  # bits
 _RING: Final = ("__add", "__sub", "__mul", "__unm")
 _ON_INTEGERS: Final[Notes] = {(int, int), LARGE}
-_ON_NUMBERS: Final[Notes] = {(int, float), (float, int), (float, float), *_ON_INTEGERS}
+_FLOAT_FIRST: Final[Notes] = {(float, int), (float, float), LARGE}
+_FLOAT_SECOND: Final[Notes] = {(int, float), (float, float), LARGE}
+_ON_NUMBERS: Final[Notes] = {*_ON_INTEGERS, *_FLOAT_FIRST, *_FLOAT_SECOND}
+_DIVISIONS: Final = ("__mod", "__idiv")  # which differ for integers and floats
 _ORDERED: Final[Notes] = {int, float, str}
 
 
 class FastPath(NamedTuple):
     expression: str
     result: Known  # before it is wrapped
+    check: str = ""  # on the result, if only some agree with Lua's
 
 
 def _bounds(operand: Operand) -> tuple[int, int]:
@@ -72,11 +76,15 @@ def _power(a: Operand, b: Operand) -> FastPath:
 
 
 def _modulo(a: Operand, b: Operand) -> FastPath:
+    if FLOAT in (a.known, b.known):  # a zero or a NaN may get another sign
+        return FastPath(f"{a} % {b}", FLOAT, "{0} > 0.0")
     low, high = _bounds(b)
     return FastPath(f"{a} % {b}", integers(min(low + 1, 0), max(high - 1, 0)))
 
 
 def _floor_divide(a: Operand, b: Operand) -> FastPath:
+    if FLOAT in (a.known, b.known):  # Lua rounds the quotient first, and keeps an infinity
+        return FastPath(f"{a} / {b} // 1.0", FLOAT, "{0} == {0}")
     (low, high), least = _bounds(a), b.known.low
     if least > 0:
         return FastPath(f"{a} // {b}", integers(min(low // least, 0), max(high // least, 0)))
@@ -142,9 +150,8 @@ def _slow_path(out: Emitter, event: str, a: Operand, b: Operand) -> str:
 def _operate(out: Emitter, target: int, event: str, a: Operand, b: Operand) -> None:
     """The operands may be unwrapped."""
     seen = out.observe(f"({a}.__class__, {b}.__class__)")
-    takes_floats = event in ARITHMETIC and event not in ("__mod", "__idiv")
     cannot_miss = event in _RING and a.known.is_number and b.known.is_number
-    if not cannot_miss and not seen <= (_ON_NUMBERS if takes_floats else _ON_INTEGERS):
+    if not cannot_miss and not _has_fast_path(event, seen):
         out.write_slowly(target, _slow_path(out, event, out.exact(a), out.exact(b)))
         if event in _RING:
             place = out.place(target)
@@ -155,9 +162,11 @@ def _operate(out: Emitter, target: int, event: str, a: Operand, b: Operand) -> N
         a, b = _guess_operands(out, event, a, b, seen)
     if event in ARITHMETIC and not (event in _RING and a.known.is_integer and b.known.is_integer):
         a, b = out.exact(a), out.exact(b)
-    expression, result = _FAST_PATHS[event](a, b)
+    expression, result, check = _FAST_PATHS[event](a, b)
     is_narrow = max(result.high, -result.low).bit_length() <= _WIDEST_UNWRAPPED
-    if not result.is_unwrapped or (
+    if check:
+        out.write_checked(target, expression, check, result, _slow_path(out, event, a, b))
+    elif not result.is_unwrapped or (
         result.is_integer and is_narrow and out.may_stay_unwrapped(target)
     ):
         out.write(target, expression, result)
@@ -174,6 +183,12 @@ def _operate(out: Emitter, target: int, event: str, a: Operand, b: Operand) -> N
         out.write(target, name, result.wrapped)
 
 
+def _has_fast_path(event: str, seen: Notes) -> bool:
+    if event in _DIVISIONS:
+        return seen <= _ON_INTEGERS or seen <= _FLOAT_FIRST or seen <= _FLOAT_SECOND
+    return seen <= (_ON_NUMBERS if event in ARITHMETIC else _ON_INTEGERS)
+
+
 def _guess_operands(
     out: Emitter, event: str, a: Operand, b: Operand, seen: Notes
 ) -> tuple[Operand, Operand]:
@@ -188,14 +203,16 @@ def _guess_operands(
     if event not in ARITHMETIC:
         return out.conclude(a, INTEGER), out.conclude(b, INTEGER)
     is_large = LARGE in seen or a.known.is_unwrapped or b.known.is_unwrapped
-    if seen <= _ON_INTEGERS and (event in ("__mul", "__mod", "__idiv") or is_large):
+    if seen <= _ON_INTEGERS and (event in ("__mul", *_DIVISIONS) or is_large):
         a = out.expect(a, INTEGER)
         return a, a if is_same else out.expect(b, INTEGER)
-    if event in _RING and FLOAT not in (a.known, b.known):
-        if all(pair == LARGE or pair in ((float, int), (float, float)) for pair in seen):
+    if event == "__mod" and not a.known.is_number:
+        out.assume(f"{a}.__class__ is not str")
+    if event in (*_RING, *_DIVISIONS) and FLOAT not in (a.known, b.known):
+        if seen <= _FLOAT_FIRST:
             a = out.expect(a, FLOAT)
             b = a if is_same else b
-        elif (int, int) not in seen and (float, int) not in seen:
+        elif seen <= _FLOAT_SECOND:
             b = out.expect(b, FLOAT)
         elif event == "__mul":
             out.assume(

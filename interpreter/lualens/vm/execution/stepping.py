@@ -182,7 +182,12 @@ def run(vm: Machine, activation: Activation, pc: int, previous: int | None) -> V
                     _before_instruction(vm, activation, previous, pc)
             activation.pc = pc
             step, constants, next_pc, loop = steps.get(pc) or _make_step(routine, pc)
-            if loop and previous is not None and (code := _translation_of(loop, activation)):
+            if (
+                loop
+                and previous is not None
+                and not vm.watching
+                and (code := _translation_of(loop, activation))
+            ):
                 activation.pc, activation.rest = _IN_LOOP, ()
                 outcome = code(activation.function, activation)
                 if type(outcome) is not Resumption:
@@ -211,7 +216,7 @@ def _translation_of(loop: Part, activation: Activation) -> Code | None:
         running.pop()
     if not running or running[-1][0] is not loop:
         running.append((loop, routine.work))
-    if routine.vm.watching or not routine.is_due(loop, routine.work - running[-1][1]):
+    if not routine.is_due(loop, routine.work - running[-1][1]):
         return None
     slots, to_close = activation.slots, tuple(activation.to_close)
     if not all(is_truthy(slots[one]) for one in to_close):  # a translation tells them by that
