@@ -15,6 +15,8 @@ in_each_tier = pytest.mark.parametrize("tier", TIERS)
     "source",
     [
         "for i = 1, 300 do local t = {big .. i} t.self = t end",
+        "for i = 1, 3000 do local t = {big .. i} end",
+        "for i = 1, 300 do local s = big .. i local function f() return f, s end end",
         "for i = 1, 300 do weak[{big .. i}] = true end",
         "for i = 1, 300 do local key = {big .. i} strong[key] = true strong[key] = nil end",
         "for i = 1, 300 do xpcall(error, function(e) return e or error(big .. i) end, false) end",

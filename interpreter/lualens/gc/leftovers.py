@@ -26,9 +26,7 @@ _CONTAINERS: Final = frozenset({tuple, list, dict, GeneratorType})
 
 def release(vm: Machine, marker: Marker) -> int:
     """At the end of marking, drop those that can be dropped. Returns the bytes of the others."""
-    # Since 3.14 a frame keeps even a cleared local until it ends. The next tail call ends those
-    # that earlier ones replaced.
-    vm.tail_credit = 0
+    vm.tail_credit = 0  # the next tail call ends the frames that earlier ones replaced
     size = 0
     seen: set[int] = set()
     for thread in vm.heap.threads:
@@ -47,7 +45,8 @@ def release(vm: Machine, marker: Marker) -> int:
 
 def _clear_temporaries(python: FrameType, marker: Marker) -> None:
     """While a translated function is in a call, all that it will use again is marked."""
-    if (translation := python.f_globals.get(TRANSLATION)) is None:
+    translation = python.f_globals.get(TRANSLATION)
+    if translation is None or frames.KEEPS_REPLACED_LOCALS:
         return
     pc = translation.pc_of(python)
     if pc < 0 or translation.prototype.code[pc].op in (Op.CALL, Op.TAILCALL):

@@ -8,23 +8,29 @@ runs, and is called here, after a sweep, when there can be something for it to f
 import gc
 from typing import Final
 
-_BATCH: Final = 80_000
+_BATCH: Final = 20_000
 # A few objects can hold long strings or arrays, so this many bytes weigh as much as one object.
-_BYTES_PER_OBJECT: Final = 128
+_BYTES_PER_OBJECT: Final = 256
+_CONTAINERS_PER_OBJECT: Final = 3  # at most: a table, its array and its hash part
 
 
 class PythonCycles:
     def __init__(self) -> None:
         self._unexamined = 0
         self._aged = 0
+        self._has_signs = False  # that the program makes cycles; most never do
 
     def after_sweep(self, swept: int, alive: int, bytes_before: int, bytes_after: int) -> None:
-        self._unexamined += max(swept, (bytes_before - bytes_after) // _BYTES_PER_OBJECT)
-        if self._unexamined < _BATCH:
+        by_weight = (bytes_before - bytes_after) // _BYTES_PER_OBJECT
+        # Python counts the containers made less those freed. The live objects may explain that.
+        unexplained = gc.get_count()[0] - alive * _CONTAINERS_PER_OBJECT
+        self._has_signs |= by_weight > swept or unexplained > 2 * _BATCH
+        self._unexamined += max(swept, by_weight)
+        if self._unexamined < _BATCH or not self._has_signs:
             return
         self._aged += max(alive, bytes_after // _BYTES_PER_OBJECT) + self._unexamined // 8
         self._unexamined = 0
-        if self._aged > 4 * alive + 12 * _BATCH:
+        if self._aged > 4 * alive + 50 * _BATCH:
             self.free_all()
         else:
             gc.collect(0)

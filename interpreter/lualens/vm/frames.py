@@ -21,12 +21,14 @@ from lualens.syntax.errors import short_source
 from lualens.vm.functions import ABSENT, NATIVE_CODE, Closure, as_values
 from lualens.vm.generated_names import (
     ACTIVATION,
+    CLEARED,
     OPEN_RESULTS,
     SLOTS,
     TO_CLOSE,
     TRANSLATION,
     VARARGS,
 )
+from lualens.vm.objects import Collectable
 
 if TYPE_CHECKING:
     from lualens.vm.execution.stepping import Activation
@@ -35,6 +37,9 @@ if TYPE_CHECKING:
     from lualens.vm.machine import Machine
     from lualens.vm.memory import Memory
     from lualens.vm.thread import Thread
+
+# Since Python 3.14, what a write to `f_locals` replaces stays in memory until the frame ends.
+KEEPS_REPLACED_LOCALS: Final = sys.version_info >= (3, 14)
 
 # A Python frame, or its entry in a traceback, which alone knows where the error passed.
 _Place: TypeAlias = FrameType | TracebackType
@@ -224,6 +229,10 @@ class TranslatedFrame(_PythonFrame):
         values = list(map(self._locals.get, self._translation.register_names))
         if self._translation.has_unwrapped:
             values = [wrap(value) if type(value) is int else value for value in values]
+        if KEEPS_REPLACED_LOCALS and (cleared := self._locals.get(CLEARED)):
+            for place, dead_id in cleared.items():
+                if isinstance(values[place], Collectable) and values[place].id == dead_id:
+                    values[place] = None
         if in_slots := self._translation.in_slots[self.pc]:
             slots, base = self._locals.get(SLOTS, ()), self._translation.base
             values[:0] = slots[:base] or [None] * base
@@ -254,7 +263,11 @@ class TranslatedFrame(_PythonFrame):
         return [one for one in self._translation.to_close[self.pc] if is_truthy(registers[one])]
 
     def clear_unused(self, register: int) -> None:
-        self._store(register, None)
+        if not KEEPS_REPLACED_LOCALS or self._translation.in_slots[self.pc] >> register & 1:
+            self._store(register, None)
+        elif isinstance(dead := self.registers()[register], Collectable):
+            cleared = self._python.f_locals.setdefault(CLEARED, {})
+            cleared[register - self._translation.base] = dead.id
 
     def _store(self, register: int, value: Value) -> None:
         if self._translation.in_slots[self.pc] >> register & 1:

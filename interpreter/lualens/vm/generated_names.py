@@ -7,6 +7,7 @@ SLOTS: Final = "slots"  # the list that holds captured registers
 VARARGS: Final = "varargs"
 OPEN_RESULTS: Final = "rest"  # all results of the last call or `...`, for the next instruction
 TO_CLOSE: Final = "to_close"  # only `frames` sets this one, before it changes such a variable
+CLEARED: Final = "cleared"  # and this one: the ids of dead objects that registers only seem to hold
 ACTIVATION: Final = "activation"  # in a translated loop: the stepped call that has entered it
 CONTEXT: Final = "context"  # where a function with counting probes counts, and ...
 OUTER_CONTEXT: Final = "outer"  # ... where its caller does

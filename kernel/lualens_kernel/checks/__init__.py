@@ -52,9 +52,9 @@ def run(debugger: Debugger, arguments: tuple[Value, ...]) -> tuple[bool, str]:
 
 
 def _call_runner(vm: State, arguments: tuple[Value, ...]) -> tuple[Value, ...]:
-    runner = load_chunk(vm, _source(FOLDER / "runner.lua"), "=lualens.check")
-    host = vm.heap.new_table()
-    _host.open(vm, host)
+    vm.thread.held.append(load_chunk(vm, _source(FOLDER / "runner.lua"), "=lualens.check"))
+    host = _host.open(vm)  # which may run the collector
+    runner = vm.thread.held.pop()
     had_warnings, vm.warnings_on = vm.warnings_on, True  # or a slip in a `__gc` would be silent
     try:
         return vm.call(runner, (host, *arguments))
