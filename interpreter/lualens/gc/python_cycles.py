@@ -30,7 +30,7 @@ class PythonCycles:
             return
         self._aged += max(alive, bytes_after // _BYTES_PER_OBJECT) + self._unexamined // 8
         self._unexamined = 0
-        if self._aged > 4 * alive + 50 * _BATCH:
+        if self._aged > 4 * alive + 5 * _BATCH:
             self.free_all()
         else:
             gc.collect(0)

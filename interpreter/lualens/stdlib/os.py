@@ -182,12 +182,12 @@ def temporary_name(fn: Native, *_: Value) -> Value:
 
 @library.function("execute")
 def execute(fn: Native, command: Value = None, *_: Value) -> Value:
-    from lualens.stdlib.processes import Child
+    from lualens.stdlib.processes import run
 
     if command is None:
         return TRUE  # There is a shell.
     try:
-        return Child(fn.vm.host, check_string(command, 1)).wait()
+        return run(fn.vm.host, check_string(command, 1))
     except OSError as error:
         return failure(error)
 

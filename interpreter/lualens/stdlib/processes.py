@@ -39,6 +39,12 @@ _children: weakref.WeakSet[Child] = weakref.WeakSet()  # those not yet waited fo
 attended: list[Child] = []  # those that Lua may be blocked on at this moment
 
 
+@uninterruptible
+def run(host: Host, command: str) -> tuple[Value, ...]:
+    """An interrupt waits until it can stop the command."""
+    return Child(host, command).wait()
+
+
 class Child:
     def __init__(self, host: Host, command: str, mode: str = "") -> None:
         """With the mode "r" or "w", Lua itself reads its output or writes its input."""
