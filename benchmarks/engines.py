@@ -23,11 +23,12 @@ from report import WrongResult, cpu_time
 import lualens
 import lualens_kernel
 from lualens.cache import CACHE
-from lualens.dialect import LUA_55
+from lualens.dialect import LUA_55, Dialect
 from lualens.state import new_machine
 from lualens.stdlib.loading import load_chunk
 from lualens.vm.host import Host
 from lualens.vm.machine import Machine
+from lualens_kernel.recording import Recorder, Transcript
 
 Timed = tuple[float, object]
 
@@ -52,15 +53,19 @@ def on_real_lua(source: str, mode: str = "incremental") -> Timed:
     return cpu_time(lambda: runtime.execute(source))
 
 
-def in_a_cell(source: str, magic: str = "") -> Timed:
-    """As a notebook cell, whose top-level locals are the notebook's, and without pictures."""
-    from lualens_kernel.recording import Recorder
-
-    notebook = Recorder()
+def run_cell(source: str, dialect: Dialect = LUA_55) -> tuple[float, Transcript]:
+    """In a new notebook, without pictures."""
+    notebook = Recorder(dialect)
     notebook.run("%diagrams off")
-    seconds, transcript = cpu_time(lambda: notebook.run(magic + source))
+    seconds, transcript = cpu_time(lambda: notebook.run(source))
     if transcript.error:
         raise WrongResult(transcript.error.value)
+    return seconds, transcript
+
+
+def in_a_cell(source: str, magic: str = "") -> Timed:
+    """As a notebook cell, whose top-level locals are the notebook's."""
+    seconds, transcript = run_cell(magic + source)
     return seconds, int(transcript.result)
 
 

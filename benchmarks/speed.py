@@ -69,7 +69,7 @@ def compare(
     programs: dict[str, str],
     engines: tuple[Engine, Engine],
     label: str,
-    targets: tuple[float, float] = (15, 30),
+    targets: tuple[float, float] = (7, 12),
 ) -> None:
     """`engines` are real Lua's and ours; `targets` are for the mean ratio and the worst."""
     ratios = {}

@@ -6,21 +6,33 @@ Each file in `whole/` gives one of them a job and returns its output. A line
 
 import re
 import resource
+from functools import partial
 from pathlib import Path
 
-from engines import Timed, cache_python_bytecode, new_cache, run_command
+from engines import Timed, cache_python_bytecode, new_cache, run_cell, run_command
 from lupa import lua54
 from report import Report, cpu_time
 from speed import compare
+
+from lualens.dialect import LUA_54
 
 DRIVERS = Path(__file__).parent / "whole"
 DEBIAN_MODULES = Path("/usr/share/lua/5.1")
 
 
-def on_real_lua(source: str) -> Timed:
+def on_real_lua(source: str, mode: str = "generational") -> Timed:
     runtime = lua54.LuaRuntime()
-    runtime.globals().collectgarbage("generational")
+    runtime.globals().collectgarbage(mode)
     return cpu_time(lambda: runtime.execute(source))
+
+
+def _printing(source: str) -> str:
+    return f"io.write((function() {source}\nend)())"
+
+
+def in_a_cell(source: str) -> Timed:
+    seconds, transcript = run_cell(_printing(source) + ";", LUA_54)
+    return seconds, transcript.stdout
 
 
 def as_a_process(source: str) -> Timed:
@@ -31,7 +43,7 @@ def as_a_process(source: str) -> Timed:
         return usage.ru_utime + usage.ru_stime
 
     before = spent()
-    output = run_command(f"io.write((function() {source}\nend)())", "--lua", "5.4").output
+    output = run_command(_printing(source), "--lua", "5.4").output
     return spent() - before, output
 
 
@@ -67,3 +79,6 @@ def whole(report: Report) -> None:
     for source in found.values():
         as_a_process(source)
     compare(report, found, (on_real_lua, as_a_process), "later runs", targets=(15, 22))
+    print("The same as notebook cells, both collectors incremental:")
+    engines = partial(on_real_lua, mode="incremental"), in_a_cell
+    compare(report, found, engines, "as cells", targets=(15, 22))

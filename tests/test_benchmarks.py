@@ -51,7 +51,11 @@ def test_a_whole_program_is_found_in_a_named_folder(tmp_path, capsys):
     assert "left out: needs greeter (write it)" in capsys.readouterr().out
     (tmp_path / "greeter.lua").write_text('return "hello, "')
     source = whole_programs.with_modules(driver, [tmp_path])
-    for engine in (whole_programs.on_real_lua, whole_programs.as_a_process):
+    for engine in (
+        whole_programs.on_real_lua,
+        whole_programs.as_a_process,
+        whole_programs.in_a_cell,
+    ):
         assert engine(source)[1] == "hello, Lua 5.4"
 
 
