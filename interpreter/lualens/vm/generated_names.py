@@ -1,5 +1,6 @@
 """The names by which `frames` finds its way in the Python that `execution` generates."""
 
+import functools
 from typing import Final
 
 # Locals of a translated function. Its first parameter is the closure.
@@ -16,5 +17,6 @@ OUTER_CONTEXT: Final = "outer"  # ... where its caller does
 TRANSLATION: Final = "lua_translation"
 
 
+@functools.lru_cache(maxsize=256)
 def register_name(register: int) -> str:
     return f"r{register}"

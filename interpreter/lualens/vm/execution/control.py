@@ -36,8 +36,8 @@ class _Call:
         if self.is_open:
             facts.append(f"len({out.rest}) if {out.rest}.__class__ is tuple else 1")
         seen = out.observe(*facts)
-        self._callees = {one for one in seen if type(one) is not int}
-        counts = [one for one in seen if type(one) is int]
+        counts = [one for one in seen if type(one) is int] if self.is_open else ()
+        self._callees = seen - set(counts) if counts else seen
         if UNUSUAL not in seen and len(counts) == 1 and counts[0] <= _MOST_SPREAD:
             self._spread(counts[0])
 
@@ -71,6 +71,8 @@ class _Call:
     def direct(self) -> str | None:
         """None if the number of arguments is not known."""
         out, function = self.out, self.function
+        if not out.is_translating:
+            return None
         arguments = ", ".join(one.text for one in (function, *self.arguments))
         # A call that counts has changed something by the time it would miss.
         may_guess = are_functions(self._callees) and not out.probes.depth and not out.probes.counts
@@ -82,7 +84,7 @@ class _Call:
                 f"{function}.__class__ is not Closure", f"len({out.rest}) <= {stacks.SMALL_FRAME}"
             )
             return f"{function}.code({arguments}, *{out.rest})"
-        if not out.is_translating or self.is_open:
+        if self.is_open:
             return None
         out.line(f"try: f = {function}.code or call_object\nexcept AttributeError: f = call_object")
         return f"f({arguments})"

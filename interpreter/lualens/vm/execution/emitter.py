@@ -126,7 +126,7 @@ class Emitter(ABC):
 
     def observe(self, *facts: str) -> Notes:
         """Stepping adds these expressions to the instruction's notes. A translation gets them."""
-        return self.observe_by("; ".join(f"{{notes}}.add({fact})" for fact in facts))
+        return self.observe_by("; ".join([f"{{notes}}.add({fact})" for fact in facts]))
 
     @abstractmethod
     def observe_by(self, statement: str) -> Notes:
@@ -282,4 +282,4 @@ def joined(values: list[str], rest: str) -> str:
 
 
 def as_tuple(items: list[str]) -> str:
-    return f"({''.join(f'{item}, ' for item in items)})"
+    return f"({', '.join(items)},)" if items else "()"

@@ -220,7 +220,9 @@ class RegisterTracker(Emitter):
         self.pc = pc
         if self._copies:
             self.write_copies([one for one in self._copies if not self._is_temporary(one)])
-        self.copies_at[pc] = {at: one.text for at, one in self._copies.items()}
+        self.copies_at[pc] = (
+            {at: one.text for at, one in self._copies.items()} if self._copies else {}
+        )
         self._first_line = len(self.lines)
 
     def start_block(self, state: State, lines: list[Line]) -> None:
@@ -258,4 +260,9 @@ class RegisterTracker(Emitter):
 
 def _reads(i: Instruction, register: int) -> bool:
     """As one of its own operands, not in a run of registers."""
-    return ("R", register) in zip(FORMS[i.op].roles, (i.a, i.b, i.c), strict=True)
+    a, b, c = tuple(FORMS[i.op].roles)
+    return (
+        (i.b == register and b == "R")
+        or (i.c == register and c == "R")
+        or (i.a == register and a == "R")
+    )

@@ -1,7 +1,7 @@
 """A prototype as one machine runs it: stepped while it is cold, translated once it is hot.
 
-A function, or a loop, is translated when stepping it has cost as much as translating will. That is
-translated again when its misses have. So neither choice can lose more than half of the time.
+A function, or a loop, is translated once stepping it has cost a fixed share of what translating
+will, and again once its misses have. So the time lost by either choice stays in proportion.
 """
 
 from __future__ import annotations
@@ -24,8 +24,10 @@ if TYPE_CHECKING:
     from lualens.vm.execution.translation import Translation
     from lualens.vm.machine import Machine
 
-# Costs, in steps: of translating an instruction, of a stepped call, and of a hand-over.
-PATIENCE: Final = 30
+# Steps for each instruction that has run, before it is translated. That takes as long as about 100
+# steps, but what has run 20 times mostly goes on.
+PATIENCE: Final = 20
+# What a stepped call and a hand-over cost, in steps.
 _CALL_STEPS: Final = 8
 _MISS_STEPS: Final = 30
 _FIXED_COST: Final = 12  # of any translation, in instructions

@@ -173,6 +173,7 @@ def run(vm: Machine, activation: Activation, pc: int, previous: int | None) -> V
     routine = activation.function.routine
     steps, up, slots = routine.steps, activation.function.upvalues, activation.slots
     thread = vm.thread  # a coroutine that is discarded unwinds while another is running
+    work = 0  # not yet added to the routine's
     try:
         while pc != _FINISHED:
             if vm.watching or routine.is_probed:
@@ -182,23 +183,21 @@ def run(vm: Machine, activation: Activation, pc: int, previous: int | None) -> V
                     _before_instruction(vm, activation, previous, pc)
             activation.pc = pc
             step, constants, next_pc, loop = steps.get(pc) or _make_step(routine, pc)
-            if (
-                loop
-                and previous is not None
-                and not vm.watching
-                and (code := _translation_of(loop, activation))
-            ):
-                activation.pc, activation.rest = _IN_LOOP, ()
-                outcome = code(activation.function, activation)
-                if type(outcome) is not Resumption:
-                    return outcome
-                pc, previous = outcome
-                continue
-            routine.work += 1
+            if loop is not None and previous is not None and not vm.watching:
+                routine.work, work = routine.work + work, 0
+                if code := _translation_of(loop, activation):
+                    activation.pc, activation.rest = _IN_LOOP, ()
+                    outcome = code(activation.function, activation)
+                    if type(outcome) is not Resumption:
+                        return outcome
+                    pc, previous = outcome
+                    continue
+            work += 1
             previous = pc
             target = step(up, slots, activation, constants)
             pc = next_pc if target is None else target
     finally:
+        routine.work += work
         if activation.contexts is not None:
             thread.context = activation.contexts[0]
     if activation.contexts is not None and activation.contexts[1].is_current:

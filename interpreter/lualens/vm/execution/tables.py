@@ -75,14 +75,16 @@ def get_method(out: Emitter, i: Instruction) -> None:
 def _read(out: Emitter, target: int, table: Operand, key: Operand) -> None:
     seen = out.observe_by(f"note_read({{notes}}, vm, {table}, {key})")
     slow = f"index(vm, {table}, {key})"
-    depth = max((one for one in seen if type(one) is int), default=0)
-    if seen == {IN_STRING_LIBRARY} and key.known == STRING:
+    if UNUSUAL in seen or float in seen:
+        out.write_slowly(target, slow)
+    elif seen == {IN_STRING_LIBRARY} and key.known == STRING:
         out.expect(table, STRING)
         library = "vm.type_metatables['string'].hash['__index']"
         out.write_checked(target, f"{library}.hash[{key}]", "{0} is not None")
-    elif UNUSUAL in seen or IN_STRING_LIBRARY in seen or float in seen:
+    elif IN_STRING_LIBRARY in seen:
         out.write_slowly(target, slow)
-    elif depth and ELSEWHERE not in seen and key.known == STRING:
+    elif 1 in seen and ELSEWHERE not in seen and key.known == STRING:
+        depth = max(one for one in seen if type(one) is int)
         out.conclude(table, TABLE)
         if ABSENT in seen:
             _read_optional(out, target, table, key, depth)
@@ -90,7 +92,7 @@ def _read(out: Emitter, target: int, table: Operand, key: Operand) -> None:
             _read_inherited(out, target, table, key, depth, seen)
     else:
         out.conclude(table, TABLE)
-        goes_on = bool(depth) or ELSEWHERE in seen
+        goes_on = 1 in seen or ELSEWHERE in seen
         _read_own(out, target, table, key, seen, slow if goes_on else "")
 
 
