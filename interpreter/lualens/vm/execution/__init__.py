@@ -1,7 +1,7 @@
 """Running bytecode, by turning it into Python.
 
 Each instruction is defined once, as the Python that it stands for (`variables`, `arithmetic`,
-`tables`, `control`, `iteration`). They are put together in two ways:
+`comparisons`, `tables`, `control`, `iteration`). They are put together in two ways:
 
 - `stepping` makes each instruction a function of its own and calls them one by one. It starts at
   once and can be watched, so it runs code that is cold, hooked or traced. It notes what each

@@ -21,6 +21,7 @@ from lualens.vm import (
 )
 from lualens.vm.execution import (
     arithmetic,
+    comparisons,
     control,
     feedback,
     hand_over,
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
     from lualens.vm.machine import Machine
 
 # Importing these defines the instructions.
-INSTRUCTION_MODULES: Final = (arithmetic, control, iteration, tables, variables)
+INSTRUCTION_MODULES: Final = (arithmetic, comparisons, control, iteration, tables, variables)
 _MOST_VARARGS: Final = 2**30 - 1
 
 
