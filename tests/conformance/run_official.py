@@ -1,6 +1,6 @@
 """Run Lua's official test suite, unmodified, under `lualens run`.
 
-    python tests/conformance/run_official.py path/to/lua/testes [--lua 5.4] [NAME ...]
+    python tests/conformance/run_official.py path/to/lua/testes [--lua 5.4] [--guessing] [NAME ...]
 
 The suite is the folder `testes` of github.com/lua/lua, at tag v5.5.0 or v5.4.8. It writes files
 beside itself, so it runs in a temporary copy.
@@ -21,11 +21,17 @@ NAMES = (
     "literals locals math nextvar pm sort strings tpack utf8 vararg verybig"
 )
 SETTINGS = "_port=true _soft=true _nomsg=true"
+# The command, on a machine with no patience.
+GUESSING = (
+    "import runpy, lualens.vm.machine; lualens.vm.machine.PATIENCE = 0; "
+    "runpy.run_module('lualens_kernel.cli', run_name='__main__')"
+)
 
 
-def run_file(folder, name, version, timeout):
+def run_file(folder, name, version, timeout, is_guessing):
     """None if the file passes, or else the reason."""
-    command = [sys.executable, "-m", "lualens_kernel.cli", "run", "--lua", version]
+    start = ["-c", GUESSING] if is_guessing else ["-m", "lualens_kernel.cli"]
+    command = [sys.executable, *start, "run", "--lua", version]
     try:
         result = subprocess.run(
             [*command, "-e", SETTINGS, f"{name}.lua"],
@@ -47,6 +53,9 @@ def main():
     parser.add_argument("names", nargs="*", default=NAMES.split(), help="files, without .lua")
     parser.add_argument("--lua", choices=["5.5", "5.4"], default="5.5")
     parser.add_argument("--timeout", type=int, default=600, help="seconds for each file")
+    parser.add_argument(
+        "--guessing", action="store_true", help="translate from the first notes, and so miss often"
+    )
     options = parser.parse_intermixed_args()
     if not (options.suite / "all.lua").is_file():
         parser.error(f"there is no all.lua in {options.suite}")
@@ -57,7 +66,7 @@ def main():
         folder = shutil.copytree(options.suite, Path(scratch, "testes"))
         for name in options.names:
             started = time.monotonic()
-            problem = run_file(folder, name, options.lua, options.timeout)
+            problem = run_file(folder, name, options.lua, options.timeout, options.guessing)
             passed += problem is None
             verdict = "ok" if problem is None else f"FAILED: {problem}"
             print(f"{name:<11}{time.monotonic() - started:6.1f} s  {verdict}", flush=True)

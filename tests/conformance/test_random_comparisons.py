@@ -13,11 +13,9 @@ def test_random_programs_do_what_they_do_in_real_lua(first):
         assert random_programs.difference(seed) is None, f"seed {seed}"
 
 
-def test_random_programs_compile_and_mostly_run_to_their_end():
-    errors = [
-        run_real(random_programs.program(seed), random_programs.version_of(seed)).error
-        for seed in range(200)
-    ]
+@pytest.mark.parametrize("write", [random_programs.program, random_programs.surprising_program])
+def test_random_programs_compile_and_mostly_run_to_their_end(write):
+    errors = [run_real(write(seed), random_programs.version_of(seed)).error for seed in range(200)]
     assert not [error for error in errors if error and " near " in error]
     assert errors.count(None) > 120
 

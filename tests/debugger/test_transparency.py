@@ -46,7 +46,7 @@ def outcome(seed, front):
     use_tier(vm, TIERS[seed // 3 % 3])
     if front is not None:
         Debugger(vm).attach(front)
-    result = run_on(vm, random_programs.program(seed))
+    result = run_on(vm, random_programs.either_program(seed))
     return result, vm.heap.total_bytes, [one.id for one in vm.heap.objects()]
 
 

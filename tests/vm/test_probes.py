@@ -156,6 +156,14 @@ def test_random_programs_equal_real_hooks(tier):
             check_against_hooks(random_programs.program(seed), tier)
 
 
+@pytest.mark.parametrize("tier", ["guessing", "hasty"])
+def test_misses_do_not_disturb_counts_or_stops(tier):
+    for seed in range(16):
+        source = random_programs.surprising_program(seed)
+        if random_programs.version_of(seed) == "5.5" and "sethook" not in source:
+            check_against_hooks(source, tier)
+
+
 @in_each_tier
 def test_bytes_go_to_the_line_that_allocates(tier):
     vm = machine()
