@@ -14,7 +14,7 @@ from random_statements import OBJECTS, PRELUDE, RESOURCES, SURPRISES, Program
 # Variables that depend on the order of `pairs` start with `_`, and are never shown.
 TOOLS = """\
 getmetatable(io.stdin).__gc = nil
-local unnamed = {["nil"] = true, ["(temporary)"] = true}
+local unnamed = {["nil"] = true, ["(temporary)"] = true, ["(C temporary)"] = true}
 local function locals(level)
   local values = {}
   for place = 1, 60 do
