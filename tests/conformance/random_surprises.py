@@ -25,6 +25,7 @@ local function locals(level)
   show(debug.getinfo(level + 1, "l").currentline, table.unpack(values))
 end
 local function handler(message)
+  if tostring(message):find("overflow") then return "overflow" end
   locals(debug.getinfo(2, "S").what == "C" and 3 or 2)
   return message
 end
@@ -205,7 +206,7 @@ UPVALUES = [
 ]
 MEDDLING = [
     *SURPRISES[:5],
-    *["debug.setlocal(2, %place, %odd)"] * 6,
+    *["if debug.getlocal(2, %place) == '%name' then debug.setlocal(2, %place, %odd) end"] * 6,
     *["locals(2)"] * 4,
     "local n = 0 debug.sethook(function(_, line) n = n + 1 show(line) "
     "if n > 4 then debug.sethook() end end, 'l')",
@@ -297,6 +298,7 @@ class Surprising(Program):
             name = self.pick(*used)
             if self.chance(0.4 if is_meddled else 0.08):
                 trick = self.pick(*MEDDLING).replace("%odd", self.odd_value(name))
+                trick = trick.replace("%name", name)
                 trick = trick.replace("%place", str([*VARIABLES].index(name) + 1))
                 meddling += f"if turn == {turn} then {trick} end\n"
             else:

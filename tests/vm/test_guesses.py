@@ -3,6 +3,7 @@
 import gc
 import math
 import tracemalloc
+from pathlib import Path
 
 import pytest
 
@@ -53,6 +54,26 @@ PROGRAMS = {
         local function f(t, key) t[key] = 1 return #t end
         for i = 1, 300 do f({0}, i % 2 == 0 and 1 or "k") end
         print(pcall(f, io.stdin, "k"))""",
+    "the room in a table whose fields were foreseen": """
+        collectgarbage("stop")
+        local function size(make, v)
+          local before = collectgarbage("count")
+          local t = make(v)
+          t.last = 1
+          return (collectgarbage("count") - before) * 1024
+        end
+        local function large(v) return {a = 1, b = v, c = 3, d = 4, e = 5, f = 6, g = 7, h = 8} end
+        local function add(t) t.last = 1 end
+        local function shared()
+          local t = {a = 1, b = 2, c = 3}
+          local before = collectgarbage("count")
+          add(t)
+          local growth = collectgarbage("count") - before
+          t.d = 4
+          return growth
+        end
+        for i = 1, 300 do size(large, 2) shared() end
+        print(size(large, nil), shared())""",
 }
 
 
@@ -127,3 +148,17 @@ def test_a_long_traversal_may_be_left_to_stepping_anywhere(key):
         end
         print(sum, next(t))"""
     )
+
+
+def test_cached_translations_serve_other_constants_and_may_be_damaged(cache):
+    def check(word):
+        body = f"s = s .. t.{word} .. '{word}' " * 20
+        source = f"local s, t = '', {{{word} = '-'}} for i = 1, 3 do {body} end print(s)"
+        assert_same(source, tier="guessing")
+        return set(Path(cache.folder).iterdir())
+
+    entries = check("one")
+    assert check("two") == entries
+    for entry in entries:
+        entry.write_bytes(entry.read_bytes()[:-9] + bytes(9))
+    check("three")

@@ -193,3 +193,19 @@ def test_a_probe_can_be_set_and_cleared_while_its_function_runs():
     )
     assert run_on(vm, source) == ("45\n45\n", None)
     assert listener.reached == {4: 6}
+
+
+@in_each_tier
+def test_a_field_may_be_removed_at_a_stop(tier):
+    class Remover(Lines):
+        def reached_line(self, activation):
+            activation.slots[0].set(vm.heap, "x", None if activation.slots[1] == 3 else 0)
+
+    vm = machine()
+    use_tier(vm, tier)
+    probes.set_lines(vm, Remover([2]))
+    source = """local function f(t, i) local x = t.x
+        t.x = i
+        end
+        for i = 1, 3 do f(setmetatable({x = 0}, {__newindex = function() print(i) end}), i) end"""
+    assert run_on(vm, source) == ("3\n", None)

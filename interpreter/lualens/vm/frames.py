@@ -252,8 +252,8 @@ class TranslatedFrame(_PythonFrame):
             self.function.routine.deoptimize()
 
     def expose(self, register: int) -> Value:
-        if (self.pc, register) in self._translation.new_tables:  # it relies on being the only user
-            self.function.routine.deoptimize()
+        if register in self._translation.new_tables.get(self.pc, ()):
+            self.function.routine.deoptimize()  # it relies on being the only user
         return super().expose(register)
 
     def registers_to_close(self) -> list[int]:

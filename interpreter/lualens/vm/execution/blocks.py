@@ -63,7 +63,7 @@ class BlockWriter(RegisterTracker):
         # By pc, as `State` has them. For probes, `~pc` has them as the instruction starts.
         self.in_slots: dict[int, int] = {}
         self.to_close: dict[int, tuple[int, ...]] = {}
-        self.new_tables: set[tuple[int, int]] = set()  # the pc and register of each
+        self.new_tables: dict[int, list[int]] = {}  # their registers
         self._leaders = closure.routine.flow.leaders
         self._block = Block()
 
@@ -115,9 +115,7 @@ class BlockWriter(RegisterTracker):
                 self._probe_start(pc)
             self.start_instruction(pc)
             block.last_pc = pc
-            for register, known in state.known.items():
-                if known.kind == "new table":
-                    self.new_tables.add((pc, register))
+            self.new_tables[pc] = [at for at, one in state.known.items() if one.kind == "new table"]
             if not self._is_wanted(pc):
                 self.line("raise AssertionError")
                 return state

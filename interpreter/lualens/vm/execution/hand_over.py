@@ -17,6 +17,7 @@ from lualens.vm.execution import stepping
 from lualens.vm.execution.stepping import Activation, Resumption
 from lualens.vm.functions import as_values
 from lualens.vm.generated_names import ACTIVATION, CONTEXT, OUTER_CONTEXT, TRANSLATION
+from lualens.vm.table import Table
 
 GO_ON: Final[Value] = object()
 MISSES: Final = (
@@ -45,6 +46,10 @@ def take_over_at_miss(line: int) -> Value:
     activation = _activation_of(python, pc)
     for register, name in translation.copies_at.get(pc, {}).items():
         activation.slots[register] = python.f_globals.get(name, python.f_locals.get(name))
+    for register in translation.new_tables.get(pc, ()):
+        # The fields that it was promised may never come. An unused register may hold anything.
+        if type(table := activation.slots[register]) is Table:
+            table.forget([name for name, value in table.hash.items() if value is None])
     activation.function.routine.count_miss(translation, pc)
     _cut_block(python, pc, 1)
     return _go_on(python, activation, pc, None)

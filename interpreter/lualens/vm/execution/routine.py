@@ -16,6 +16,7 @@ from lualens.vm import calls, probes
 from lualens.vm.execution import stepping
 from lualens.vm.execution.parts import Entry, Flow, Part
 from lualens.vm.functions import Closure, Code
+from lualens.vm.interrupts import uninterruptible
 from lualens.vm.memory import Overhead
 from lualens.vm.objects import Site
 from lualens.vm.stacks import FRAME_BYTES, large_frame_bytes
@@ -147,6 +148,7 @@ class Routine:
             if self.work - translation.work_before >= part.due:
                 self._give_up(translation)
 
+    @uninterruptible
     def _give_up(self, translation: Translation) -> None:
         translation.retire()
         translation.function.__code__ = _look_again.__code__

@@ -141,8 +141,8 @@ def _make_step(routine: Routine, pc: int) -> Step:
     body = "\n".join(out.lines)
     routine.overhead.add(_STEP_BYTES + _BYTES_PER_CHARACTER * len(body))
     run = FunctionType(_compile_step(body), routine.vm.runtime)
-    step = routine.steps[pc] = run, tuple(out.constants), out.next_pc, routine.flow.loops.get(pc)
     routine.has_run.add(pc)
+    step = routine.steps[pc] = run, tuple(out.constants), out.next_pc, routine.flow.loops.get(pc)
     return step
 
 

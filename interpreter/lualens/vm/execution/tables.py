@@ -251,8 +251,11 @@ def new_table(out: Emitter, i: Instruction) -> None:
 
 def _field_names(out: Emitter, table: int, most: int) -> tuple[str, ...]:
     """The first fields that the constructor is sure to set."""
-    names = []
-    for instruction in out.code[out.next_pc : out.next_pc + _SMALL_TABLE]:
+    names, start = [], out.next_pc
+    # Once it is a variable, others may get at it first. Stripped code does not say when that is.
+    ends = [one.start_pc for one in out.prototype.locals if one.register == table]
+    end = min([start + _SMALL_TABLE, *(one for one in ends if one >= start)])
+    for instruction in out.code[start:end] if out.prototype.lines else ():
         if instruction.op is Op.SETFIELD and instruction.a == table:
             names.append(out.prototype.constants[instruction.b])
         elif instruction.a <= table and instruction.op is not Op.EXTRAARG:

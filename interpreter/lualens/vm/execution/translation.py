@@ -53,7 +53,7 @@ class Translation:
         self.register_names = list(map(register_name, range(base, self.prototype.register_count)))
         self.in_slots = writer.in_slots
         self.to_close = writer.to_close
-        self.new_tables = writer.new_tables
+        self.new_tables = {pc: found for pc, found in writer.new_tables.items() if found}
         self.has_unwrapped = writer.has_unwrapped
         self.copies_at = {pc: copies for pc, copies in writer.copies_at.items() if copies}
         self._bound = writer.bound
