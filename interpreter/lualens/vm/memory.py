@@ -78,14 +78,15 @@ class Memory(Protocol):
 class Overhead:
     """Bytes that real Lua would not need. They count against the limit until Python frees this."""
 
-    __slots__ = ("_memory", "_size")
+    _size = 0  # also of one whose making an interrupt has cut short
 
     def __init__(self, memory: Memory) -> None:
-        self._memory, self._size = memory, 0
+        self._memory = memory
 
     def add(self, size: int) -> None:
         self._size += size
         self._memory.add_overhead(size)
 
     def __del__(self) -> None:
-        self._memory.add_overhead(-self._size)
+        if self._size:
+            self._memory.add_overhead(-self._size)

@@ -24,6 +24,7 @@ from lualens.vm.generated_names import (
     OPEN_RESULTS,
     OUTER_CONTEXT,
     SLOTS,
+    TRANSLATION,
     VARARGS,
     register_name,
 )
@@ -60,11 +61,12 @@ class BlockWriter(RegisterTracker):
         self.names_upvalues = False
         self._closure = closure
         self.notes_used: dict[int, Notes] = {}
-        # By pc, as `State` has them. For probes, `~pc` has them as the instruction starts.
+        # By pc, as `State` has them; `~pc` has them as the instruction starts.
         self.in_slots: dict[int, int] = {}
         self.to_close: dict[int, tuple[int, ...]] = {}
         self.new_tables: dict[int, list[int]] = {}  # their registers
         self._leaders = closure.routine.flow.leaders
+        self._awaited = {entry.part.head}  # blocks that no choice seen so far has passed by
         self._block = Block()
 
     def write_blocks(self) -> None:
@@ -110,33 +112,40 @@ class BlockWriter(RegisterTracker):
         self.start_block(state, block.lines)
         has_probes = self.probes != NO_PROBES
         while True:
-            self.in_slots[pc], self.to_close[pc] = state.in_slots, state.to_close
+            self.in_slots[pc] = self.in_slots[~pc] = state.in_slots
+            self.to_close[pc] = self.to_close[~pc] = state.to_close
             if has_probes:
                 self._probe_start(pc)
             self.start_instruction(pc)
             block.last_pc = pc
             self.new_tables[pc] = [at for at, one in state.known.items() if one.kind == "new table"]
-            if not self._is_wanted(pc):
+            is_untried = self._is_untried(pc)
+            if pc not in self.entry.part.span or (is_untried and self._is_left_out(pc)):
                 self.line("raise AssertionError")
                 return state
+            if is_untried:
+                self.assume(f"closure.routine.count_untried({TRANSLATION}, {pc})")
             self.emit(pc)
             pc = self.next_pc
             if pc < 0:
                 return state
             if block.successors or pc in self._leaders:
                 block.successors.append(pc)
+                if is_untried or len(block.successors) == 1:
+                    self._awaited.update(block.successors)
                 self.write_copies()
                 return state
 
-    def _is_wanted(self, pc: int) -> bool:
-        """Any other instruction is a miss. A FORPREP cannot do without its FORLOOP."""
-        routine = self.routine
-        return pc in self.entry.part.span and (
-            pc in routine.has_run or routine.vm.eager or self.code[pc].op is Op.FORLOOP
-        )
+    def _is_untried(self, pc: int) -> bool:
+        """It takes notes as a step would. A FORLOOP needs none, and its FORPREP needs it."""
+        return pc not in self.routine.has_run and self.code[pc].op is not Op.FORLOOP
+
+    def _is_left_out(self, pc: int) -> bool:
+        """A branch that was never taken is a miss. What follows a recursion is yet to come."""
+        is_branch = pc in self._leaders and pc not in self._awaited
+        return is_branch and not self.routine.takes_all_of(self.entry.part)
 
     def _probe_start(self, pc: int) -> None:
-        self.in_slots[~pc], self.to_close[~pc] = self.in_slots[pc], self.to_close[pc]
         if (previous := self._block.last_pc) != ENTRY:
             if self.probes.counts is not None:
                 self.probes.counts.next_in_block[previous] = pc
@@ -169,6 +178,9 @@ class BlockWriter(RegisterTracker):
         return name, f"{cell}[0]" if cell else f"{name}.store[{name}.position]"
 
     def observe_by(self, statement: str) -> Notes:
+        if self._is_untried(self.pc):
+            notes = self.routine.notes.setdefault(self.pc, set())
+            self.line(statement.replace("{notes}", self.constant(notes)))
         return self.notes_at(self.pc)
 
     def notes_at(self, pc: int, if_not_run: Notes = NO_GUESS) -> Notes:

@@ -43,7 +43,7 @@ def take_over_at_miss(line: int) -> Value:
     python = sys._getframe(1)
     translation = python.f_globals[TRANSLATION]
     pc = translation.pc_by_line[line - 1]
-    activation = _activation_of(python, pc)
+    activation = _activation_of(python, ~pc)
     for register, name in translation.copies_at.get(pc, {}).items():
         activation.slots[register] = python.f_globals.get(name, python.f_locals.get(name))
     for register in translation.new_tables.get(pc, ()):

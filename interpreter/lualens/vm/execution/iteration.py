@@ -174,7 +174,7 @@ def generic_for(out: Emitter, i: Instruction) -> None:
         )
         out.branch(goes_on, body)
         return
-    if are_functions(seen) and out.probes.counts is None:
+    if are_functions(seen - {PAIRS, IPAIRS}) and out.probes.counts is None:
         out.line(f"thread = vm.thread; f = {iterator}.code")
         out.assume("f is not None", "thread.nesting < thread.nesting_limit")
         out.line(f"thread.nesting += 1\nv = f({iterator}, {state}, {key})")

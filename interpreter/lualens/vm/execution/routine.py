@@ -31,8 +31,9 @@ PATIENCE: Final = 20
 # What a stepped call and a hand-over cost, in steps.
 _CALL_STEPS: Final = 8
 _MISS_STEPS: Final = 30
-_FIXED_COST: Final = 12  # of any translation, in instructions
-_BACK_OFF: Final = 1.3  # for each translation that was given up
+_FIXED_COST: Final = 25  # of any translation, in instructions
+_BACK_OFF: Final = 1.5  # for each translation that was given up
+_MOST_PARTIAL: Final = 3  # translations that leave branches out
 _SEVERAL: Final = 0  # no closure has this id
 _LARGEST_TRANSLATED: Final = 20_000
 _PROTOTYPE_OVERHEAD: Final = 800
@@ -107,8 +108,14 @@ class Routine:
             part.due = self._cost(part)
         return part.is_hot or work >= part.due
 
+    def takes_all_of(self, part: Part) -> bool:
+        """Whether to translate even the branches that have never run. New ones keep turning up."""
+        is_wanted = self.vm.eager or part.failures >= _MOST_PARTIAL
+        return is_wanted and len(part.span) <= _LARGEST_TRANSLATED
+
     def _cost(self, part: Part) -> float:
         size = len(self.has_run if part is self.whole else self.has_run.intersection(part.span))
+        size = len(part.span) if self.takes_all_of(part) else size
         if size > _LARGEST_TRANSLATED:
             return math.inf
         return self.vm.patience * (size + _FIXED_COST) * _BACK_OFF ** min(part.failures, 100)
@@ -122,7 +129,7 @@ class Routine:
         entry = Entry(part, part is not self.whole, in_slots, to_close, bound_to)
         self.work += _MISS_STEPS * entry.is_loop  # it will hand over at its end
         for one in self._translations:
-            if one.entry == entry and one.probes == self.probes:
+            if one.entry == entry and one.probes == self.probes and not one.is_outdated:
                 return one.function
         # A short script starts sooner without the translator.
         from lualens.vm.execution.translation import translate
@@ -141,19 +148,37 @@ class Routine:
         return made.function
 
     def count_miss(self, translation: Translation, pc: int) -> None:
-        part = translation.entry.part
-        if pc in part.span and translation in self._translations:
+        if pc in translation.entry.part.span and not translation.is_outdated:
             self.missed[pc] = translation.note_counts.get(pc)
-            self.work += _MISS_STEPS
-            if self.work - translation.work_before >= part.due:
-                self._give_up(translation)
+            self._count_loss(translation, _MISS_STEPS)
+
+    def count_untried(self, translation: Translation, pc: int) -> bool:
+        """It is about to run an instruction that it knew nothing of. False if it should miss."""
+        self.has_run.add(pc)
+        return self._count_loss(translation, 1)
+
+    def _count_loss(self, translation: Translation, steps: int) -> bool:
+        """False each time that a new translation would have paid."""
+        part = translation.entry.part
+        self.work += steps
+        if self.work - translation.work_before < part.due:
+            return True
+        translation.work_before = self.work
+        if not translation.is_outdated:
+            for one in self._translations:
+                if one.is_outdated and one.entry.part is part:
+                    self._give_up(one)
+            translation.is_outdated = True
+            part.failures += 1
+            self._choose_translation()
+        return False
 
     @uninterruptible
     def _give_up(self, translation: Translation) -> None:
+        translation.entry.part.failures += not translation.is_outdated
         translation.retire()
         translation.function.__code__ = _look_again.__code__
         self._translations = tuple(one for one in self._translations if one is not translation)
-        translation.entry.part.failures += 1
         self._choose_translation()
 
     def deoptimize(self) -> None:
@@ -185,8 +210,9 @@ class Routine:
         for one in self._translations:
             is_stale = one.probes.counts not in (None, wanted.counts)
             one.hand_over(is_stale or not one.probes.covers(wanted))
-            one.function.__code__ = one.code if one.probes == wanted else _look_again.__code__
-            if one.probes == wanted and not one.entry.is_loop and one.entry.closure_id is None:
+            is_in_use = one.probes == wanted and not one.is_outdated
+            one.function.__code__ = one.code if is_in_use else _look_again.__code__
+            if is_in_use and not one.entry.is_loop and one.entry.closure_id is None:
                 self.code = one.function
         self._translations = tuple(
             one for one in self._translations if one.probes.counts in (None, wanted.counts)

@@ -42,6 +42,7 @@ class Translation:
         self.probes = writer.probes
         self.entry = writer.entry
         self.work_before = writer.routine.work
+        self.is_outdated = False  # it serves only the calls that are in progress
         self.note_counts = {pc: len(notes) for pc, notes in writer.notes_used.items()}
         self.code = code
         self.namespace: dict[str, Any] = {**writer.constants, TRANSLATION: self}
@@ -84,6 +85,7 @@ class Translation:
 
     def retire(self) -> None:
         """Its calls in progress go on by stepping, and it keeps no upvalue in memory."""
+        self.is_outdated = True
         self.hand_over(True)
         self.namespace.update(dict.fromkeys(self._bound))
 
