@@ -165,3 +165,30 @@ def test_a_nil_in_a_constructor_takes_no_room(tier):
         print(growth(false))""",
         tier=tier,
     )
+
+
+def count_hand_overs(source, monkeypatch):
+    from lualens.vm.execution import hand_over
+
+    made, original = [], hand_over._activation_of
+    monkeypatch.setattr(hand_over, "_activation_of", lambda *at: made.append(1) or original(*at))
+    assert_same(source)
+    return len(made)
+
+
+def test_a_deep_recursion_returns_without_a_miss_at_each_level(monkeypatch):
+    source = """
+        local function f(n)
+          if n == 0 then return 0 end
+          local below = f(n - 1)
+          if below % 2 == 0 then return below + 1 end
+          return below + 3
+        end
+        print(f(20000))"""
+    assert count_hand_overs(source, monkeypatch) < 200
+
+
+def test_branches_that_turn_up_one_by_one_stop_missing(monkeypatch):
+    branches = " ".join(f"if k == {n} then s = s + {n} end" for n in range(100))
+    source = f"local s = 0 for i = 1, 20000 do local k = i // 200 {branches} end print(s)"
+    assert count_hand_overs(source, monkeypatch) < 500
