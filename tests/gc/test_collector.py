@@ -219,7 +219,7 @@ def test_minor_collections_mark_only_what_is_new_in_a_large_table(monkeypatch):
 def test_garbage_waits_only_while_the_program_cannot_tell(start, waits):
     def cycles(patience):
         vm = machine()
-        vm.heap.collector.patience = patience
+        vm.heap.collector.waiting_bytes = patience
         assert run_on(vm, f"{start} for _ = 1, 50000 do local _ = {{}} end").error is None
         return list(vm.heap.collector.history)
 

@@ -55,7 +55,7 @@ class Collector:
         self.is_running = True
         self.is_generational = False
         # A host that shows no collections may let them wait for this many bytes. See `_may_wait`.
-        self.patience = 0
+        self.waiting_bytes = 0
         self._credit = 0  # what the last pause allowed
         self.phase: str = PAUSE
         self.marker = Marker(heap.vm)
@@ -111,7 +111,7 @@ class Collector:
             self._heap.allow(_LEAST_CREDIT)
         elif self._heap.stress:
             self.collect()
-        elif self.patience and self._may_wait():
+        elif self.waiting_bytes and self._may_wait():
             self._heap.allow(self._credit)
         else:
             self.step()
@@ -125,7 +125,7 @@ class Collector:
         heap = self._heap
         grown = heap.total_bytes - self.history[-1].bytes_after
         return (
-            grown < min(self.patience, heap.room // _MOST_WAITING_IN_ROOM)
+            grown < min(self.waiting_bytes, heap.room // _MOST_WAITING_IN_ROOM)
             and self.phase is PAUSE
             and not heap.vm.reads_count
             and not heap.finalizers.shows_collections

@@ -159,7 +159,7 @@ def xpcall(fn: Native, function: Value = None, handler: Value = ABSENT, *argumen
 @library.function("select")
 def select(fn: Native, which: Value = ABSENT, *values: Value) -> Value:
     if type(which) is not int:
-        if which == "#" or (type(which) is str and which[:1] == "#"):
+        if type(which) is str and which[:1] == "#":
             return len(values)
         which = check_integer(which, 1)
     if which > 0:
@@ -239,7 +239,7 @@ def pairs(fn: Native, value: Value = ABSENT, *_: Value) -> Value:
 
 @library.function("ipairs")
 def ipairs(fn: Native, value: Value = ABSENT, *_: Value) -> Value:
-    return fn.vm.ipairs_step, check_any(value, 1) if value is ABSENT else value, 0
+    return fn.vm.ipairs_step, check_any(value, 1), 0
 
 
 def ipairs_step(fn: Native, sequence: Value = None, position: Value = ABSENT, *_: Value) -> Value:

@@ -216,7 +216,7 @@ def first_result(vm: Machine, results: Values) -> Value:
 def adjusted(vm: Machine, result: Value, count: int) -> Values:
     """What `code` returned, as exactly `count` values."""
     if type(result) is not tuple:
-        return (result,) + (None,) * (count - 1)
-    if result is TAIL_CALL:
+        result = (result,)
+    elif result is TAIL_CALL:
         result = finish_tail_calls(vm)
     return result[:count] + (None,) * (count - len(result))  # type: ignore[no-any-return]

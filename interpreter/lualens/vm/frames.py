@@ -377,7 +377,7 @@ def _read(stack: Iterator[_Place]) -> Iterator[Frame]:
     callee: Frame | None = None
     while (place := next(stack, None)) is not None:
         frame: Frame
-        python = place.tb_frame if isinstance(place, TracebackType) else place
+        python = _frame_of(place)
         code = python.f_code
         if (translation := python.f_globals.get(TRANSLATION)) is not None:
             pc = translation.pc_of(place)

@@ -42,7 +42,7 @@ usage: lualens run [OPTIONS] [SCRIPT [ARGUMENTS]]
   --              what follows is the script, even if it starts with "-"
   -               the script is standard input, as it is without SCRIPT, -e and -v"""
 
-_PATIENCE: Final = 2 << 20  # Nobody looks at this collector, so its garbage may wait.
+_WAITING_BYTES: Final = 2 << 20  # Nobody looks at this collector, so its garbage may wait.
 
 
 class UsageError(Exception):
@@ -133,7 +133,7 @@ def main(argv: list[str]) -> int:
     try:
         with interrupts.handling(vm):
             if invocation.profile is None:
-                vm.heap.collector.patience = _PATIENCE
+                vm.heap.collector.waiting_bytes = _WAITING_BYTES
                 return _run_and_close(vm, invocation)
             from lualens_kernel.cli.profile import run_profiled
 

@@ -179,8 +179,7 @@ class BlockWriter(RegisterTracker):
 
     def observe_by(self, statement: str) -> Notes:
         if self._is_untried(self.pc):
-            notes = self.routine.notes.setdefault(self.pc, set())
-            self.line(statement.replace("{notes}", self.constant(notes)))
+            self.take_note(statement)
         return self.notes_at(self.pc)
 
     def notes_at(self, pc: int, if_not_run: Notes = NO_GUESS) -> Notes:
@@ -193,14 +192,11 @@ class BlockWriter(RegisterTracker):
         self._block.condition = condition
         self._block.successors.append(target)
 
-    def iterate(
-        self, first: int, count: int, iterator: str, body: int, then: str, at_end: str = ""
-    ) -> None:
+    def iterate(self, first: int, count: int, iterator: str, body: int, then: str) -> None:
         self._block.iteration = ", ".join(map(self.place, range(first, first + count))), iterator
         self._block.successors.append(body)
-        for way, text in zip(self._block.on_the_way, (then, at_end), strict=True):
-            if text:
-                way.append(Line(self.pc, text))
+        if then:
+            self._block.on_the_way[0].append(Line(self.pc, then))
 
     def finish(self, result: str) -> None:
         is_call = self.code[self.pc].op is Op.TAILCALL

@@ -132,6 +132,10 @@ class Emitter(ABC):
     def observe_by(self, statement: str) -> Notes:
         """The same, by a statement in which `{notes}` stands for the set."""
 
+    def take_note(self, statement: str) -> None:
+        notes = self.routine.notes.setdefault(self.pc, set())
+        self.line(statement.replace("{notes}", self.constant(notes)))
+
     def notes_at(self, pc: int, if_not_run: Notes = NO_GUESS) -> Notes:
         return NO_GUESS
 
@@ -214,10 +218,8 @@ class Emitter(ABC):
         self.write(register, expression, known)
         self.line(self.checkpoint())
 
-    def iterate(
-        self, first: int, count: int, iterator: str, body: int, then: str, at_end: str = ""
-    ) -> None:
-        """Put the next values into registers, run `then` and go to `body`; or run `at_end`."""
+    def iterate(self, first: int, count: int, iterator: str, body: int, then: str) -> None:
+        """Put the next values into registers, run `then` and go to `body`; or go on."""
         raise NotImplementedError
 
     @abstractmethod

@@ -96,16 +96,14 @@ class _StepEmitter(Emitter):
         self.constants: list[Value] = []
 
     def place(self, register: int) -> str:
-        self.constants.append(register)
-        return f"{SLOTS}[K[{len(self.constants) - 1}]]"
+        return f"{SLOTS}[{self.constant(register)}]"
 
     def constant(self, value: Value) -> str:
         self.constants.append(value)
         return f"K[{len(self.constants) - 1}]"
 
     def observe_by(self, statement: str) -> Notes:
-        notes = self.routine.notes.setdefault(self.pc, set())
-        self.line(statement.replace("{notes}", self.constant(notes)))
+        self.take_note(statement)
         return NO_GUESS
 
     def line(self, text: str) -> None:
